@@ -1,0 +1,118 @@
+//===- KernelABI.h - Contract between graft-cpu and the launcher ----------===//
+//
+// The command line:
+//
+//   graft-cpu INPUT -o PREFIX [--triple=T] [--cpu=C] [--features=+a,-b]
+//             [--check] [--general] [--no-fp-fusion] [--keep=loops,llir,asm]
+//   graft-cpu --print-host        {"triple": , "cpu": , "features": } on stdout
+//
+// INPUT ("-" for stdin) is generic TTIR. The target defaults to the host.
+// `--check` selects checked mode and `--general` sends every access down the
+// gather and scatter path. Diagnostics go through graft/Support/Report.h.
+//
+//   PREFIX.o      a relocatable ELF object (PIC, small code model)
+//   PREFIX.json   {"name": the kernel's, "scratch_bytes": N}; other keys are
+//                 added to the kernel's metadata
+//   PREFIX.STAGE  the text of each stage in `--keep`, for `kernel.asm`
+//
+// The object defines `graft_kernel`. It may leave undefined only the functions
+// declared below, memcpy, memmove, memset, libm's functions and the fp16
+// conversion helpers. It has no constructors and no thread-local data, and
+// uses at most 256 KiB of stack.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef GRAFT_CPU_RUNTIME_KERNELABI_H
+#define GRAFT_CPU_RUNTIME_KERNELABI_H
+
+#include <cstddef>
+#include <cstdint>
+
+namespace graft::cpu {
+
+constexpr const char *kEntrySymbol = "graft_kernel";
+constexpr size_t kScratchAlignment = 128;
+constexpr int kMaxDescriptorRank = 5;
+
+/// One point of the grid. In LLVM: `{[3 x i32], [3 x i32], ptr}`.
+struct Program {
+  int32_t id[3];
+  int32_t count[3];
+  /// `scratch_bytes` of uninitialised memory that only this thread uses.
+  void *scratch;
+};
+
+/// Runs one program. `slots` has one entry for each argument of the `tt.func`,
+/// with the value's own bits in the low bytes (0 or 1 for `i1`). The slot of a
+/// `!tt.tensordesc` points to a HostDescriptor.
+using KernelEntry = void (*)(const uint64_t *slots, Program *program);
+
+/// A tensor descriptor made on the host. Strides count elements.
+struct HostDescriptor {
+  void *base;
+  int64_t shape[kMaxDescriptorRank];
+  int64_t strides[kMaxDescriptorRank];
+  int64_t padWithNaN;
+  int64_t roundToTF32;
+};
+
+/// How `graft_print` reads elements. Narrow floats are widened to 32 bits first
+/// unless printed in hex, and `i1` takes a byte.
+enum class PrintKind : int32_t { Signed, Unsigned, Float, Pointer, Hex };
+
+/// The `origin` of a checked access is the slot that its pointer derives from,
+/// or one of these.
+constexpr int32_t kOriginUnknown = -1;
+/// Loaded from memory or made from an integer, so its bounds are not known.
+constexpr int32_t kOriginComputed = -2;
+
+} // namespace graft::cpu
+
+// A callback that finds a fault does not return: it abandons the program, and
+// the launch raises. `where` is "file:line".
+// NOLINTBEGIN(readability-identifier-naming)
+extern "C" {
+
+/// Prints one operand, dense and row-major in `data`. `operand` is -1 if there
+/// is only one, and `data` is null if there is none.
+void graft_print(graft::cpu::Program *program, const char *prefix,
+                 int32_t operand, graft::cpu::PrintKind kind,
+                 int32_t elementBytes, int32_t rank, const int32_t *shape,
+                 const void *data);
+
+/// Reports a failed `tt.assert`.
+[[noreturn]] void graft_assert_failed(graft::cpu::Program *program,
+                                      const char *where, const char *message);
+
+/// Called on each trip of a `while` loop that holds an atomic or a volatile
+/// load. It gives way to other threads, and leaves if another program failed.
+void graft_yield(graft::cpu::Program *program);
+
+// Checked mode. An access is a run of `count` active elements, `strideBytes`
+// apart; a gather passes one element at a time. Longer runs are faster.
+
+/// Called before a load.
+void graft_check_load(graft::cpu::Program *program, const char *where,
+                      int32_t origin, const void *address, int64_t strideBytes,
+                      int64_t count, int32_t elementBytes);
+
+/// Called instead of a store: checks it, then writes the dense `values`.
+void graft_checked_store(graft::cpu::Program *program, const char *where,
+                         int32_t origin, void *address, int64_t strideBytes,
+                         int64_t count, int32_t elementBytes,
+                         const void *values);
+
+/// Called before an atomic or a volatile load of one element.
+void graft_check_atomic(graft::cpu::Program *program, const char *where,
+                        int32_t origin, const void *address,
+                        int32_t elementBytes);
+
+/// Called where `program_id(axis) * stride`, computed in 32 bits, reaches an
+/// address as an offset in elements.
+void graft_check_wrap(graft::cpu::Program *program, const char *where,
+                      int32_t origin, int32_t axis, int64_t stride,
+                      int32_t elementBytes);
+}
+// NOLINTEND(readability-identifier-naming)
+
+#endif // GRAFT_CPU_RUNTIME_KERNELABI_H
