@@ -1,0 +1,41 @@
+"""Runs Triton kernels on the CPU. Importing this makes the CPU Triton's active driver."""
+
+import contextlib
+
+import triton_graft
+import triton_graft.backend
+
+from . import _launcher
+from ._compiler import CpuCompiler
+from ._driver import CpuDriver
+from ._errors import (
+    DeviceAssertionError,
+    KernelError,
+    OffsetWrapWarning,
+    OutOfBoundsError,
+    RaceError,
+)
+
+__all__ = [
+    "DeviceAssertionError",
+    "KernelError",
+    "OffsetWrapWarning",
+    "OutOfBoundsError",
+    "RaceError",
+    "active",
+    "num_threads",
+]
+
+_backend = triton_graft.backend.register(
+    triton_graft.register("cpu", __name__, in_cache_key=False), CpuCompiler, CpuDriver
+)
+
+
+def active() -> contextlib.AbstractContextManager[None]:
+    """Selects the CPU inside a `with` block, then goes back to whatever was chosen before."""
+    return _backend.active()
+
+
+def num_threads() -> int:
+    """How many threads a launch from this thread may use."""
+    return _launcher.thread_count()

@@ -1,0 +1,89 @@
+"""Runs the code generator, graft-cpu."""
+
+import functools
+import json
+import subprocess
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import triton_graft
+from triton_graft.backend import Compiler, Options
+
+from . import _language, _launcher
+
+TOOL = Path(__file__).parent / "bin" / "graft-cpu"
+
+
+@functools.cache
+def host_processor() -> dict[str, str]:
+    """This machine's "triple", "cpu" and "features", as LLVM names them."""
+    output = subprocess.run([TOOL, "--print-host"], check=True, capture_output=True).stdout
+    return dict(json.loads(output))
+
+
+class CpuCompiler(Compiler):
+    name = "cpu"
+    stages = ("loops", "llir", "asm", "obj")
+    variant = staticmethod(_launcher.check_requested)
+
+    def default_options(self) -> Mapping[str, Any]:
+        return {
+            "cpu_check": _launcher.check_requested(),
+            "cpu_general": False,
+            "cpu_features": "",
+            "default_dot_input_precision": "ieee",
+            "supported_fp8_dtypes": ("fp8e4nv", "fp8e5", "fp8e4b8", "fp8e5b16", "fp8e4b15"),
+        }
+
+    def _processor(self) -> dict[str, str]:
+        """A target's `arch` is empty, this machine's processor, or "TRIPLE:PROCESSOR"."""
+        host = host_processor()
+        triple, _, processor = str(self.target.arch).rpartition(":")
+        if not triple and processor in ("", host["cpu"]):
+            return host
+        return {"triple": triple or host["triple"], "cpu": processor, "features": ""}
+
+    def fingerprint(self) -> str:
+        # Reading the whole tool would take as long as a compilation, so this goes by its date.
+        status = TOOL.stat()
+        return f"{status.st_size}-{status.st_mtime_ns}-{self._processor()}"
+
+    def get_module_map(self) -> dict[str, ModuleType]:
+        return {"triton.language.extra.libdevice": _language.libdevice()}
+
+    def get_codegen_implementation(self, options: Options) -> dict[str, Any]:
+        functions = super().get_codegen_implementation(options)
+        return {**functions, "convert_custom_types": _language.convert_custom_types}
+
+    def compile(
+        self, ir: str, metadata: dict[str, Any], options: Options
+    ) -> Mapping[str, str | bytes]:
+        processor = self._processor()
+        features = ",".join(filter(None, (processor["features"], options.cpu_features)))
+        texts = self.stages[:-1]
+        switches = {
+            "--check": options.cpu_check,
+            "--general": options.cpu_general,
+            "--no-fp-fusion": not options.enable_fp_fusion,
+            f"--features={features}": features,
+        }
+        with tempfile.TemporaryDirectory(prefix="graft-cpu-") as folder:
+            prefix = Path(folder, "kernel")
+            command = [
+                str(TOOL),
+                "-",
+                f"-o={prefix}",
+                f"--triple={processor['triple']}",
+                f"--cpu={processor['cpu']}",
+                f"--keep={','.join(texts)}",
+                *(switch for switch, wanted in switches.items() if wanted),
+            ]
+            triton_graft.run_tool(command, ir, extension="cpu", kernel=metadata["name"], metadata=metadata)
+            metadata.update(json.loads(prefix.with_suffix(".json").read_text()))
+            return {
+                **{stage: prefix.with_suffix(f".{stage}").read_text() for stage in texts},
+                "obj": prefix.with_suffix(".o").read_bytes(),
+            }

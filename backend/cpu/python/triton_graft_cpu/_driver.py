@@ -1,0 +1,34 @@
+"""Loads compiled kernels and makes their launchers."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import triton_graft
+from triton_graft.backend import Driver, Parameter
+
+from . import _launcher
+from ._compiler import host_processor
+from ._launch import Host
+
+
+class CpuDriver(Driver):
+    name = "cpu"
+
+    def architecture(self) -> str:
+        return host_processor()["cpu"]
+
+    def load(self, name: str, binary: bytes) -> object:
+        try:
+            return _launcher.load(binary)
+        except ValueError as error:
+            raise triton_graft.GraftError(f"cannot load the kernel {name}: {error}") from None
+
+    def make_launcher(self, parameters: Sequence[Parameter], metadata: Any) -> Callable[..., None]:
+        host = Host(metadata.name, parameters, metadata.scratch_bytes)
+        return _launcher.make_launcher(
+            host, host.layout, metadata.scratch_bytes, metadata.cpu_check
+        )
+
+    def get_device_properties(self, device: int | None = None) -> dict[str, Any]:
+        properties = super().get_device_properties(device)
+        return {**properties, "multiprocessor_count": _launcher.thread_count()}

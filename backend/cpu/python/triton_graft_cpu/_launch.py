@@ -1,0 +1,165 @@
+"""The slow paths of a launch: uncommon arguments, and the wording of errors."""
+
+import operator
+import warnings
+from collections.abc import Iterator, Sequence
+from typing import Any, NoReturn
+
+import triton_graft
+from triton_graft.backend import Parameter
+
+from ._errors import DeviceAssertionError, OffsetWrapWarning, OutOfBoundsError, RaceError
+
+# The codes of runtime/Arguments.h. A kernel read from an IR file spells floats "f32".
+_CODES = {
+    "constexpr": "-",
+    **dict.fromkeys(("i1", "u1"), "b"),
+    **{f"{sign}{bits}": "i" for sign in "iu" for bits in (8, 16, 32, 64)},
+    **dict.fromkeys(("fp16", "f16"), "e"),
+    "bf16": "g",
+    **dict.fromkeys(("fp32", "f32"), "f"),
+    **dict.fromkeys(("fp64", "f64"), "d"),
+}
+_ProgramId = tuple[int, int, int]
+
+
+def _descriptor_rank(parameter: Parameter) -> int:
+    """The rank in "tensordesc<fp16[64, 32]>", or 0 for another type."""
+    if not parameter.type.startswith("tensordesc<"):
+        return 0
+    return parameter.type.partition("[")[2].partition("]")[0].count(",") + 1
+
+
+def _slot_names(parameters: Sequence[Parameter]) -> Iterator[str]:
+    for parameter in parameters:
+        if parameter.type == "tuple":
+            yield from _slot_names(parameter.items)
+        elif parameter.type != "constexpr":
+            yield from [parameter.name] * (1 + 2 * _descriptor_rank(parameter))
+
+
+def _unwrap(value: Any) -> Any:
+    """The tensor inside a `triton.reinterpret`."""
+    while type(value).__name__ == "TensorWrapper":
+        value = value.base
+    return value
+
+
+class Host:
+    """What the native launcher of one kernel calls back."""
+
+    def __init__(self, kernel: str, parameters: Sequence[Parameter], scratch_bytes: int) -> None:
+        self._kernel = kernel
+        self._parameters = parameters
+        self._scratch_bytes = scratch_bytes
+        self._slot_names = list(_slot_names(parameters))
+        self._warned: dict[Any, Any] = {}
+        self.layout = "".join(map(self._code, parameters))
+
+    def _code(self, parameter: Parameter) -> str:
+        if parameter.type == "tuple":
+            return f"({''.join(map(self._code, parameter.items))})"
+        if parameter.type.startswith("*"):
+            return "p"
+        if rank := _descriptor_rank(parameter):
+            return str(rank)
+        if parameter.type not in _CODES:
+            raise triton_graft.GraftError(
+                f"{self._kernel}: the CPU back end cannot pass argument '{parameter.name}', "
+                f"of type {parameter.type}"
+            )
+        return _CODES[parameter.type]
+
+    def address_of(self, value: Any) -> int:
+        """The address in a pointer argument that is neither an array nor a CPU tensor."""
+        value = _unwrap(value)
+        if value is None or isinstance(value, int):
+            return value or 0
+        device = getattr(value, "device", "cpu")
+        if getattr(device, "type", device) != "cpu":
+            raise ValueError(
+                f"the tensor is on {device}, but the CPU back end is active. Move it with .cpu(), "
+                'or launch inside `with triton_graft.disabled("cpu"):`'
+            )
+        if hasattr(value, "data_ptr"):
+            return operator.index(value.data_ptr())
+        if hasattr(value, "ctypes"):
+            return operator.index(value.ctypes.data)
+        raise TypeError(f"expected a tensor, an array or an address, not {type(value).__name__}")
+
+    def geometry_of(self, value: Any) -> tuple[int, ...]:
+        """The element size, then each axis's size and stride in bytes; empty if unknown."""
+        value = _unwrap(value)
+        if hasattr(value, "element_size") and hasattr(value, "stride"):
+            size = value.element_size()
+            strides = [stride * size for stride in value.stride()]
+        elif hasattr(value, "itemsize") and hasattr(value, "strides"):
+            size, strides = value.itemsize, value.strides
+        else:
+            return ()
+        return (size, *(n for axis in zip(value.shape, strides, strict=True) for n in axis))
+
+    def raise_bad_argument(self, index: int, error: Exception) -> NoReturn:
+        if not isinstance(error, (TypeError, ValueError, AttributeError, LookupError)):
+            raise error
+        kind = ValueError if isinstance(error, ValueError) else TypeError
+        raise kind(f"{self._kernel}: argument '{self._parameters[index].name}': {error}") from None
+
+    def raise_bad_count(self, count: int) -> NoReturn:
+        names = ", ".join(parameter.name for parameter in self._parameters)
+        raise TypeError(
+            f"{self._kernel} takes {len(self._parameters)} arguments ({names}), not {count}"
+        )
+
+    def _locate(self, slot: int, address: int, tensor: Any) -> str:
+        if not (geometry := self.geometry_of(tensor)):
+            argument = f" through argument '{self._slot_names[slot]}'" if slot >= 0 else ""
+            return f"address {address:#x}{argument}"
+        size, shape, strides = geometry[0], geometry[1::2], geometry[2::2]
+        distance = (address - self.address_of(tensor) + 2**63) % 2**64 - 2**63
+        return (
+            f"offset {distance // size} of argument '{self._slot_names[slot]}' "
+            f"(shape {shape}, strides {tuple(stride // size for stride in strides)})"
+        )
+
+    def raise_fault(
+        self,
+        kind: str,
+        where: str,
+        detail: str,
+        slot: int,
+        address: int,
+        program: _ProgramId,
+        rival: _ProgramId,
+        tensors: dict[int, Any],
+    ) -> NoReturn:
+        if kind == "memory":
+            raise MemoryError(
+                f"{self._kernel} needs {self._scratch_bytes} bytes of scratch memory for each "
+                "thread; use smaller blocks"
+            )
+        prefix = f"{where}: in {self._kernel}, program {program}"
+        if kind == "assert":
+            raise DeviceAssertionError(f"{prefix}: device assertion failed: {detail}")
+        place = self._locate(slot, address, tensors.get(slot))
+        if kind == "race":
+            raise RaceError(
+                f"{prefix}: race: programs {rival} and {program} write different values to "
+                f"{place} without atomics"
+            )
+        outside = "" if slot >= 0 else ", which is in none of the tensors passed in"
+        raise OutOfBoundsError(f"{prefix}: out-of-bounds {detail} at {place}{outside}")
+
+    def warn_of_wrap(self, where: str, slot: int, axis: int, stride: int, size: int) -> None:
+        file, _, line = where.rpartition(":")
+        tensor = f"argument '{self._slot_names[slot]}'" if slot >= 0 else "a tensor"
+        warnings.warn_explicit(
+            f"{where}: in {self._kernel}, program_id({axis}) * {stride} is computed in 32 bits "
+            f"and used as an offset into {tensor}. It wraps at program {-(-(2**31) // abs(stride))}"
+            f", when the tensor passes {2**31} elements ({2 * size} GiB). Use "
+            f"tl.program_id({axis}).to(tl.int64).",
+            OffsetWrapWarning,
+            file,
+            int(line) if line.isdigit() else 0,
+            registry=self._warned,
+        )

@@ -1,0 +1,159 @@
+//===- Launch.cpp - Runs every program of a grid --------------------------===//
+
+#include "Launch.h"
+#include "Threads.h"
+
+#include <algorithm>
+#include <chrono>
+#include <cstdlib>
+#include <sched.h>
+
+using namespace graft::cpu;
+
+namespace {
+
+/// Less work than this is done sooner by the caller alone.
+constexpr int64_t kBriefNanoseconds = 6000;
+/// A thread takes this fraction of its fair share of what is left.
+constexpr int64_t kClaimsPerShare = 4;
+constexpr uint32_t kYieldsBeforeDescheduling = 64;
+constexpr uint32_t kYieldsBeforeRescue = 8192;
+/// About as many programs as a large GPU keeps resident at once.
+constexpr size_t kMaxRescuers = 2048;
+
+/// A thread's scratch memory, kept between launches.
+class Scratch {
+public:
+  ~Scratch() { std::free(memory); }
+
+  void *reserve(size_t bytes) {
+    if (!memory || bytes > capacity) {
+      std::free(memory);
+      capacity = (bytes / kScratchAlignment + 1) * kScratchAlignment;
+      memory = std::aligned_alloc(kScratchAlignment, capacity);
+    }
+    return memory;
+  }
+
+private:
+  void *memory = nullptr;
+  size_t capacity = 0;
+};
+
+thread_local Scratch threadScratch;
+
+} // namespace
+
+void Launch::plan(uint64_t scalarHash) {
+  shape = (scalarHash * 0x9e3779b97f4a7c15 + total) * 2 + 1;
+  if (total > 1 && (kernel.mayWait || kernel.briefShape != shape))
+    threads = std::min<int64_t>(threadLimit(), total);
+}
+
+std::optional<Fault> Launch::run() {
+  runOnThreads(
+      threads, [](void *self) { static_cast<Launch *>(self)->work(); }, this);
+  // Every program has started by now, so no rescuer can be added.
+  std::vector<pthread_t> running;
+  if (kernel.mayWait) {
+    std::lock_guard<std::mutex> lock(mutex);
+    running.swap(rescuers);
+  }
+  for (pthread_t rescuer : running)
+    pthread_join(rescuer, nullptr);
+  if (total > 1)
+    kernel.briefShape.store(busyNanoseconds < kBriefNanoseconds ? shape : 0,
+                            std::memory_order_relaxed);
+  return firstFault;
+}
+
+void Launch::work() {
+  Worker worker;
+  std::copy(grid.begin(), grid.end(), worker.count);
+  worker.launch = this;
+  worker.scratch = threadScratch.reserve(scratchBytes);
+  if (!worker.scratch)
+    return recordFault({"memory"});
+  if (setjmp(worker.scheduler))
+    return;
+  if (total == 1)
+    return runPrograms(worker);
+  auto start = std::chrono::steady_clock::now();
+  runPrograms(worker);
+  busyNanoseconds +=
+      std::chrono::nanoseconds(std::chrono::steady_clock::now() - start)
+          .count();
+}
+
+void Launch::runPrograms(Worker &worker) {
+  while (true) {
+    int64_t left = total - next.load(std::memory_order_relaxed);
+    if (left <= 0)
+      return;
+    // A program that waits must not hold up others claimed along with it.
+    int64_t claim = 1;
+    if (kernel.mayWait)
+      yieldsSinceLastStart = 0;
+    else
+      claim = threads == 1 ? left : left / (threads * kClaimsPerShare) + 1;
+    int64_t first = next.fetch_add(claim);
+    worker.id[0] = first % grid[0];
+    worker.id[1] = first / grid[0] % grid[1];
+    worker.id[2] = first / grid[0] / grid[1];
+    for (int64_t n = std::min(claim, total - first); n > 0; --n) {
+      if (failed.load(std::memory_order_relaxed))
+        return;
+      worker.current = {};
+      kernel.entry(slots, &worker);
+      for (int axis = 0; axis < 3 && ++worker.id[axis] == grid[axis]; ++axis)
+        worker.id[axis] = 0;
+    }
+  }
+}
+
+void Launch::recordFault(const Fault &fault) {
+  std::lock_guard<std::mutex> lock(mutex);
+  if (!firstFault)
+    firstFault = fault;
+  failed = true;
+}
+
+void Launch::yield(Worker &worker) {
+  if (failed)
+    std::longjmp(worker.scheduler, 1);
+  if (++worker.current.yields < kYieldsBeforeDescheduling)
+    return relax();
+  if (next < total && ++yieldsSinceLastStart % kYieldsBeforeRescue == 0)
+    addRescuer();
+  sched_yield();
+}
+
+/// Running programs may be waiting for one that has no thread yet, as at a
+/// barrier across the grid. This gives it one.
+void Launch::addRescuer() {
+  std::lock_guard<std::mutex> lock(mutex);
+  auto body = [](void *self) -> void * {
+    static_cast<Launch *>(self)->work();
+    return nullptr;
+  };
+  pthread_t rescuer;
+  if (next < total && !failed && rescuers.size() < kMaxRescuers &&
+      startThread(rescuer, body, this))
+    rescuers.push_back(rescuer);
+}
+
+void Worker::abandon(Fault fault) {
+  fault.program = programId();
+  launch->recordFault(fault);
+  std::longjmp(scheduler, 1);
+}
+
+void graft_assert_failed(Program *program, const char *where,
+                         const char *message) {
+  Worker::of(program).abandon({"assert", where, message});
+}
+
+void graft_yield(Program *program) {
+  Worker &worker = Worker::of(program);
+  worker.launch->yield(worker);
+}

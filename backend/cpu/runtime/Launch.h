@@ -1,0 +1,109 @@
+//===- Launch.h - Runs every program of a grid ----------------------------===//
+
+#ifndef GRAFT_CPU_RUNTIME_LAUNCH_H
+#define GRAFT_CPU_RUNTIME_LAUNCH_H
+
+#include "Loader.h"
+
+#include <array>
+#include <atomic>
+#include <csetjmp>
+#include <mutex>
+#include <optional>
+#include <pthread.h>
+#include <vector>
+
+namespace graft::cpu {
+
+class Checker;
+class Launch;
+
+using ProgramId = std::array<int32_t, 3>;
+
+/// Why a launch stopped. Its strings are literals or belong to the kernel.
+struct Fault {
+  /// "assert", "bounds", "race" or "memory".
+  const char *kind = "";
+  const char *where = "";
+  /// The assertion's message, or the kind of access.
+  const char *detail = "";
+  int32_t slot = kOriginUnknown;
+  const void *address = nullptr;
+  ProgramId program = {};
+  /// The earlier writer, in a race.
+  ProgramId rival = {};
+};
+
+/// What a thread knows of the program that it is running. Callbacks reach it
+/// through the `Program` that they are given.
+struct Worker : Program {
+  static Worker &of(Program *program) {
+    return *static_cast<Worker *>(program);
+  }
+  ProgramId programId() const { return {id[0], id[1], id[2]}; }
+
+  /// Stops the launch and unwinds to the scheduler. No frame on the way may
+  /// have a destructor to run.
+  [[noreturn]] void abandon(Fault fault);
+
+  /// State that starts afresh with each program.
+  struct PerProgram {
+    uint32_t yields;
+    /// Checked mode: names the writes made since the last atomic, if any.
+    uint32_t segment;
+    bool hasSynchronised;
+  };
+
+  Launch *launch;
+  PerProgram current;
+  std::jmp_buf scheduler;
+};
+
+/// Programs start in order of their number (axis 0 fastest), so one that waits
+/// for an earlier program always gets its answer.
+class Launch {
+public:
+  Launch(LoadedKernel &kernel, const uint64_t *slots, ProgramId grid,
+         size_t scratchBytes, Checker *checker)
+      : checker(checker), kernel(kernel), slots(slots), grid(grid),
+        total(int64_t(grid[0]) * grid[1] * grid[2]),
+        scratchBytes(scratchBytes) {}
+
+  /// Chooses how many threads to use. Launches with one `shape` (a hash of the
+  /// scalar arguments) and one grid are expected to take about as long.
+  void plan(uint64_t shape);
+
+  /// Returns when all programs have finished, or one has failed.
+  std::optional<Fault> run();
+
+  void recordFault(const Fault &fault);
+  void yield(Worker &worker);
+
+  Checker *const checker;
+
+private:
+  void work();
+  void runPrograms(Worker &worker);
+  void addRescuer();
+
+  LoadedKernel &kernel;
+  const uint64_t *slots;
+  ProgramId grid;
+  int64_t total;
+  size_t scratchBytes;
+  uint64_t shape = 0;
+  int threads = 1;
+  std::atomic<bool> failed{false};
+
+  alignas(64) std::atomic<int64_t> next{0};
+  std::atomic<int64_t> busyNanoseconds{0};
+  std::atomic<uint32_t> yieldsSinceLastStart{0};
+
+  std::mutex mutex;
+  std::optional<Fault> firstFault;
+  std::vector<pthread_t> rescuers;
+};
+
+} // namespace graft::cpu
+
+#endif // GRAFT_CPU_RUNTIME_LAUNCH_H

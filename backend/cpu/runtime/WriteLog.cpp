@@ -1,0 +1,164 @@
+//===- WriteLog.cpp - Finds programs that overwrite each other ------------===//
+
+#include "WriteLog.h"
+
+#include <algorithm>
+#include <cstring>
+#include <sched.h>
+
+using namespace graft::cpu;
+
+constexpr size_t kPageBytes = 4096;
+
+/// Which segment last wrote each part of 4 KiB of memory. Most pages are
+/// written in a few runs; the others get an owner for each cell.
+class WriteLog::Page {
+public:
+  void lock() {
+    while (locked.exchange(true, std::memory_order_acquire))
+      sched_yield();
+  }
+  void unlock() { locked.store(false, std::memory_order_release); }
+
+  /// Gives bytes to `segment` if the page can remain a short list of runs,
+  /// each written once.
+  bool appendRun(size_t begin, size_t end, uint32_t segment) {
+    if (!owners.empty())
+      return false;
+    Run *extended = nullptr;
+    for (Run *run = runs; run != runs + runCount; ++run) {
+      if (begin < run->end && run->begin < end)
+        return run->segment == segment && run->begin <= begin &&
+               end <= run->end;
+      if (run->segment == segment && run->end == begin)
+        extended = run;
+    }
+    if (extended)
+      extended->end = end;
+    else if (runCount < kMaxRuns)
+      runs[runCount++] = {uint16_t(begin), uint16_t(end), segment};
+    else
+      return false;
+    return true;
+  }
+
+  /// Makes cells small enough that `begin` and `end` fall between them.
+  void splitCells(size_t begin, size_t end) {
+    size_t boundaries = begin | end | size_t(1) << cellShift;
+    for (const Run *run = runs; run != runs + runCount; ++run)
+      boundaries |= run->begin | run->end;
+    int shift = __builtin_ctzl(boundaries);
+    if (shift == cellShift && !owners.empty())
+      return;
+    std::vector<uint32_t> finer(kPageBytes >> shift);
+    if (!owners.empty())
+      for (size_t cell = 0; cell < finer.size(); ++cell)
+        finer[cell] = owners[cell >> (cellShift - shift)];
+    for (const Run *run = runs; run != runs + runCount; ++run)
+      std::fill(finer.begin() + (run->begin >> shift),
+                finer.begin() + (run->end >> shift), run->segment);
+    owners = std::move(finer);
+    cellShift = shift;
+    runCount = 0;
+  }
+
+  std::vector<uint32_t> owners;
+  int cellShift = 6;
+
+private:
+  struct Run {
+    uint16_t begin, end;
+    uint32_t segment;
+  };
+  static constexpr int kMaxRuns = 8;
+
+  std::atomic<bool> locked{false};
+  int runCount = 0;
+  Run runs[kMaxRuns];
+};
+
+static std::atomic<uint64_t> lastSerial{0};
+
+WriteLog::WriteLog() : serial(++lastSerial) {}
+WriteLog::~WriteLog() = default;
+
+WriteLog::Page &WriteLog::pageAt(uintptr_t number) {
+  struct Recent {
+    uint64_t serial;
+    uintptr_t number;
+    Page *page;
+  };
+  // A prime, since the rows of a tile are often a power of two apart.
+  constexpr size_t kRecentPages = 251;
+  thread_local Recent recentPages[kRecentPages];
+  Recent &recent = recentPages[number % kRecentPages];
+  if (recent.serial != serial || recent.number != number) {
+    Shard &shard = shards[number / 16 % shards.size()];
+    std::lock_guard<std::mutex> lock(shard.mutex);
+    std::unique_ptr<Page> &page = shard.pages[number];
+    if (!page)
+      page = std::make_unique<Page>();
+    recent = {serial, number, page.get()};
+  }
+  return *recent.page;
+}
+
+std::optional<ProgramId> WriteLog::findRival(const Worker &worker,
+                                             uint32_t segment) {
+  std::lock_guard<std::mutex> lock(segmentsMutex);
+  const Segment &earlier = segments[segment];
+  if (earlier.program == worker.programId() ||
+      (earlier.endedInAtomic && worker.current.hasSynchronised))
+    return std::nullopt;
+  return earlier.program;
+}
+
+std::optional<WriteLog::Race> WriteLog::write(Worker &worker, char *address,
+                                              const char *values,
+                                              size_t bytes) {
+  uint32_t &segment = worker.current.segment;
+  if (!segment) {
+    std::lock_guard<std::mutex> lock(segmentsMutex);
+    segment = segments.size();
+    segments.push_back({worker.programId(), false});
+  }
+  uint32_t judged = 0;
+  std::optional<ProgramId> rival;
+  while (bytes) {
+    size_t begin = reinterpret_cast<uintptr_t>(address) % kPageBytes;
+    size_t length = std::min(bytes, kPageBytes - begin);
+    Page &page = pageAt(reinterpret_cast<uintptr_t>(address) / kPageBytes);
+    std::lock_guard<Page> lock(page);
+    if (!page.appendRun(begin, begin + length, segment)) {
+      page.splitCells(begin, begin + length);
+      const size_t cellBytes = size_t(1) << page.cellShift;
+      uint32_t *owner = &page.owners[begin >> page.cellShift];
+      for (size_t at = 0; at < length; at += cellBytes, ++owner) {
+        bool foreign = *owner && *owner != segment;
+        if (foreign && *owner != judged)
+          rival = findRival(worker, judged = *owner);
+        // Writing the same value is allowed, and leaves the first owner.
+        if (!foreign || !rival)
+          *owner = segment;
+        else if (std::memcmp(address + at, values + at, cellBytes) != 0)
+          return Race{
+              std::mismatch(address + at, address + length, values + at).first,
+              *rival};
+      }
+    }
+    std::memcpy(address, values, length);
+    address += length;
+    values += length;
+    bytes -= length;
+  }
+  return std::nullopt;
+}
+
+void WriteLog::synchronise(Worker &worker) {
+  if (worker.current.segment) {
+    std::lock_guard<std::mutex> lock(segmentsMutex);
+    segments[worker.current.segment].endedInAtomic = true;
+  }
+  worker.current.segment = 0;
+  worker.current.hasSynchronised = true;
+}

@@ -1,0 +1,148 @@
+"""The compiler half of a back end."""
+
+import abc
+import os
+from collections.abc import Mapping
+from types import ModuleType, SimpleNamespace
+from typing import Any, ClassVar
+
+from triton.backends.compiler import BaseBackend, GPUTarget
+
+import triton_graft
+from triton_graft import _pipeline, _state
+from triton_graft._digest import digest_package, digest_text
+
+from . import _gpu_options
+
+
+class Options(SimpleNamespace):
+    """A compilation's options as attributes: Triton's own, a GPU's and the back end's."""
+
+    def hash(self) -> str:
+        return digest_text(repr(sorted(vars(self).items())))
+
+
+def _front_end_options(name: str, target: GPUTarget) -> dict[str, Any]:
+    """What some release's front end or launch path reads from the options."""
+    return {
+        "allowed_dot_input_precisions": ("tf32", "tf32x3", "ieee", "bf16x3", "bf16x6"),
+        "arch": target.arch,
+        "backend_name": name,
+        "cluster_dims": (1, 1, 1),
+        "debug": False,
+        "default_dot_input_precision": "tf32",
+        "deprecated_fp8_dot_operand_dtypes": (),
+        "deprecated_fp8_dtypes": (),
+        "enable_fp_fusion": os.environ.get("TRITON_DEFAULT_FP_FUSION", "1") != "0",
+        "extern_libs": None,
+        "instrumentation_mode": "",
+        "launch_cooperative_grid": False,
+        "max_num_imprecise_acc_default": 0,
+        "num_ctas": 1,
+        "num_stages": 3,
+        "num_warps": 4,
+        "sanitize_overflow": True,
+        "supported_fp8_dtypes": ("fp8e4nv", "fp8e5", "fp8e4b8", "fp8e5b16"),
+        "warp_size": target.warp_size,
+    }
+
+
+class Compiler(BaseBackend):
+    """Turns a kernel's IR into what the back end's `Driver` loads."""
+
+    #: The `backend` field of the targets that this compiles for.
+    name: ClassVar[str]
+    #: The keys that follow "ttir" in `kernel.asm`. The last is bytes, and the others are text.
+    stages: ClassVar[tuple[str, ...]]
+
+    @abc.abstractmethod
+    def compile(
+        self, ir: str, metadata: dict[str, Any], options: Options
+    ) -> Mapping[str, str | bytes]:
+        """Returns the output of each stage. `metadata["name"]` is the kernel's name.
+
+        `ir` is generic MLIR text: the front end's output after the passes of other extensions,
+        and before any of Triton's. What is added to `metadata` must be JSON, and is cached.
+        """
+
+    def fingerprint(self) -> str:
+        """Stands for what `compile` depends on, beyond its input and its package's Python."""
+        return ""
+
+    def default_options(self) -> Mapping[str, Any]:
+        """The back end's own launch options, and overrides of Triton's defaults."""
+        return {}
+
+    @staticmethod
+    def variant() -> object:
+        """Called on each launch. If the result is true, kernels are cached under its text too.
+
+        It is for a switch, read by `default_options`, that may change while the process runs.
+        """
+        return None
+
+    # The rest is Triton's interface. A subclass may override the next two.
+
+    def get_module_map(self) -> dict[str, ModuleType]:
+        return {}
+
+    def get_codegen_implementation(self, options: Options) -> dict[str, Any]:
+        return {"min_dot_size": lambda lhs, rhs: (1, 1, 1)}
+
+    @classmethod
+    def supports_target(cls, target: GPUTarget) -> bool:
+        return bool(target.backend == cls.name)
+
+    @property
+    def binary_ext(self) -> str:
+        return self.stages[-1]
+
+    def hash(self) -> str:
+        sources = digest_package(__package__), digest_package(type(self).__module__)
+        parts = self.name, self.target.arch, self.fingerprint(), sources, _state.cache_key()
+        return digest_text(repr(parts))
+
+    def parse_options(self, options: Mapping[str, Any]) -> Options:
+        values = {
+            **dict.fromkeys(_gpu_options.names()),
+            **_front_end_options(self.name, self.target),
+            **self.default_options(),
+        }
+        values.update({key: options[key] for key in values if options.get(key) is not None})
+        return Options(**values)
+
+    def pack_metadata(self, metadata: Any) -> tuple[int, int, int]:
+        return metadata.num_warps, metadata.num_ctas, metadata.shared
+
+    def load_dialects(self, context: Any) -> None:
+        pass
+
+    def add_stages(self, stages: dict[str, Any], options: Options, language: Any = None) -> None:
+        if getattr(language, "name", None) == "GLUON":
+            raise triton_graft.GraftError(
+                f"the {self.name} back end cannot run Gluon kernels, which are written for "
+                "one kind of GPU"
+            )
+        generic = ""
+        outputs: dict[str, str | bytes] = {}
+
+        def run_extensions(module: Any, metadata: dict[str, Any]) -> str:
+            nonlocal generic
+            readable = str(module)
+            metadata["name"] = module.get_entry_func_name()
+            generic = _pipeline.run_for_backend(module, metadata, self.target, options)
+            return readable
+
+        def run_compiler(ttir: Any, metadata: dict[str, Any]) -> str | bytes:
+            # A module here was read from a file: the source, or an override of the stage.
+            if not isinstance(ttir, str):
+                run_extensions(ttir, metadata)
+            # Code that computes a GPU's occupancy divides by this.
+            metadata["shared"] = 1
+            outputs.update(self.compile(generic, metadata, options))
+            return outputs[self.stages[0]]
+
+        stages["ttir"] = run_extensions
+        stages[self.stages[0]] = run_compiler
+        for stage in self.stages[1:]:
+            stages[stage] = lambda previous, metadata, stage=stage: outputs[stage]

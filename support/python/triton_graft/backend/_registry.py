@@ -1,0 +1,80 @@
+"""Registers a back end with Triton, and switches between drivers."""
+
+import contextlib
+import itertools
+from collections.abc import Iterator
+from typing import Any
+
+import triton
+import triton.backends
+
+import triton_graft
+
+from . import _patches
+from ._compiler import Compiler
+from ._driver import Driver, chosen_driver
+
+_device_numbers = itertools.count(-1, -1)
+
+
+class Backend:
+    """A registered back end."""
+
+    def __init__(self, driver: Driver) -> None:
+        self.driver = driver
+
+    @contextlib.contextmanager
+    def active(self) -> Iterator[None]:
+        """Selects this back end for a while. Like Triton's own choice, it binds every thread."""
+        previous = chosen_driver()
+        triton.runtime.driver.set_active(self.driver)
+        try:
+            yield
+        finally:
+            triton.runtime.driver.set_active(previous)
+
+
+class _Switch:
+    """Selects a driver when its extension comes on, and deselects it when that goes off."""
+
+    def __init__(self, extension: triton_graft.Extension, driver: Driver) -> None:
+        self._extension = extension
+        self._driver = driver
+        self._previous: Any = None
+        self._should_select = True
+
+    def apply(self, patch: triton_graft.Patch) -> None:
+        if self._should_select:
+            self._previous = chosen_driver()
+            triton.runtime.driver.set_active(self._driver)
+        patch.on_undo(self._undo)
+
+    def _undo(self) -> None:
+        # Patches are also redone when other extensions change. That must not override a user who
+        # has picked another driver since.
+        is_selected = isinstance(chosen_driver(), type(self._driver))
+        self._should_select = is_selected and not self._extension.enabled
+        if self._should_select:
+            triton.runtime.driver.set_active(self._previous)
+
+
+def register(extension: triton_graft.Extension, compiler: type[Compiler], driver: type[Driver]) -> Backend:
+    """Adds a back end to Triton. Its driver is the active one while `extension` is on."""
+    name = compiler.name
+    if driver.name != name:
+        raise triton_graft.GraftError(
+            f"the compiler is named {name!r} and the driver {driver.name!r}; they must match"
+        )
+    existing = triton.backends.backends.get(name)
+    if existing is not None and not issubclass(existing.driver, Driver):
+        raise triton_graft.GraftError(
+            f"this Triton already has a back end named {name!r}, "
+            f"from {existing.driver.__module__}"
+        )
+    driver._device = next(_device_numbers)
+    backend = Backend(driver())
+    _patches.install()
+    # It stays registered while off, since kernels that it compiled look it up.
+    triton.backends.backends[name] = triton.backends.Backend(compiler, driver)
+    extension.patcher(_Switch(extension, backend.driver).apply)
+    return backend
