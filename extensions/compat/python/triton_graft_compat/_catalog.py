@@ -1,0 +1,161 @@
+"""What each Triton release broke and what to write instead. Shims and the scanner share it."""
+
+from dataclasses import dataclass
+
+RELEASES = ("3.3", "3.4", "3.5", "3.6", "3.7", "3.8", "3.9")
+TL = "triton.language"
+LIBDEVICE = f"{TL}.extra.libdevice"
+
+
+@dataclass(frozen=True)
+class Break:
+    """One incompatible change. `since` is the first supported release on which it fails."""
+
+    rule: str
+    since: str
+    advice: str
+    shimmed: bool = True
+    # The dotted name that can stand wherever the old one did.
+    renamed_to: str | None = None
+
+
+def _renamed(rule: str, since: str, name: str) -> Break:
+    return Break(rule, since, f"write {name.replace(TL + '.', 'tl.')}", renamed_to=name)
+
+
+GLOBAL = Break("plain-global", "3.3", "define it as NAME = tl.constexpr(value)")
+VALUE = Break("constexpr-value", "3.3", "drop .value, or wrap the value in tl.constexpr()")
+MATH = Break("libdevice", "3.3", "call it through `from triton.language.extra import libdevice`")
+BLOCK_POINTER = Break("block-pointer", "3.9", "use tl.make_tensor_descriptor or masked pointers")
+DESCRIPTOR = Break("descriptor", "3.4", "write desc.load(offsets) and desc.store(offsets, value)")
+HOST_DESCRIPTOR = Break(
+    "host-descriptor",
+    "3.4",
+    "write triton.tools.tensor_descriptor.TensorDescriptor.from_tensor(tensor, block_shape)",
+)
+TENSORMAP = Break(
+    "tensormap", "3.4", "write tl.make_tensor_descriptor; descriptors in memory do not use TMA"
+)
+BUILDER = Break("builder", "3.4", "take and pass _semantic; the builder is _semantic.builder")
+SEMANTIC = Break("semantic", "3.4", "call the method of _semantic, without the builder")
+CONFIG = Break("warp-specialization", "3.4", "drop it and use tl.range(..., warp_specialize=True)")
+CLUSTER_DIMS = Break("cluster-dims", "3.6", "use num_ctas")
+CONSTANTS = Break("ast-source", "3.3", "write constexprs=")
+SIGNATURE_KEYS = Break("ast-source", "3.3", "key signature and constexprs by parameter name")
+SIGNATURE_STRING = Break("ast-source", "3.4", "pass a dict from parameter name to type")
+TRANSPOSE = Break("dot-transpose", "3.3", "pass tl.trans(operand)")
+FLIP = Break("flip-dim", "3.4", "pass dim=-1")
+TUPLE_ITEM = Break("tuple-item", "3.5", "build a new tuple")
+KERNEL_CACHE = Break("kernel-cache", "3.3", "write kernel.device_caches[device][0]")
+KERNEL_SOURCE = Break("kernel-source", "3.3", "call kernel._unsafe_update_src(text)", False)
+
+WARP_SPECIALIZATION_OPTIONS = (
+    "num_buffers_warp_spec",
+    "num_consumer_groups",
+    "reg_dec_producer",
+    "reg_inc_consumer",
+)
+
+# Everything that tl.math has had from 3.3 on. Its other names were libdevice's.
+KEPT_MATH = frozenset(
+    "abs ceil cos div_rn erf exp exp2 fdiv floor fma log log2 rsqrt sin sqrt sqrt_rn umulhi".split()
+)
+RENAMED_MATH = {"max": "maximum", "min": "minimum"}
+
+_ATTRS = Break(
+    "attrs-descriptor", "3.3", 'pass a dict such as {(0,): [["tt.divisibility", 16]]}', False
+)
+_LANGUAGE = {
+    "_experimental_descriptor_load": DESCRIPTOR,
+    "_experimental_descriptor_store": DESCRIPTOR,
+    "_experimental_reinterpret_tensor_descriptor": DESCRIPTOR,
+    "_experimental_make_tensor_descriptor": _renamed(
+        "descriptor", "3.4", f"{TL}.make_tensor_descriptor"
+    ),
+    "_experimental_tensor_descriptor": _renamed("descriptor", "3.4", f"{TL}.tensor_descriptor"),
+    "nv_tma_desc_type": Break("descriptor", "3.4", "write tl.tensor_descriptor, or no annotation"),
+    "constexpr_function": _renamed("constexpr-function", "3.5", "triton.constexpr_function"),
+    "async_task": Break("async-task", "3.6", "use tl.range(..., warp_specialize=True)"),
+    "make_block_ptr": BLOCK_POINTER,
+    "advance": BLOCK_POINTER,
+}
+HOOKS = {
+    "CompiledKernel.launch_enter_hook": "launch_enter_hook",
+    "CompiledKernel.launch_exit_hook": "launch_exit_hook",
+    "JITFunction.cache_hook": "jit_cache_hook",
+    "JITFunction.compiled_hook": "jit_post_compile_hook",
+}
+_CLASS_HOMES = {
+    "CompiledKernel": ("triton.compiler", "triton.compiler.compiler"),
+    "JITFunction": ("triton", "triton.runtime", "triton.runtime.jit"),
+}
+
+
+def hook_break(name: str) -> Break:
+    return _renamed("hook", "3.4", f"triton.knobs.runtime.{HOOKS[name]}")
+
+
+# Dotted names that are gone. An entry covers the names below it too.
+NAMES: dict[str, Break] = {
+    **{f"{home}.{name}": it for name, it in _LANGUAGE.items() for home in (TL, f"{TL}.core")},
+    **{
+        f"{home}.{name}": hook_break(name)
+        for name in HOOKS
+        for home in _CLASS_HOMES[name.partition(".")[0]]
+    },
+    **{
+        f"triton.runtime.cache.{old}": Break(
+            "cache-folder", "3.4", f"read triton.knobs.cache.{new}"
+        )
+        for old, new in (
+            ("default_cache_dir", "dir"),
+            ("default_dump_dir", "dump_dir"),
+            ("default_override_dir", "override_dir"),
+            ("get_home_dir", "home_dir"),
+        )
+    },
+    f"{TL}.libdevice": MATH,
+    f"{TL}.core._constexpr_to_value": _renamed(
+        "semantic", "3.4", f"{TL}.core._unwrap_if_constexpr"
+    ),
+    f"{TL}.extra.cuda.experimental_device_tensormap_create1d": TENSORMAP,
+    f"{TL}.extra.cuda.experimental_device_tensormap_create2d": TENSORMAP,
+    f"{TL}.extra.cuda.experimental_tensormap_fenceproxy_acquire": TENSORMAP,
+    "triton.tools.experimental_descriptor": HOST_DESCRIPTOR,
+    "triton.compiler.compiler.triton_key": _renamed(
+        "triton-key", "3.5", "triton.runtime.cache.triton_key"
+    ),
+    "triton.runtime.jit.create_specialize_impl": Break(
+        "specialize", "3.6", "call triton._C.libtriton.native_specialize_impl(backend, ...)"
+    ),
+    "triton.runtime.jit.get_jit_fn_file_line": Break(
+        "file-line", "3.8", "read fn.file_name and fn.def_file_line_number"
+    ),
+    "triton.runtime.jit.get_cuda_stream": Break(
+        "stream", "3.3", "call triton.runtime.driver.active.get_current_stream(device)"
+    ),
+    "triton.ops": Break("ops", "3.3", "copy the kernel that you need into your project", False),
+    "triton.common": Break("common", "3.3", "use triton.backends and triton.runtime.driver", False),
+    "triton.backends.compiler.AttrsDescriptor": _ATTRS,
+    "triton.compiler.compiler.AttrsDescriptor": _ATTRS,
+    "triton.compiler.AttrsDescriptor": _ATTRS,
+}
+
+
+def lookup(name: str) -> Break | None:
+    """The break that removed exactly this dotted name."""
+    home, _, leaf = name.rpartition(".")
+    if home in (f"{TL}.math", f"{TL}.libdevice") and not leaf.startswith("_"):
+        if leaf in KEPT_MATH:
+            kept = home.endswith(".math")
+            return None if kept else _renamed(MATH.rule, MATH.since, f"{TL}.math.{leaf}")
+        if leaf in RENAMED_MATH:
+            return _renamed(MATH.rule, MATH.since, f"{TL}.{RENAMED_MATH[leaf]}")
+        return Break(MATH.rule, MATH.since, MATH.advice, renamed_to=f"{LIBDEVICE}.{leaf}")
+    if home == f"{TL}.semantic" and leaf[:1].islower():
+        return SEMANTIC
+    return NAMES.get(name)
+
+
+def short(name: str) -> str:
+    return name.replace(f"{TL}.", "tl.")

@@ -1,0 +1,62 @@
+"""Warns once for each old API, at the line that used it."""
+
+import sys
+import warnings
+from collections.abc import Iterator
+from types import FrameType
+from typing import Any
+
+import triton
+from triton.compiler.code_generator import CodeGenerator
+
+from ._catalog import Break
+
+_INTERNAL = {"triton", "triton_graft", "triton_graft_compat", "triton_graft_cpu", "importlib"}
+_warned: set[str] = set()
+
+
+class CompatWarning(FutureWarning):
+    """Code uses an API that this Triton no longer has, and a shim stood in for it."""
+
+
+def frames() -> Iterator[FrameType]:
+    frame: FrameType | None = sys._getframe(1)
+    while frame is not None:
+        yield frame
+        frame = frame.f_back
+
+
+def package_of(frame: FrameType) -> str:
+    return str(frame.f_globals.get("__name__")).partition(".")[0]
+
+
+def generators() -> Iterator[Any]:
+    """The code generators at work in this thread, innermost first, with repeats."""
+    for frame in frames():
+        if frame.f_code.co_name == "visit" and package_of(frame) == "triton":
+            visitor = frame.f_locals.get("self")
+            if isinstance(visitor, CodeGenerator):
+                yield visitor
+
+
+def _user_line() -> tuple[str, int]:
+    for generator in generators():
+        return generator.file_name, generator.begin_line + getattr(generator.cur_node, "lineno", 1)
+    for frame in frames():
+        if package_of(frame) not in _INTERNAL:
+            return frame.f_code.co_filename, frame.f_lineno
+    return "<unknown>", 0
+
+
+def message(what: str, change: Break) -> str:
+    return f"{what} is not supported by Triton {triton.__version__}: {change.advice}"
+
+
+def warn(what: str, change: Break) -> None:
+    if what not in _warned:
+        warnings.warn_explicit(message(what, change), CompatWarning, *_user_line())
+        _warned.add(what)
+
+
+def forget() -> None:
+    _warned.clear()

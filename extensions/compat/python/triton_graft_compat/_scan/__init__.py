@@ -1,0 +1,1 @@
+"""Finds, and fixes, uses of old Triton APIs in source that is never run."""

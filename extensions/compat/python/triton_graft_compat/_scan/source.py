@@ -1,0 +1,88 @@
+"""A Python file, read as Python reads it and edited byte for byte."""
+
+import ast
+import os
+import shutil
+import tempfile
+import tokenize
+import warnings
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import accumulate
+from pathlib import Path
+
+MAX_BYTES = 16 << 20
+
+
+@dataclass(frozen=True, order=True)
+class Edit:
+    """Replaces a range of the file's UTF-8 form, in which `ast` counts columns."""
+
+    start: int
+    end: int
+    text: str
+
+
+class Source:
+    def __init__(self, raw: bytes) -> None:
+        self.raw = raw
+        # Python ends lines at \r too, but not at the form feeds that str.splitlines would take.
+        lines = (line + b"\n" for line in raw.splitlines())
+        self.encoding, _ = tokenize.detect_encoding(lambda: next(lines, b""))
+        self.data = raw.decode(self.encoding).encode()
+        self.lines = self.data.splitlines(keepends=True)
+        self._starts = [0, *accumulate(map(len, self.lines))]
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            self.tree = ast.parse(b"\n".join(self.data.splitlines()).decode() + "\n")
+        first = self.lines[0] if self.lines else b""
+        self.newline = first[len(first.rstrip(b"\r\n")) :].decode() or "\n"
+
+    @classmethod
+    def read(cls, path: Path) -> "Source":
+        if path.stat().st_size > MAX_BYTES:
+            raise ValueError(f"the file is larger than {MAX_BYTES >> 20} MiB")
+        return cls(path.read_bytes())
+
+    def line_start(self, line: int) -> int:
+        return self._starts[line - 1]
+
+    def start(self, node: ast.expr | ast.stmt | ast.keyword | ast.alias) -> int:
+        return self.line_start(node.lineno) + node.col_offset
+
+    def end(self, node: ast.expr | ast.stmt | ast.keyword | ast.alias) -> int:
+        assert node.end_lineno is not None and node.end_col_offset is not None
+        return self.line_start(node.end_lineno) + node.end_col_offset
+
+    def text(self, node: ast.expr | ast.stmt) -> str:
+        return self.data[self.start(node) : self.end(node)].decode(errors="replace")
+
+    def replace(self, node: ast.expr | ast.stmt, text: str) -> Edit:
+        return Edit(self.start(node), self.end(node), text)
+
+    def surround(self, node: ast.expr, before: str, after: str) -> list[Edit]:
+        start, end = self.start(node), self.end(node)
+        return [Edit(start, start, before), Edit(end, end, after)]
+
+    def edited(self, edits: Iterable[Edit]) -> "Source":
+        """Raises ValueError or SyntaxError rather than return a damaged file."""
+        if self.data.decode().encode(self.encoding) != self.raw:
+            raise ValueError(f"its bytes would not survive rewriting as {self.encoding}")
+        pieces, position = [], 0
+        for edit in sorted(set(edits)):
+            if edit.start < position:
+                raise ValueError("two fixes overlap")
+            pieces += [self.data[position : edit.start], edit.text.encode()]
+            position = edit.end
+        return Source(b"".join([*pieces, self.data[position:]]).decode().encode(self.encoding))
+
+    def write(self, path: Path) -> None:
+        """Replaces the file in one step, so that a full disk cannot truncate it."""
+        path = path.resolve()
+        if not os.access(path, os.W_OK):
+            raise PermissionError("the file is read-only")
+        with tempfile.TemporaryDirectory(dir=path.parent) as folder:
+            draft = Path(folder, path.name)
+            draft.write_bytes(self.raw)
+            shutil.copymode(path, draft)
+            draft.replace(path)

@@ -1,0 +1,70 @@
+"""Old arguments of `Config`, `ASTSource` and launches."""
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import triton
+from triton.backends.nvidia.compiler import CUDAOptions
+from triton.compiler import ASTSource
+from triton.runtime.jit import JITFunction
+
+from .. import _catalog, _report, _restore
+
+
+def _config(original: Callable[..., None], config: Any, /, *args: Any, **kwargs: Any) -> None:
+    for name in _catalog.WARP_SPECIALIZATION_OPTIONS:
+        if name in kwargs:
+            _report.warn(name, _catalog.CONFIG)
+            setattr(config, name, kwargs.pop(name))
+    original(config, *args, **kwargs)
+
+
+def _ast_source(
+    original: Callable[..., None],
+    source: Any,
+    fn: Any,
+    signature: Any,
+    constexprs: Any = None,
+    *args: Any,
+    **kwargs: Any,
+) -> None:
+    if "constants" in kwargs and constexprs is None:
+        _report.warn("ASTSource(constants=)", _catalog.CONSTANTS)
+        constexprs = kwargs.pop("constants")
+    if isinstance(signature, str) and hasattr(triton, "knobs"):
+        _report.warn("A signature in one string", _catalog.SIGNATURE_STRING)
+        types = [it.strip() for it in signature.split(",") if it.strip()]
+        if len(types) > len(fn.arg_names):
+            raise ValueError(f"{fn.__name__} has fewer parameters than {signature!r}")
+        signature = dict(zip(fn.arg_names, types, strict=False))
+
+    def by_name(table: Any) -> Any:
+        if not isinstance(table, dict) or not any(isinstance(key, int) for key in table):
+            return table
+        _report.warn("An integer key in ASTSource", _catalog.SIGNATURE_KEYS)
+        return {fn.arg_names[key] if isinstance(key, int) else key: it for key, it in table.items()}
+
+    if isinstance(signature, dict) and "nvTmaDesc" in signature.values():
+        if hasattr(triton, "knobs"):
+            raise ValueError('"nvTmaDesc" is gone: write a type like "tensordesc<fp16[64, 64]>"')
+    original(source, fn, by_name(signature), by_name(constexprs), *args, **kwargs)
+
+
+def install(patch: Any) -> None:
+    _restore.wrap(patch, ASTSource, "__init__", _ast_source)
+    if "num_consumer_groups" in inspect.signature(triton.Config).parameters:
+        return
+    _restore.wrap(patch, triton.Config, "__init__", _config)
+    dropped = dict.fromkeys(_catalog.WARP_SPECIALIZATION_OPTIONS, _catalog.CONFIG)
+    if not hasattr(CUDAOptions, "cluster_dims"):
+        dropped["cluster_dims"] = _catalog.CLUSTER_DIMS  # The compiler always overwrote it.
+
+    def run(original: Callable[..., Any], kernel: Any, /, *args: Any, **kwargs: Any) -> Any:
+        for name in dropped.keys() & kwargs.keys():
+            if name not in kernel.arg_names:
+                _report.warn(name, dropped[name])
+                del kwargs[name]
+        return original(kernel, *args, **kwargs)
+
+    _restore.wrap(patch, JITFunction, "run", run)

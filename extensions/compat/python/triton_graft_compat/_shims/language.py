@@ -1,0 +1,85 @@
+"""Small changes to the kernel language."""
+
+import ast
+import contextlib
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import triton.language as tl
+from triton.compiler.code_generator import CodeGenerator
+from triton.language import core
+
+from .. import _catalog, _report, _restore
+from .._frontend import CONTEXT, interpreting, unwrap
+
+
+def _dot(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    operands = list(args)
+    for position, name in enumerate(("trans_a", "trans_b")):
+        if name in kwargs:
+            _report.warn(f"tl.dot({name}=)", _catalog.TRANSPOSE)
+            if unwrap(kwargs.pop(name)):
+                context = {CONTEXT: kwargs[CONTEXT]}
+                operands[position] = core.permute(operands[position], (1, 0), **context)
+    return original(*operands, **kwargs)
+
+
+def _with_flip_dim(args: Any, kwargs: dict[str, Any]) -> tuple[list[Any], dict[str, Any]]:
+    if unwrap(args[1] if len(args) > 1 else kwargs.get("dim")) is not None:
+        return args, kwargs
+    _report.warn("tl.flip without dim", _catalog.FLIP)
+    return list(args[:1]), {**kwargs, "dim": tl.constexpr(-1)}
+
+
+def _call_jit_function(
+    original: Callable[..., Any],
+    generator: Any,
+    fn: Any,
+    args: Any,
+    kwargs: Any,
+    *rest: Any,
+    **more: Any,
+) -> Any:
+    if fn is tl.flip:
+        args, kwargs = _with_flip_dim(args, kwargs)
+    return original(generator, fn, args, kwargs, *rest, **more)
+
+
+def _call_interpreted(original: Callable[..., Any], fn: Any, /, *args: Any, **kwargs: Any) -> Any:
+    given, named = _with_flip_dim(args, kwargs) if fn is tl.flip else (args, kwargs)
+    return original(fn, *given, **named)
+
+
+def _store_item(
+    original: Callable[..., Any], generator: Any, node: ast.Subscript, value: Any
+) -> Any:
+    old = generator.visit(node.value)
+    if not isinstance(old, tl.tuple) or not isinstance(node.value, ast.Name | ast.Subscript):
+        return original(generator, node, value)
+    _report.warn("Assigning to a tuple item", _catalog.TUPLE_ITEM)
+    values = list(old.values)
+    values[unwrap(generator.visit(node.slice))] = value
+    new = tl.tuple(values, tl.tuple_type([it.type for it in values], old.type.fields))
+    if isinstance(node.value, ast.Subscript):
+        return _store_item(original, generator, node.value, new)
+    return generator.set_value(node.value.id, new)
+
+
+class _AsyncTask(contextlib.nullcontext[None]):
+    """Task ids only guided warp specialization; the body means the same without them."""
+
+    def __init__(self, task_ids: Any, _semantic: Any = None) -> None:
+        super().__init__()
+
+
+def install(patch: Any) -> None:
+    _restore.wrap(patch, tl, "dot", _dot)
+    if "<= dim" in inspect.getsource(tl.flip.fn):  # It checks dim before giving it its default.
+        _restore.wrap(patch, CodeGenerator, "call_JitFunction", _call_jit_function)
+        if interpreting():
+            _restore.wrap(patch, type(tl.flip), "__call__", _call_interpreted)
+    if not hasattr(tl.tuple, "__setitem__"):
+        _restore.wrap(patch, CodeGenerator, "visit_Subscript_Store", _store_item)
+    if hasattr(CodeGenerator, "visit_With"):
+        _restore.language_names(patch, async_task=_AsyncTask)

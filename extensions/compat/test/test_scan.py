@@ -1,0 +1,141 @@
+import json
+
+import pytest
+
+from triton_graft_compat._scan.command import main
+
+OLD = """\
+import triton
+import triton.language as tl
+from triton.compiler.compiler import ASTSource, triton_key
+
+SIZE: tl.constexpr = 4  # café
+NAME = "é"
+GOOD = tl.constexpr(1)
+\f
+@triton.autotune([triton.Config({}, num_consumer_groups=2, num_warps=4)], [])
+@triton.jit
+def kernel(x, GOOD2: tl.constexpr = SIZE):
+    y = ("é", tl.math.tanh(tl.libdevice.exp(x)))  # tl.math.pow
+    z = tl.dot(tl.flip(x), x + SIZE, trans_b=True)
+    return NAME, GOOD, tl.math.exp(z)
+
+def host(NAME):
+    return ASTSource(kernel, {}, constants={"a": SIZE}), NAME
+"""
+NEW = """\
+import triton
+import triton.language as tl
+from triton.runtime.cache import triton_key
+from triton.compiler.compiler import ASTSource
+from triton.language.extra import libdevice
+
+SIZE = tl.constexpr(4)  # café
+NAME = tl.constexpr("é")
+GOOD = tl.constexpr(1)
+\f
+@triton.autotune([triton.Config({}, num_warps=4)], [])
+@triton.jit
+def kernel(x, GOOD2: tl.constexpr = SIZE.value):
+    y = ("é", libdevice.tanh(tl.math.exp(x)))  # tl.math.pow
+    z = tl.dot(tl.flip(x, dim=-1), tl.trans(x + SIZE))
+    return NAME, GOOD, tl.math.exp(z)
+
+def host(NAME):
+    return ASTSource(kernel, {}, constexprs={"a": SIZE.value}), NAME
+"""
+HEAD = "import triton\nimport triton.language as tl\n"
+
+
+@pytest.fixture
+def scan(tmp_path, capsys):
+    def scan(content, *options):
+        path = tmp_path / "kernel.py"
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        status = main([str(tmp_path), "--json", *options])
+        report = json.loads(capsys.readouterr().out)
+        assert status == bool(report["findings"] or report["errors"])
+        return report, path.read_bytes()
+
+    return scan
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "latin-1"])
+def test_fix_keeps_everything_else(scan, newline, encoding):
+    def encode(text):
+        cookie = "# coding: latin-1\n" if encoding == "latin-1" else ""
+        return (cookie + text).replace("\n", newline).encode(encoding)
+
+    report, after = scan(encode(OLD), "--fix", "--to", "3.8")
+    assert after == encode(NEW)
+    assert not report["findings"] and len(report["fixed"]) == 9
+
+
+def test_lines_and_no_change_without_fix(scan):
+    report, after = scan(OLD, "--to", "3.3")
+    assert [it["line"] for it in report["findings"]] == [12, 12, 13, 13, 14, 17]
+    assert after == OLD.encode()
+
+
+@pytest.mark.parametrize(
+    "code, rule, works, fails",
+    [
+        ("from triton.language import advance as a", "block-pointer", "3.8", "3.9"),
+        ("@triton.jit\ndef k(p): tl.load(p, boundary_check=(0,))", "block-pointer", "3.8", "3.9"),
+        ("import triton.tools.experimental_descriptor", "host-descriptor", "3.3", "3.4"),
+        ("L = triton.language\nL._experimental_descriptor_load", "descriptor", "3.3", "3.4"),
+        ("@tl.core.extern\ndef f(_builder=None): pass", "builder", "3.3", "3.4"),
+        ("triton.JITFunction.cache_hook = print", "hook", "3.3", "3.4"),
+        ("@triton.jit\ndef k(t): t[0] = 1", "tuple-item", "3.4", "3.5"),
+        ("k.metadata.cluster_dims", "cluster-dims", "3.5", "3.6"),
+        ("@triton.jit\ndef k(x): x.flip()", "flip-dim", "3.9", "3.8"),
+    ],
+)
+def test_findings_depend_on_the_release(scan, code, rule, works, fails):
+    assert not scan(HEAD + code, "--to", works)[0]["findings"]
+    assert [it["rule"] for it in scan(HEAD + code, "--to", fails)[0]["findings"]] == [rule]
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "try:\n    from triton.ops import matmul\nexcept ImportError:\n    pass",
+        "if hasattr(tl, 'advance'):\n    f = tl.advance",
+        "def f(tl): return tl.math.tanh",
+        "N = 1\n@triton.jit\ndef k(N): return N",
+        "A = tl.constexpr(1)\nB: tl.constexpr = A + 1\nT = tl.int8\n@triton.jit\ndef k(): B, T",
+        "'tl.math.tanh'; raise SystemExit",
+    ],
+)
+def test_working_code_is_not_reported(scan, code):
+    assert not scan(HEAD + code)[0]["findings"]
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "N = 1\nN = 2\n@triton.jit\ndef k(): return N",
+        "N = 1\ndef f():\n    global N\n    N += 1\n@triton.jit\ndef k(): return N",
+        "libdevice = 1\n@triton.jit\ndef k(x): return tl.math.tanh(x)",
+    ],
+)
+def test_unsafe_fixes_are_left_to_a_person(scan, code):
+    report, after = scan(HEAD + code, "--fix")
+    assert report["findings"] and after == (HEAD + code).encode()
+
+
+@pytest.mark.parametrize(
+    "bad", [b"def (:", b"\xff\xfe", b"\0", b"# coding: nope", b"x=" + b"-" * 99999 + b"1"], ids=len
+)
+def test_bad_file_does_not_stop_the_scan(scan, tmp_path, bad):
+    (tmp_path / "bad.py").write_bytes(bad)
+    report, _ = scan(HEAD + "tl.advance")
+    assert [it["file"] for it in report["errors"]] == [str(tmp_path / "bad.py")]
+    assert len(report["findings"]) == 1
+
+
+def test_text_report(tmp_path, capsys):
+    (tmp_path / "k.py").write_text(HEAD + "tl.advance")
+    assert main([str(tmp_path)]) == 1
+    assert f"{tmp_path}/k.py:3: tl.advance fails from Triton 3.9" in capsys.readouterr().out

@@ -1,0 +1,26 @@
+import subprocess
+import sys
+
+PROGRAM = """
+import sys, torch, triton
+from triton.backends.compiler import GPUTarget
+if sys.argv[1] == "on":
+    import triton_graft_compat
+    from triton.tools.experimental_descriptor import create_2d_tma_descriptor
+from torch.utils import _triton
+from torch._inductor import utils
+from torch._inductor.runtime import triton_compat
+
+_triton._device_supports_tensor_descriptor = _triton._device_supports_tma = lambda: True
+print(triton.compiler.make_backend(GPUTarget("cuda", 90, 32)).hash())
+print(triton_compat.HAS_WARP_SPEC, utils.get_triton_attrs_descriptor_version())
+print([(name, probe()) for name, probe in vars(_triton).items() if name.startswith("has_triton_")])
+"""
+
+
+def test_inductor_sees_the_same_triton(tmp_path):
+    script = tmp_path / "probe.py"
+    script.write_text(PROGRAM)
+    on, off = (subprocess.check_output([sys.executable, script, it]) for it in ("on", "off"))
+    assert on == off
+    assert b"('has_triton_experimental_host_tma', False)" in on
