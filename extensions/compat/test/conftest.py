@@ -56,8 +56,7 @@ class Compiler(Device):
     executes = False
     utils = SimpleNamespace(
         get_device_properties=lambda device: {"max_shared_mem": 1 << 20},
-        load_binary=lambda *args: (1, 1, 0, 0, 1024)[: 5 if hasattr(triton, "knobs") else 4],
-        unload_module=lambda module: None,
+        load_binary=lambda *args: (None, 1, 0, 0, 1024)[: 5 if hasattr(triton, "knobs") else 4],
     )
 
     def expect(self, tensor, expected, tolerance=0):
@@ -99,8 +98,15 @@ def device(request, monkeypatch):
     if name == "cpu":
         import triton_graft_cpu  # noqa: F401
     elif name == "interpreter":
+        from triton.runtime import interpreter
         from triton.runtime.interpreter import GridExecutor
 
+        def allow_index(tensor, *scope, stock=interpreter._patch_lang_tensor):
+            stock(tensor, *scope)
+            tensor.__index__ = lambda self: int(self.handle.data.item())
+
+        # Older interpreters convert loop bounds in a way that NumPy 2.4 refuses.
+        monkeypatch.setattr(interpreter, "_patch_lang_tensor", allow_index)
         # The arrays are on the host already.
         monkeypatch.setattr(GridExecutor, "_init_args_hst", lambda self, *given: given)
         monkeypatch.setattr(GridExecutor, "_restore_args_dev", lambda self, *given: None)

@@ -68,6 +68,9 @@ def walk(x, out, size, steps):
     tl.store(out + tl.arange(0, 4), total + 100 * tl.load(pointer))
 
 
+# Triton's own fail to compile this until they moved into its front end.
+@pytest.mark.only_if(hasattr(triton, "knobs"))
+@pytest.mark.parametrize("implementation", ["ours" if NATIVE else "installed"], indirect=True)
 def test_carried_through_loops_branches_and_calls(device):
     x, out = np.arange(26, dtype=np.int32), device.put(np.zeros(4, np.int32))
     walk[(1,)](device.put(x), out, 26, 5)
@@ -98,8 +101,10 @@ def test_matmul_with_a_transposed_operand(device):
 @pytest.mark.only_if(not NATIVE)
 @pytest.mark.parametrize(
     "case, cause",
-    enumerate(
-        ["not mask", "below 1", "needs floats", "needs 1 offsets", "changed type", "needs a"]
+    list(
+        enumerate(
+            ["not mask", "below 1", "needs floats", "needs 1 offsets", "changed type", "needs a"]
+        )
     ),
 )
 def test_mistakes_are_named(hopper, case, cause):

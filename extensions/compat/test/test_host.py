@@ -20,14 +20,12 @@ def fill(out, N: tl.constexpr):
     tl.store(out, N)
 
 
-def test_hooks(hopper, monkeypatch):
+def test_hooks(hopper):
     calls, out = [], hopper.put(np.zeros(1, np.int32))
     kernel = triton.jit(fill)
     assert CompiledKernel.launch_enter_hook is None
-    monkeypatch.setattr(
-        CompiledKernel, "launch_enter_hook", lambda it: calls.append(it.get()["name"])
-    )
-    monkeypatch.setattr(JITFunction, "cache_hook", lambda **how: calls.append("compile"))
+    CompiledKernel.launch_enter_hook = lambda it: calls.append(it.get()["name"])
+    JITFunction.cache_hook = lambda **how: calls.append("compile")
     kernel[(1,)](out, 1)[(1, 1, 1)](out, 1)
     CompiledKernel.launch_enter_hook = JITFunction.cache_hook = None
     kernel[(1,)](out, 2)

@@ -48,7 +48,8 @@ def test_globals(device):
 
 @triton.jit
 def read_changing():
-    return CHANGING
+    value = CHANGING
+    return value
 
 
 @pytest.mark.parametrize("old, new", [(1, 2), (1, 1.0), (0.0, -0.0), (float("nan"), 1.0)])
@@ -192,6 +193,17 @@ def test_flip_and_transposed_dot(device):
     tensor = device.put(x)
     kernel[(1,)](tensor)
     device.expect(tensor, x[:, ::-1] @ x.T)
+
+
+def test_unpacking_ignores_extra_values(device):
+    @triton.jit
+    def kernel(out, n):
+        a, b = n, n + 1, n + 2
+        tl.store(out, a * b)
+
+    out = device.put(np.zeros(1, np.int32))
+    kernel[(1,)](out, 3)
+    device.expect(out, [12])
 
 
 @pytest.mark.only_if(COMPILED)

@@ -88,6 +88,7 @@ def test_lines_and_no_change_without_fix(scan):
         ("@tl.core.extern\ndef f(_builder=None): pass", "builder", "3.3", "3.4"),
         ("triton.JITFunction.cache_hook = print", "hook", "3.3", "3.4"),
         ("@triton.jit\ndef k(t): t[0] = 1", "tuple-item", "3.4", "3.5"),
+        ("@triton.jit\ndef k(): a, b = 1, 2, 3", "extra-values", "3.8", "3.9"),
         ("k.metadata.cluster_dims", "cluster-dims", "3.5", "3.6"),
         ("@triton.jit\ndef k(x): x.flip()", "flip-dim", "3.9", "3.8"),
     ],

@@ -46,6 +46,7 @@ SIGNATURE_STRING = Break("ast-source", "3.4", "pass a dict from parameter name t
 TRANSPOSE = Break("dot-transpose", "3.3", "pass tl.trans(operand)")
 FLIP = Break("flip-dim", "3.4", "pass dim=-1")
 TUPLE_ITEM = Break("tuple-item", "3.5", "build a new tuple")
+EXTRA_VALUES = Break("extra-values", "3.9", "give each value a name, or drop it")
 KERNEL_CACHE = Break("kernel-cache", "3.3", "write kernel.device_caches[device][0]")
 KERNEL_SOURCE = Break("kernel-source", "3.3", "call kernel._unsafe_update_src(text)", False)
 

@@ -64,8 +64,12 @@ class _Removed(ImportError):
 
 def provide(patch: Any, module_name: str, provider: Provider) -> None:
     """Asks `provider` for the names that a module lacks; None means that it has none either."""
-    module = importlib.import_module(module_name)
-    patch.item(vars(module), "__getattr__", _getattr_for(module, provider))
+    # Triton loads the packages under `extra` twice: as an attribute, and into sys.modules.
+    imported = importlib.import_module(module_name)
+    parent, _, leaf = module_name.rpartition(".")
+    attribute = vars(sys.modules[parent]).get(leaf) if parent else None
+    for module in {imported, attribute if isinstance(attribute, ModuleType) else imported}:
+        patch.item(vars(module), "__getattr__", _getattr_for(module, provider))
 
 
 def names(patch: Any, module_name: str, **values: Any) -> None:

@@ -119,6 +119,10 @@ def find(module: Module) -> Iterator[Finding]:
         elif isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Store):
             if module.in_kernel(node):
                 yield Finding(node, "assigning to a tuple item", _catalog.TUPLE_ITEM)
+        elif isinstance(node, ast.Assign) and isinstance(node.value, ast.Tuple):
+            names = getattr(node.targets[0], "elts", node.value.elts)
+            if len(names) < len(node.value.elts) and module.in_kernel(node):
+                yield Finding(node, "unpacking more values than names", _catalog.EXTRA_VALUES)
         elif isinstance(node, ast.FunctionDef) and module.decorators(node) & _BUILTIN:
             parameters = {it.arg: it for it in (*node.args.args, *node.args.kwonlyargs)}
             if "_builder" in parameters and "_semantic" not in parameters:

@@ -48,7 +48,15 @@ def _ast_source(
     if isinstance(signature, dict) and "nvTmaDesc" in signature.values():
         if hasattr(triton, "knobs"):
             raise ValueError('"nvTmaDesc" is gone: write a type like "tensordesc<fp16[64, 64]>"')
-    original(source, fn, by_name(signature), by_name(constexprs), *args, **kwargs)
+    signature, constexprs = by_name(signature), by_name(constexprs)
+    if isinstance(signature, dict) and not hasattr(triton, "knobs"):
+        # This release alone cannot compile a signature that leaves the constexprs out.
+        given = {
+            name: "constexpr" for name in constexprs or () if isinstance(name, str)
+        } | signature
+        if len(given) > len(signature):
+            signature = {name: given[name] for name in fn.arg_names if name in given}
+    original(source, fn, signature, constexprs, *args, **kwargs)
 
 
 def install(patch: Any) -> None:

@@ -40,8 +40,8 @@ class _OptionalValue(ast.NodeTransformer):
         return ast.copy_location(ast.Call(unwrap, [node.value], []), node)
 
 
-def _transform_ast(original: Callable[..., Any], rewriter: Any, tree: ast.AST) -> Any:
-    return original(rewriter, _OptionalValue().visit(tree))
+def _transform_ast(original: Callable[..., Any], rewriter: Any, source: str) -> Any:
+    return _OptionalValue().visit(original(rewriter, source))
 
 
 def _constexpr_function() -> type:

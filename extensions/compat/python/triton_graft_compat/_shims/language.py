@@ -66,6 +66,23 @@ def _store_item(
     return generator.set_value(node.value.id, new)
 
 
+def _drop_extra_values(
+    original: Callable[..., Any], generator: Any, target: Any, value: Any, *rest: Any, **more: Any
+) -> Any:
+    if isinstance(target, ast.Tuple) and isinstance(value, tl.tuple):
+        if len(value.values) > len(target.elts):
+            _report.warn("Unpacking more values than names", _catalog.EXTRA_VALUES)
+            value = tl.tuple(value.values[: len(target.elts)])
+    return original(generator, target, value, *rest, **more)
+
+
+def _drop_interpreted_values(original: Callable[..., Any], transformer: Any, node: Any) -> Any:
+    if isinstance(node.targets[0], ast.Tuple) and isinstance(node.value, ast.Tuple):
+        if not any(isinstance(it, ast.Starred) for it in node.targets[0].elts):
+            del node.value.elts[len(node.targets[0].elts) :]
+    return original(transformer, node)
+
+
 class _AsyncTask(contextlib.nullcontext[None]):
     """Task ids only guided warp specialization; the body means the same without them."""
 
@@ -81,5 +98,11 @@ def install(patch: Any) -> None:
             _restore.wrap(patch, type(tl.flip), "__call__", _call_interpreted)
     if not hasattr(tl.tuple, "__setitem__"):
         _restore.wrap(patch, CodeGenerator, "visit_Subscript_Store", _store_item)
+    if hasattr(CodeGenerator, "_sanitize_target_value"):
+        _restore.wrap(patch, CodeGenerator, "_sanitize_target_value", _drop_extra_values)
+    if interpreting():
+        from triton.runtime.interpreter import ASTTransformer
+
+        _restore.wrap(patch, ASTTransformer, "visit_Assign", _drop_interpreted_values)
     if hasattr(CodeGenerator, "visit_With"):
         _restore.language_names(patch, async_task=_AsyncTask)
