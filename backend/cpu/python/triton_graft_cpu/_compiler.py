@@ -81,7 +81,9 @@ class CpuCompiler(Compiler):
                 f"--keep={','.join(texts)}",
                 *(switch for switch, wanted in switches.items() if wanted),
             ]
-            triton_graft.run_tool(command, ir, extension="cpu", kernel=metadata["name"], metadata=metadata)
+            triton_graft.run_tool(
+                command, ir, extension="cpu", kernel=metadata["name"], metadata=metadata
+            )
             metadata.update(json.loads(prefix.with_suffix(".json").read_text()))
             return {
                 **{stage: prefix.with_suffix(f".{stage}").read_text() for stage in texts},

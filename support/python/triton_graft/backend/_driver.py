@@ -1,6 +1,5 @@
 """The driver half of a back end."""
 
-import abc
 import math
 import statistics
 import time
@@ -15,6 +14,9 @@ from triton.backends.driver import DriverBase
 import triton_graft
 
 from ._signature import Parameter, parameters_of, run_time_values
+
+#: The `module` of each of our kernels. Its `function` owns the code, so there is none to unload.
+LOADED = object()
 
 _TUNING_SECONDS = 0.05
 _C_TYPES = {"fp16": "uint16_t", "bf16": "uint16_t", "fp32": "float", "fp64": "double"}
@@ -128,12 +130,12 @@ class Driver(DriverBase):
         kernel = self.load(name, binary)
         registers, spills, max_threads = 32, 0, 2**31 - 1
         if "n_max_threads" in triton.compiler.CompiledKernel._init_handles.__code__.co_names:
-            return kernel, kernel, registers, spills, max_threads
-        return kernel, kernel, registers, spills
+            return LOADED, kernel, registers, spills, max_threads
+        return LOADED, kernel, registers, spills
 
     def unload_module(self, module: object) -> None:
         """Triton hands every dying kernel to the active driver, a GPU's kernels included."""
-        if isinstance(module, int):
+        if module is not LOADED:
             triton.runtime.driver.default.utils.unload_module(module)
 
     def get_benchmarker(self) -> Callable[..., Any]:

@@ -6,14 +6,13 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
-from triton.backends import backends
 from triton.compiler import CompiledKernel
 from triton.runtime import autotuner, jit
 
 from . import _gpu_options
 from ._arrays import as_tensor, specializer_for_arrays
 from ._compiler import Compiler
-from ._driver import chosen_graft_driver
+from ._driver import LOADED, chosen_graft_driver
 
 
 def _wrap(owner: Any, name: str) -> Callable[[Callable[..., Any]], None]:
@@ -118,9 +117,7 @@ def _patch_unloading() -> None:
     @_wrap(CompiledKernel, "__del__")
     def delete(original: Any, kernel: Any) -> None:
         # The original would hand our kernel to whichever driver is active now.
-        target = getattr(getattr(kernel, "metadata", None), "target", None)
-        backend = backends.get(getattr(target, "backend", None))
-        if backend is None or not issubclass(backend.compiler, Compiler):
+        if getattr(kernel, "module", None) is not LOADED:
             original(kernel)
 
 

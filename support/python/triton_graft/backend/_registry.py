@@ -58,7 +58,9 @@ class _Switch:
             triton.runtime.driver.set_active(self._previous)
 
 
-def register(extension: triton_graft.Extension, compiler: type[Compiler], driver: type[Driver]) -> Backend:
+def register(
+    extension: triton_graft.Extension, compiler: type[Compiler], driver: type[Driver]
+) -> Backend:
     """Adds a back end to Triton. Its driver is the active one while `extension` is on."""
     name = compiler.name
     if driver.name != name:
@@ -68,8 +70,7 @@ def register(extension: triton_graft.Extension, compiler: type[Compiler], driver
     existing = triton.backends.backends.get(name)
     if existing is not None and not issubclass(existing.driver, Driver):
         raise triton_graft.GraftError(
-            f"this Triton already has a back end named {name!r}, "
-            f"from {existing.driver.__module__}"
+            f"this Triton already has a back end named {name!r}, from {existing.driver.__module__}"
         )
     driver._device = next(_device_numbers)
     backend = Backend(driver())

@@ -1,0 +1,74 @@
+"""Stands in for the GPU in the questions that libraries put to PyTorch."""
+
+import contextlib
+import os
+from collections.abc import Callable
+from types import SimpleNamespace
+from typing import Any
+
+import torch
+import triton
+from torch.overrides import TorchFunctionMode
+
+# An A100's: bf16 is there, and no library reaches for Hopper's special instructions.
+_CAPABILITY = (8, 0)
+_NAME = "Graft CPU"
+
+
+def _device_properties(device: object = None) -> SimpleNamespace:
+    known = triton.runtime.driver.active.utils.get_device_properties(None)
+    return SimpleNamespace(
+        name=_NAME,
+        major=_CAPABILITY[0],
+        minor=_CAPABILITY[1],
+        multi_processor_count=known["multiprocessor_count"],
+        max_threads_per_multi_processor=known["max_threads_per_sm"],
+        regs_per_multiprocessor=known["max_num_regs"],
+        shared_memory_per_block=known["max_shared_mem"],
+        shared_memory_per_block_optin=known["max_shared_mem"],
+        shared_memory_per_multiprocessor=known["max_shared_mem"],
+        total_memory=os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"),
+        warp_size=known["warpSize"],
+    )
+
+
+class _NoDevice(contextlib.nullcontext[None]):
+    def __init__(self, device: object) -> None:
+        super().__init__()
+
+
+def answer_device_queries() -> None:
+    """`torch.cuda.is_available()` stays false, so PyTorch itself never takes the GPU's paths."""
+    if torch.cuda.is_available():
+        return
+    answers = {
+        "get_device_properties": _device_properties,
+        "get_device_capability": lambda device=None: _CAPABILITY,
+        "get_device_name": lambda device=None: _NAME,
+        "is_bf16_supported": lambda including_emulation=True: True,
+        "current_device": lambda: 0,
+        "set_device": lambda device: None,
+        "synchronize": lambda device=None: None,
+        "device": _NoDevice,
+    }
+    for name, answer in answers.items():
+        setattr(torch.cuda, name, answer)
+
+
+def _on_cpu(value: Any) -> Any:
+    if isinstance(value, torch.device) and value.type == "cuda":
+        return torch.device("cpu")
+    return "cpu" if isinstance(value, str) and value.partition(":")[0] == "cuda" else value
+
+
+class CudaToCpu(TorchFunctionMode):
+    def __torch_function__(
+        self, function: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None
+    ) -> Any:
+        if function is torch.Tensor.cuda:
+            return args[0]
+        if function in (torch.Tensor.to, torch.device, torch._C._nn._parse_to):
+            args = [_on_cpu(value) for value in args]
+        if kwargs and "device" in kwargs:
+            kwargs = {**kwargs, "device": _on_cpu(kwargs["device"])}
+        return function(*args, **(kwargs or {}))

@@ -1,0 +1,131 @@
+"""GRAFT_CPU_CHECK=1 finds each kind of fault, and accuses no correct kernel."""
+
+import numpy as np
+import pytest
+import triton
+import triton.language as tl
+
+from triton_graft_cpu import OffsetWrapWarning, OutOfBoundsError, RaceError
+
+pytestmark = pytest.mark.filterwarnings("ignore::triton_graft_cpu.OffsetWrapWarning")
+
+
+@pytest.fixture(autouse=True)
+def checked(monkeypatch):
+    monkeypatch.setenv("GRAFT_CPU_CHECK", "1")
+
+
+@triton.jit(do_not_specialize=["start", "step", "n"])
+def copy(source, target, start, step, n):
+    i = tl.program_id(0) * 16 + tl.arange(0, 16)
+    x = tl.load(source + start + i * step, mask=i < n)
+    tl.store(target + i, x, mask=i < n)
+
+
+def floats(*shape):
+    return np.arange(np.prod(shape), dtype=np.float32).reshape(shape)
+
+
+def test_load_past_the_end_names_line_program_and_argument():
+    line = copy.fn.__code__.co_firstlineno + 3
+    message = rf"test_checked_mode.py:{line}: .*\(2, 0, 0\).*load at offset 40 of argument 'source'"
+    with pytest.raises(OutOfBoundsError, match=message):
+        copy[(3,)](floats(40), floats(48), 0, 1, 41)
+
+
+def test_store_past_the_end_is_stopped_before_it_happens():
+    memory = np.zeros(64, np.float32)
+    with pytest.raises(OutOfBoundsError, match="store at offset 40 of argument 'target'"):
+        copy[(3,)](floats(48), memory[:40], 0, 1, 48)
+    assert not memory[40:].any()
+
+
+@pytest.mark.parametrize(
+    ("view", "start", "step", "n", "bad_offset"),
+    [
+        (floats(40), 0, 1, 40, None),
+        (floats(40), -1, 1, 5, -1),
+        (floats(40), 2**30, 1, 5, 2**30),
+        (floats(40)[::-1], 0, -1, 40, None),
+        (floats(40)[::-1], 0, 1, 2, 1),
+        (floats(8, 10)[:, :6], 3, 10, 8, None),
+        (floats(8, 10)[:, :6], 10, 1, 7, 16),
+        (floats(8, 10).T, 0, 1, 48, None),
+        (floats(4, 4, 4)[:, :2, :2], 1, 4, 3, 9),
+        (floats(0), 0, 1, 1, 0),
+    ],
+)
+def test_bounds_follow_the_view(view, start, step, n, bad_offset):
+    target = np.full(48, -1, np.float32)
+    if bad_offset is None:
+        copy[(3,)](view, target, start, step, n)
+        assert (target[:n] >= 0).all()
+    else:
+        with pytest.raises(OutOfBoundsError, match=f"offset {bad_offset} of"):
+            copy[(3,)](view, target, start, step, n)
+
+
+def test_the_switch_is_read_at_each_launch(monkeypatch):
+    arguments = (floats(48)[:40], floats(48), 0, 1, 48)
+    monkeypatch.setenv("GRAFT_CPU_CHECK", "0")
+    copy[(3,)](*arguments)
+    with pytest.raises(OutOfBoundsError):
+        copy[(3,)](*arguments, cpu_check=True)
+    monkeypatch.setenv("GRAFT_CPU_CHECK", "1")
+    with pytest.raises(OutOfBoundsError):
+        copy[(3,)](*arguments)
+
+
+def test_atomics_are_bounded():
+    @triton.jit
+    def kernel(counts):
+        tl.atomic_add(counts + tl.arange(0, 8), 1)
+
+    with pytest.raises(OutOfBoundsError, match="atomic access at offset 7 of argument 'counts'"):
+        kernel[(1,)](np.zeros(7, np.int32))
+
+
+@triton.jit(do_not_specialize=["spacing", "step", "salt"])
+def overlap(out, spacing, step, salt):
+    i = tl.program_id(0) * spacing + tl.arange(0, 16) * step
+    tl.store(out + i, i + salt * tl.program_id(0))
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.int32])
+@pytest.mark.parametrize(
+    ("spacing", "step", "salt", "races"),
+    [(16, 1, 1, False), (15, 1, 1, True), (15, 1, 0, False), (1, 40, 1, False), (1, 39, 1, True)],
+)
+def test_races(dtype, spacing, step, salt, races):
+    out = np.zeros(1000, dtype)
+    if races:
+        with pytest.raises(RaceError, match=r"programs \(\d+, 0, 0\) and .* of argument 'out'"):
+            overlap[(40,)](out, spacing, step, salt)
+    else:
+        overlap[(40,)](out, spacing, step, salt)
+        assert out[15 * step] == np.int64(15 * step).astype(dtype)
+
+
+def test_writes_under_a_lock_are_no_race():
+    @triton.jit
+    def kernel(lock, total):
+        while tl.atomic_cas(lock, 0, 1) == 1:
+            pass
+        tl.store(total, tl.load(total) + 1)
+        tl.atomic_xchg(lock, 0)
+
+    total = np.zeros(1, np.int32)
+    kernel[(500,)](np.zeros(1, np.int32), total)
+    assert total[0] == 500
+
+
+def test_offset_in_32_bits_warns_with_the_size_that_wraps(recwarn):
+    @triton.jit
+    def kernel(x, stride, WIDE: tl.constexpr):
+        row = tl.program_id(0).to(tl.int64) if WIDE else tl.program_id(0)
+        tl.store(x + row * stride + tl.arange(0, 4), 0.0)
+
+    kernel[(2,)](floats(2, 4096), 4096, True)
+    assert not [each for each in recwarn if each.category is OffsetWrapWarning]
+    with pytest.warns(OffsetWrapWarning, match=r"'x'.*program 524288.*2147483648 .*\(8 GiB\)"):
+        kernel[(2,)](floats(2, 4096), 4096, False)
