@@ -1,0 +1,11 @@
+cmake_minimum_required(VERSION 3.22)
+project(GraftCpu C CXX)
+
+find_package(Graft REQUIRED PATHS ${CMAKE_CURRENT_SOURCE_DIR}/../../support/cmake NO_DEFAULT_PATH)
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS lib/*.cpp)
+graft_add_tool(graft-cpu PACKAGE triton_graft_cpu SOURCES tools/graft-cpu.cpp ${sources})
+target_include_directories(graft-cpu PRIVATE lib runtime)
+target_precompile_headers(graft-cpu PRIVATE <llvm/IR/IRBuilder.h>)
+
+add_subdirectory(runtime)

@@ -1,0 +1,85 @@
+//===- Access.h - Loads and stores ----------------------------------------===//
+
+#ifndef GRAFT_CPU_CODEGEN_ACCESS_H
+#define GRAFT_CPU_CODEGEN_ACCESS_H
+
+#include "CodeGen/Probe.h"
+
+namespace graft::cpu {
+
+/// A loop nest has up to three bodies, for what is known of a vector's lanes.
+enum class Span {
+  /// Every address has its stride, and every bound is true.
+  Full,
+  /// Every mask that has a bound is false.
+  Off,
+  /// Nothing is known.
+  Edge
+};
+
+/// A load or store of a block, as the loop nest that holds it sees it.
+class Access {
+public:
+  /// `dims` maps the op's dimensions to the nest's, which runs along `dim`.
+  Access(Kernel &k, Operation *op, ArrayRef<int> dims, unsigned dim);
+
+  /// Whether the address has a stride along the row.
+  bool isLinear() const { return stride.has_value(); }
+  bool isContiguous() const { return stride == IndexExpr(bytes); }
+
+  /// Fixes the address for the vectors from `point` on.
+  void start(Probe &probe, const Point &point);
+  /// Tells `lanes` what is known of the mask.
+  void assume(Lanes &lanes, const Point &point, Span span) const;
+  Reg load(Lanes &lanes, const Point &point, Span span) const;
+  void store(Lanes &lanes, const Point &point, Span span, Reg value) const;
+
+  Operation *op;
+  View pointer;
+  Index address;
+  int64_t bytes;
+  /// The parts of the mask that change at known places in a row.
+  SmallVector<Bound, 0> bounds;
+  /// For how many lanes from the start the address keeps its stride.
+  Reg run = nullptr;
+
+private:
+  Reg getMask(Lanes &lanes, const Point &point, Span span) const;
+  Reg getAddress(const Point &point) const;
+  Reg hasStride(unsigned width, Span span) const;
+  bool hasMaskedForm() const;
+  Reg loadStrided(Reg first, unsigned width) const;
+  void storeStrided(Reg first, unsigned width, Reg value) const;
+  Reg gather(Reg pointers, Reg mask, Reg other, unsigned width) const;
+  void scatter(Reg pointers, Reg mask, Reg value, unsigned width) const;
+  /// Goes over the active lanes one by one, computing each address afresh.
+  /// `value` is what to store, or what a load leaves in the other lanes.
+  Reg accessEachLane(const Point &point, unsigned width, Reg mask,
+                     Reg value) const;
+
+  Kernel &k;
+  unsigned dim;
+  llvm::Type *type;
+  View mask;
+  SmallVector<View, 0> otherParts;
+  std::optional<IndexExpr> stride;
+  Reg startAddress = nullptr;
+  Reg startPosition = nullptr;
+  Reg strideBytes = nullptr;
+};
+
+/// Emits a load or store of one element. `mask` and `other` may be null.
+Reg emitScalarLoad(Kernel &k, Operation *op, Reg pointer, Reg mask, Reg other);
+void emitScalarStore(Kernel &k, Operation *op, Reg pointer, Reg mask,
+                     Reg value);
+
+/// The `origin` of KernelABI.h for the pointer that is `op`'s first operand.
+Reg getOrigin(Kernel &k, Operation *op);
+
+/// In checked mode, reports each stride that a program id is multiplied by, in
+/// 32 bits, on the way to that pointer.
+void emitWrapChecks(Kernel &k, Operation *op);
+
+} // namespace graft::cpu
+
+#endif // GRAFT_CPU_CODEGEN_ACCESS_H

@@ -1,0 +1,255 @@
+//===- ControlFlow.cpp - Loops, branches and regions ----------------------===//
+
+#include "CodeGen/Scheduler.h"
+
+#include "Prepare/Prepare.h"
+#include "mlir/Analysis/TopologicalSortUtils.h"
+
+namespace graft::cpu {
+
+static SmallVector<Slot> makeSlots(Kernel &k, ValueRange values) {
+  SmallVector<Slot> slots;
+  for (Value value : values) {
+    if (isBlock(value))
+      slots.push_back(
+          {{}, k.scratch.allocate(getElementTypeOrSelf(value), getShape(value))});
+    else
+      slots.push_back({k.makeVariable(k.getType(value.getType())), {}});
+  }
+  return slots;
+}
+
+static void release(Kernel &k, ArrayRef<Slot> slots) {
+  for (const Slot &slot : slots)
+    if (slot.buffer)
+      k.scratch.release(*slot.buffer);
+}
+
+/// Makes `values` stand for what is in `slots` now.
+static void bind(Kernel &k, ValueRange values, ArrayRef<Slot> slots) {
+  for (auto [value, slot] : llvm::zip(values, slots)) {
+    if (slot.buffer)
+      k.buffers[value] = *slot.buffer;
+    else
+      k.scalars[value] = k.read(slot.variable);
+  }
+}
+
+/// Emits `region`, whose arguments are bound, leaving its results in `results`.
+static void emitBlocks(Kernel &k, Region &region, ArrayRef<Slot> results) {
+  auto &b = k.b;
+  DenseMap<Block *, llvm::BasicBlock *> labels;
+  DenseMap<Block *, SmallVector<Slot>> arguments;
+  for (Block &block : llvm::drop_begin(region)) {
+    labels[&block] = k.makeBlock("block");
+    arguments[&block] = makeSlots(k, block.getArguments());
+  }
+  llvm::BasicBlock *exit = k.makeBlock("exit");
+  DenseSet<Block *> emitted;
+  for (Block *block : getBlocksSortedByDominance(region)) {
+    emitted.insert(block);
+    if (!block->isEntryBlock()) {
+      b.SetInsertPoint(labels[block]);
+      bind(k, block->getArguments(), arguments[block]);
+    }
+    Scheduler scheduler(k);
+    scheduler.emitOps(*block);
+    Operation *last = block->getTerminator();
+    auto jump = [&](Block *to, ValueRange values) {
+      if (emitted.contains(to))
+        k.fail(last) << "supports loops only as scf.for and scf.while";
+      scheduler.assign(arguments[to], values);
+      b.CreateBr(labels[to]);
+    };
+    if (auto branch = dyn_cast<cf::BranchOp>(last)) {
+      jump(branch.getDest(), branch.getDestOperands());
+    } else if (auto choice = dyn_cast<cf::CondBranchOp>(last)) {
+      llvm::BasicBlock *yes = k.makeBlock("then");
+      llvm::BasicBlock *no = k.makeBlock("else");
+      b.CreateCondBr(k.scalars.at(choice.getCondition()), yes, no);
+      b.SetInsertPoint(yes);
+      jump(choice.getTrueDest(), choice.getTrueDestOperands());
+      b.SetInsertPoint(no);
+      jump(choice.getFalseDest(), choice.getFalseDestOperands());
+    } else {
+      if (last->getNumSuccessors() > 0)
+        k.fail(last) << "does not support " << last->getName().getStringRef();
+      scheduler.assign(results, last->getOperands());
+      b.CreateBr(exit);
+    }
+  }
+  for (Block &block : llvm::drop_begin(region))
+    release(k, arguments[&block]);
+  b.SetInsertPoint(exit);
+}
+
+SmallVector<Reg> emitRegion(Kernel &k, Region &region, ArrayRef<Reg> arguments) {
+  for (auto [argument, value] : llvm::zip(region.getArguments(), arguments))
+    k.scalars[argument] = value;
+  Block &exit = *llvm::find_if(
+      region, [](Block &block) { return block.getNumSuccessors() == 0; });
+  ValueRange results = exit.getTerminator()->getOperands();
+  if (isVectorizable(region)) {
+    Scheduler(k).emitOps(exit);
+    return llvm::map_to_vector(results, [&](Value v) { return k.scalars.at(v); });
+  }
+  SmallVector<Slot> slots = makeSlots(k, results);
+  emitBlocks(k, region, slots);
+  return llvm::map_to_vector(
+      slots, [&](const Slot &slot) { return k.read(slot.variable); });
+}
+
+void emitBody(Kernel &k, tt::FuncOp source) {
+  auto &b = k.b;
+  for (BlockArgument argument : source.getArguments()) {
+    Type type = argument.getType();
+    if (isBlock(argument) || tt::isTensorPointerType(type)) {
+      k.fail(source) << "cannot pass an argument of type " << type;
+      return;
+    }
+    Reg slot = b.CreateConstGEP1_64(b.getInt64Ty(), k.function->getArg(0),
+                                    argument.getArgNumber());
+    Reg value;
+    if (isa<tt::TensorDescType>(type)) {
+      Reg host = b.CreateLoad(b.getPtrTy(), slot);
+      value = llvm::Constant::getNullValue(k.getType(type));
+      for (unsigned field = 0; field < kOffsets; ++field)
+        value = b.CreateInsertValue(
+            value,
+            b.CreateLoad(value->getType()->getStructElementType(field),
+                         b.CreateConstGEP1_64(b.getInt64Ty(), host, field)),
+            field);
+    } else {
+      value = k.fromMemory(b.CreateLoad(k.getMemoryType(type), slot), type);
+    }
+    k.scalars[argument] = value;
+  }
+  emitBlocks(k, source.getBody(), {});
+  b.CreateRetVoid();
+}
+
+SmallVector<Slot> Scheduler::makeResultSlots(Operation *op) {
+  SmallVector<Slot> slots;
+  for (Value result : op->getResults()) {
+    if (isBlock(result))
+      slots.push_back({{}, allocate(result)});
+    else
+      slots.push_back({k.makeVariable(k.getType(result.getType())), {}});
+  }
+  return slots;
+}
+
+void Scheduler::emitFor(scf::ForOp loop) {
+  auto &b = k.b;
+  SmallVector<Slot> carried = makeResultSlots(loop);
+  assign(carried, loop.getInitArgs());
+  Reg first = k.scalars.at(loop.getLowerBound());
+  auto isInside = [&](Reg position) {
+    Reg end = k.scalars.at(loop.getUpperBound());
+    return loop.getUnsignedCmp() ? b.CreateICmpULT(position, end)
+                                 : b.CreateICmpSLT(position, end);
+  };
+  Variable counter = k.makeVariable(first->getType());
+  k.write(counter, first);
+  llvm::BasicBlock *head = k.makeBlock("for");
+  llvm::BasicBlock *done = k.makeBlock("endfor");
+  b.CreateCondBr(isInside(first), head, done);
+
+  b.SetInsertPoint(head);
+  Reg position = k.read(counter);
+  k.scalars[loop.getInductionVar()] = position;
+  bind(k, loop.getRegionIterArgs(), carried);
+  k.summary += "loop {\n";
+  {
+    Scheduler body(k);
+    ValueRange yielded = loop.getYieldedValues();
+    for (auto [next, current] : llvm::zip(yielded, loop.getRegionIterArgs()))
+      if (isBlock(next))
+        body.allowOverwrite(next, current);
+    body.emitOps(*loop.getBody());
+
+    // A block that moves to another position must be saved before any is set.
+    SmallVector<Value> moved;
+    for (auto [next, current] : llvm::zip(yielded, loop.getRegionIterArgs()))
+      if (isBlock(next) && next != current &&
+          llvm::is_contained(loop.getRegionIterArgs(), next) &&
+          !llvm::is_contained(moved, next))
+        moved.push_back(next);
+    SmallVector<Slot> saved = makeSlots(k, moved);
+    body.assign(saved, moved);
+    bind(k, moved, saved);
+    body.assign(carried, yielded);
+    release(k, saved);
+  }
+  k.summary += "}\n";
+  Reg next = b.CreateAdd(position, k.scalars.at(loop.getStep()));
+  k.write(counter, next);
+  b.CreateCondBr(isInside(next), head, done);
+  b.SetInsertPoint(done);
+  bind(k, loop.getResults(), carried);
+}
+
+/// Whether `loop` may be waiting for another program.
+static bool maySpin(scf::WhileOp loop) {
+  return loop
+      .walk([](Operation *op) {
+        auto load = dyn_cast<tt::LoadOp>(op);
+        return WalkResult(failure(
+            (load && load.getIsVolatile()) ||
+            isa<tt::AtomicRMWOp, tt::AtomicCASOp, tt::AtomicLoadOp>(op)));
+      })
+      .wasInterrupted();
+}
+
+void Scheduler::emitWhile(scf::WhileOp loop) {
+  auto &b = k.b;
+  SmallVector<Slot> after = makeResultSlots(loop);
+  SmallVector<Slot> before = makeSlots(k, loop.getBeforeArguments());
+  assign(before, loop.getInits());
+  llvm::BasicBlock *head = k.makeBlock("while");
+  llvm::BasicBlock *body = k.makeBlock("do");
+  llvm::BasicBlock *done = k.makeBlock("endwhile");
+  b.CreateBr(head);
+
+  b.SetInsertPoint(head);
+  bind(k, loop.getBeforeArguments(), before);
+  k.summary += "loop {\n";
+  {
+    Scheduler test(k);
+    test.emitOps(*loop.getBeforeBody());
+    test.assign(after, loop.getConditionOp().getArgs());
+  }
+  b.CreateCondBr(k.scalars.at(loop.getConditionOp().getCondition()), body, done);
+
+  b.SetInsertPoint(body);
+  bind(k, loop.getAfterArguments(), after);
+  emitBlocks(k, loop.getAfter(), before);
+  k.summary += "}\n";
+  if (maySpin(loop))
+    k.callRuntime("graft_yield", {});
+  b.CreateBr(head);
+
+  b.SetInsertPoint(done);
+  bind(k, loop.getResults(), after);
+  release(k, before);
+}
+
+void Scheduler::emitIf(scf::IfOp branch) {
+  SmallVector<Slot> results = makeResultSlots(branch);
+  k.emitIf(
+      k.scalars.at(branch.getCondition()),
+      [&] { emitBlocks(k, branch.getThenRegion(), results); },
+      [&] {
+        if (branch.elseBlock())
+          emitBlocks(k, branch.getElseRegion(), results);
+      });
+  bind(k, branch.getResults(), results);
+}
+
+void Scheduler::emitExecute(scf::ExecuteRegionOp region) {
+  SmallVector<Slot> results = makeResultSlots(region);
+  emitBlocks(k, region.getRegion(), results);
+  bind(k, region.getResults(), results);
+}
+
+} // namespace graft::cpu

@@ -1,0 +1,280 @@
+//===- Elementwise.cpp - Arithmetic on scalars and vectors ----------------===//
+//
+// Nothing here may give poison or trap: lanes that a mask turns off hold
+// anything, and are computed all the same.
+//
+//===----------------------------------------------------------------------===//
+
+#include "CodeGen/Kernel.h"
+
+#include "llvm/ADT/StringSwitch.h"
+#include "llvm/IR/PatternMatch.h"
+
+namespace graft::cpu {
+
+namespace Intrinsic = llvm::Intrinsic;
+using Instruction = llvm::Instruction;
+
+static Reg integer(Reg like, int64_t value) {
+  return llvm::ConstantInt::get(like->getType(), value, /*IsSigned=*/value < 0);
+}
+
+static unsigned getBits(Reg value) {
+  return value->getType()->getScalarSizeInBits();
+}
+
+Reg emitConstant(Kernel &k, Operation *op) {
+  llvm::Type *type = k.getType(op->getResult(0).getType());
+  auto constant = dyn_cast<arith::ConstantOp>(op);
+  Attribute value = constant ? constant.getValue() : Attribute();
+  if (auto block = dyn_cast_if_present<SplatElementsAttr>(value))
+    value = block.getSplatValue<Attribute>();
+  if (auto bits = dyn_cast_if_present<IntegerAttr>(value))
+    return k.b.getInt(bits.getValue());
+  if (auto number = dyn_cast_if_present<FloatAttr>(value))
+    return k.b.CreateBitCast(k.b.getInt(number.getValue().bitcastToAPInt().zext(
+                                 type->getPrimitiveSizeInBits())),
+                             type);
+  if (constant)
+    k.fail(op) << "supports only constants whose elements are all equal";
+  return llvm::Constant::getNullValue(type);
+}
+
+/// Division by zero gives the dividend, and its remainder is zero.
+static Reg emitDivision(Kernel &k, Reg x, Reg y, bool isSigned,
+                        bool isRemainder) {
+  auto &b = k.b;
+  Reg negates = isSigned ? b.CreateICmpEQ(y, integer(y, -1))
+                         : b.CreateICmpNE(y, y);
+  y = b.CreateSelect(b.CreateOr(b.CreateIsNull(y), negates), integer(y, 1), y);
+  Reg quotient;
+  if (x->getType()->isVectorTy() && getBits(x) <= 32 &&
+      !isa<llvm::Constant>(y)) {
+    // No processor here divides vectors of integers, and doubles are exact.
+    llvm::Type *real = getTypeLike(b.getDoubleTy(), x);
+    auto convert = isSigned ? Instruction::SIToFP : Instruction::UIToFP;
+    quotient = b.CreateCast(isSigned ? Instruction::FPToSI : Instruction::FPToUI,
+                            b.CreateFDiv(b.CreateCast(convert, x, real),
+                                         b.CreateCast(convert, y, real)),
+                            x->getType());
+    if (isRemainder)
+      return b.CreateSub(x, b.CreateMul(quotient, y));
+  } else if (isRemainder) {
+    return isSigned ? b.CreateSRem(x, y) : b.CreateURem(x, y);
+  } else {
+    quotient = isSigned ? b.CreateSDiv(x, y) : b.CreateUDiv(x, y);
+  }
+  return b.CreateSelect(negates, b.CreateNeg(x), quotient);
+}
+
+/// As on a GPU, a shift by the width or more shifts everything out.
+static Reg emitShift(Kernel &k, Instruction::BinaryOps kind, Reg x, Reg by) {
+  auto &b = k.b;
+  Reg most = integer(x, getBits(x) - 1);
+  if (kind == Instruction::AShr)
+    return b.CreateAShr(x, b.CreateBinaryIntrinsic(Intrinsic::umin, by, most));
+  return b.CreateSelect(b.CreateICmpULE(by, most), b.CreateBinOp(kind, x, by),
+                        integer(x, 0));
+}
+
+/// As on a GPU, the result saturates and NaN gives zero.
+static Reg emitFloatToInteger(Kernel &k, Reg x, llvm::Type *type,
+                              bool isSigned) {
+  auto &b = k.b;
+  unsigned bits = type->getScalarSizeInBits();
+  if (!k.machine.isX86 || !type->isVectorTy())
+    return b.CreateIntrinsic(
+        type, isSigned ? Intrinsic::fptosi_sat : Intrinsic::fptoui_sat, {x});
+  // On x86 LLVM would take the vector apart.
+  double limit = std::ldexp(1.0, static_cast<int>(bits) - isSigned);
+  auto real = [&](double v) { return llvm::ConstantFP::get(x->getType(), v); };
+  Reg least = real(isSigned ? -limit : 0.0);
+  Reg raised = b.CreateSelect(b.CreateFCmpOGT(x, least), x, least);
+  Reg result =
+      isSigned ? b.CreateFPToSI(raised, type) : b.CreateFPToUI(raised, type);
+  Reg greatest = llvm::ConstantInt::get(
+      type, isSigned ? APInt::getSignedMaxValue(bits) : APInt::getMaxValue(bits));
+  result = b.CreateSelect(b.CreateFCmpOGE(x, real(limit)), greatest, result);
+  return b.CreateSelect(b.CreateFCmpORD(x, x), result, integer(result, 0));
+}
+
+static llvm::CmpInst::Predicate getPredicate(arith::CmpIPredicate predicate) {
+  using P = llvm::CmpInst;
+  constexpr P::Predicate table[] = {
+      P::ICMP_EQ,  P::ICMP_NE,  P::ICMP_SLT, P::ICMP_SLE, P::ICMP_SGT,
+      P::ICMP_SGE, P::ICMP_ULT, P::ICMP_ULE, P::ICMP_UGT, P::ICMP_UGE};
+  return table[static_cast<unsigned>(predicate)];
+}
+
+static llvm::CmpInst::Predicate getPredicate(arith::CmpFPredicate predicate) {
+  using P = llvm::CmpInst;
+  constexpr P::Predicate table[] = {
+      P::FCMP_FALSE, P::FCMP_OEQ, P::FCMP_OGT, P::FCMP_OGE,
+      P::FCMP_OLT,   P::FCMP_OLE, P::FCMP_ONE, P::FCMP_ORD,
+      P::FCMP_UEQ,   P::FCMP_UGT, P::FCMP_UGE, P::FCMP_ULT,
+      P::FCMP_ULE,   P::FCMP_UNE, P::FCMP_UNO, P::FCMP_TRUE};
+  return table[static_cast<unsigned>(predicate)];
+}
+
+static Intrinsic::ID getBinaryIntrinsic(StringRef name) {
+  return llvm::StringSwitch<Intrinsic::ID>(name)
+      .Case("minsi", Intrinsic::smin)
+      .Case("maxsi", Intrinsic::smax)
+      .Case("minui", Intrinsic::umin)
+      .Case("maxui", Intrinsic::umax)
+      .Case("minnumf", Intrinsic::minnum)
+      .Case("maxnumf", Intrinsic::maxnum)
+      .Case("minimumf", Intrinsic::minimum)
+      .Case("maximumf", Intrinsic::maximum)
+      .Default(Intrinsic::not_intrinsic);
+}
+
+static std::optional<Instruction::BinaryOps> getBinaryOpcode(StringRef name) {
+  return llvm::StringSwitch<std::optional<Instruction::BinaryOps>>(name)
+      .Case("addi", Instruction::Add)
+      .Case("subi", Instruction::Sub)
+      .Case("muli", Instruction::Mul)
+      .Case("andi", Instruction::And)
+      .Case("ori", Instruction::Or)
+      .Case("xori", Instruction::Xor)
+      .Case("addf", Instruction::FAdd)
+      .Case("subf", Instruction::FSub)
+      .Case("mulf", Instruction::FMul)
+      .Cases({"divf", "precise_divf", "approx_divf"}, Instruction::FDiv)
+      .Default(std::nullopt);
+}
+
+/// Ops that move bits about, whatever number they stand for.
+static Reg emitOnBits(Kernel &k, Operation *op, ArrayRef<Reg> x) {
+  auto &b = k.b;
+  llvm::Type *type = getTypeLike(k.getType(op->getResult(0).getType()), x[0]);
+  if (isa<arith::BitcastOp, tt::BitcastOp, tt::IntToPtrOp, tt::PtrToIntOp>(op))
+    return b.CreateBitOrPointerCast(x[0], type);
+  if (isa<arith::ExtSIOp, arith::ExtUIOp, arith::TruncIOp>(op))
+    return b.CreateIntCast(x[0], type, isa<arith::ExtSIOp>(op));
+  if (auto compare = dyn_cast<arith::CmpIOp>(op))
+    return b.CreateICmp(getPredicate(compare.getPredicate()), x[0], x[1]);
+  if (isa<arith::DivSIOp, arith::DivUIOp, arith::RemSIOp, arith::RemUIOp>(op))
+    return emitDivision(k, x[0], x[1], isa<arith::DivSIOp, arith::RemSIOp>(op),
+                        isa<arith::RemSIOp, arith::RemUIOp>(op));
+  if (isa<arith::ShLIOp>(op))
+    return emitShift(k, Instruction::Shl, x[0], x[1]);
+  if (isa<arith::ShRUIOp>(op))
+    return emitShift(k, Instruction::LShr, x[0], x[1]);
+  if (isa<arith::ShRSIOp>(op))
+    return emitShift(k, Instruction::AShr, x[0], x[1]);
+  if (isa<math::AbsIOp>(op))
+    return b.CreateBinaryIntrinsic(Intrinsic::abs, x[0], b.getFalse());
+  if (isa<tt::MulhiUIOp>(op)) {
+    llvm::Type *wide = type->getExtendedType();
+    Reg product =
+        b.CreateMul(b.CreateZExt(x[0], wide), b.CreateZExt(x[1], wide));
+    return b.CreateTrunc(b.CreateLShr(product, getBits(x[0])), type);
+  }
+  if (isa<math::AbsFOp, arith::NegFOp>(op) && type->isIntOrIntVectorTy()) {
+    APInt sign = APInt::getSignMask(getBits(x[0]));
+    Reg result = isa<math::AbsFOp>(op) ? b.CreateAnd(x[0], ~sign)
+                                       : b.CreateXor(x[0], sign);
+    if (!isa<Float8E4M3FNUZType, Float8E5M2FNUZType>(
+            getElementTypeOrSelf(op->getResult(0))))
+      return result;
+    // These formats have one zero, and spell NaN as its negative.
+    return b.CreateSelect(b.CreateIsNull(b.CreateAnd(x[0], ~sign)), x[0],
+                          result);
+  }
+  return nullptr;
+}
+
+/// Ops on numbers. Narrow floats come widened, and the caller rounds them back.
+static Reg emitOnNumbers(Kernel &k, Operation *op, ArrayRef<Reg> x) {
+  auto &b = k.b;
+  StringRef name = op->getName().stripDialect();
+  Type element = getElementTypeOrSelf(op->getResult(0));
+  llvm::Type *scalar = k.getType(element);
+  if (isa<FloatType>(element) && !element.isF64())
+    scalar = b.getFloatTy();
+
+  if (std::optional<Instruction::BinaryOps> opcode = getBinaryOpcode(name)) {
+    llvm::IRBuilderBase::FastMathFlagGuard guard(b);
+    b.getFastMathFlags().setAllowContract(k.options.contract);
+    return b.CreateBinOp(*opcode, x[0], x[1]);
+  }
+  if (Intrinsic::ID id = getBinaryIntrinsic(name))
+    return b.CreateBinaryIntrinsic(id, x[0], x[1]);
+  if (auto compare = dyn_cast<arith::CmpFOp>(op))
+    return b.CreateFCmp(getPredicate(compare.getPredicate()), x[0], x[1]);
+  if (isa<arith::NegFOp>(op))
+    return b.CreateFNeg(x[0]);
+  if (isa<arith::ExtFOp, arith::TruncFOp, tt::FpToFpOp>(op))
+    return x[0];
+  if (isa<arith::FPToSIOp, arith::FPToUIOp>(op))
+    return emitFloatToInteger(k, x[0], getTypeLike(scalar, x[0]),
+                              isa<arith::FPToSIOp>(op));
+  if (isa<arith::SIToFPOp, arith::UIToFPOp>(op)) {
+    // Going through `float` would round twice.
+    if (element.isBF16() && getBits(x[0]) > 16)
+      scalar = b.getDoubleTy();
+    return b.CreateCast(isa<arith::SIToFPOp>(op) ? Instruction::SIToFP
+                                                 : Instruction::UIToFP,
+                        x[0], getTypeLike(scalar, x[0]));
+  }
+  if (auto clamp = dyn_cast<tt::ClampFOp>(op)) {
+    bool keepsNaN = clamp.getPropagateNan() == tt::PropagateNan::ALL;
+    Reg raised = b.CreateBinaryIntrinsic(
+        keepsNaN ? Intrinsic::maximum : Intrinsic::maxnum, x[0], x[1]);
+    return b.CreateBinaryIntrinsic(
+        keepsNaN ? Intrinsic::minimum : Intrinsic::minnum, raised, x[2]);
+  }
+  if (auto call = dyn_cast<tt::ExternElementwiseOp>(op))
+    return emitLibdevice(b, call.getSymbol(), x, scalar);
+  if (!x[0]->getType()->isFPOrFPVectorTy())
+    return nullptr;
+  if (isa<arith::RemFOp>(op))
+    return emitMath(b, "fmod", x);
+  name.consume_front("precise_");
+  return emitMath(b, name, x);
+}
+
+static Rounding getRounding(Operation *op) {
+  if (auto convert = dyn_cast<tt::FpToFpOp>(op))
+    if (convert.getRounding() == tt::RoundingMode::RTZ)
+      return Rounding::TowardZero;
+  if (auto truncate = dyn_cast<arith::TruncFOp>(op))
+    if (truncate.getRoundingmode() == arith::RoundingMode::toward_zero)
+      return Rounding::TowardZero;
+  return Rounding::NearestEven;
+}
+
+Reg emitElementwise(Kernel &k, Operation *op, ArrayRef<Reg> operands) {
+  Type element = getElementTypeOrSelf(op->getResult(0));
+  if (isa<tt::AddPtrOp>(op)) {
+    Reg offset = operands[1];
+    if (getBits(offset) < 32)
+      offset = k.b.CreateSExt(offset, getTypeLike(k.b.getInt32Ty(), offset));
+    return k.b.CreateGEP(k.getMemoryType(tt::getPointeeType(element)),
+                         operands[0], offset);
+  }
+  unsigned width = 1;
+  for (Reg operand : operands)
+    if (auto *vector = dyn_cast<llvm::FixedVectorType>(operand->getType()))
+      width = vector->getNumElements();
+  auto x = llvm::map_to_vector(operands,
+                               [&](Reg r) { return k.spread(r, width); });
+  if (isa<arith::SelectOp>(op))
+    return k.b.CreateSelect(operands[0], x[1], x[2]);
+  if (Reg result = emitOnBits(k, op, x))
+    return result;
+
+  for (auto [value, operand] : llvm::zip(x, op->getOperands()))
+    value = k.widen(value, operand.getType());
+  if (Reg result = emitOnNumbers(k, op, x))
+    return isa<FloatType>(element) ? k.narrow(result, element, getRounding(op))
+                                   : result;
+  if (auto call = dyn_cast<tt::ExternElementwiseOp>(op))
+    k.fail(op) << "has no external function " << call.getSymbol();
+  else
+    k.fail(op) << "does not support the op " << op->getName().getStringRef();
+  return llvm::Constant::getNullValue(k.getType(element));
+}
+
+} // namespace graft::cpu

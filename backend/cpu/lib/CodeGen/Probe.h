@@ -1,0 +1,59 @@
+//===- Probe.h - Tests, at run time, what the index analysis assumes ------===//
+
+#ifndef GRAFT_CPU_CODEGEN_PROBE_H
+#define GRAFT_CPU_CODEGEN_PROBE_H
+
+#include "CodeGen/Lanes.h"
+
+namespace graft::cpu {
+
+/// The least and greatest values of an expression, if `isValid`.
+struct Range {
+  Reg least;
+  Reg greatest;
+  Reg isValid;
+};
+
+/// Evaluates index expressions, as `i64`, at the first lane of a point.
+class Probe {
+public:
+  /// `tile`, if given, is a probe at the origin from before the loops.
+  Probe(const Frame &frame, const Point &point, Probe *tile = nullptr)
+      : k(frame.k), frame(frame), point(getFirstLane(point)), lanes(frame.k),
+        tile(tile) {}
+
+  Reg evaluate(const IndexExpr &expr);
+
+  // For a probe at the origin, and expressions that are linear everywhere:
+
+  Range getRange(const IndexExpr &expr);
+  Reg holdsEverywhere(const Conditions &conditions);
+  /// Tests once those of `conditions` that need no test in each row.
+  void hoist(const Conditions &conditions);
+
+  // For expressions that are linear along the row:
+
+  /// For how many lanes from here `expr` keeps its stride and `conditions`
+  /// hold. It may be too few, and may reach past the row.
+  Reg getRun(const IndexExpr &expr, const Conditions &conditions);
+  /// For how many lanes `bound` is true, and for how many false.
+  std::pair<Reg, Reg> getRuns(const Bound &bound);
+
+private:
+  Reg evaluate(const Atom &atom);
+  void extend(Range &range, const IndexExpr &expr, unsigned dim, Reg count);
+  Reg fits(const Range &range, const NoWrap &condition);
+  Reg getRun(const Periodic &periodic);
+
+  Kernel &k;
+  const Frame &frame;
+  Point point;
+  Lanes lanes;
+  Probe *tile;
+  SmallVector<std::pair<IndexExpr, Reg>> values;
+  SmallVector<std::pair<NoWrap, Reg>> hoisted;
+};
+
+} // namespace graft::cpu
+
+#endif // GRAFT_CPU_CODEGEN_PROBE_H

@@ -1,0 +1,253 @@
+//===- Scheduler.cpp - Gathers a block's ops into loop nests --------------===//
+
+#include "CodeGen/Scheduler.h"
+
+#include "CodeGen/Access.h"
+#include "CodeGen/Ops.h"
+#include "CodeGen/Reduction.h"
+#include "KernelABI.h"
+#include "Prepare/Prepare.h"
+
+namespace graft::cpu {
+
+using Kind = Task::Kind;
+
+/// Longer loop bodies run out of registers.
+constexpr size_t kMaxTasks = 8;
+
+void Scheduler::flush() {
+  if (!open.empty())
+    emitNest(k, open);
+  open.clear();
+  for (Operation *op : std::exchange(waiting, {}))
+    emitScalarOp(op);
+  for (const Buffer &buffer : std::exchange(dying, {}))
+    k.scratch.release(buffer);
+}
+
+bool Scheduler::isPending(Value value) const {
+  Operation *op = value.getDefiningOp();
+  return op && (llvm::is_contained(waiting, op) ||
+                llvm::any_of(open, [&](const Task &task) {
+                  return task.op == op && task.kind != Kind::Copy;
+                }));
+}
+
+bool Scheduler::canOverwrite(Value next, Value carried, const Inputs *inputs) {
+  Operation *op = next.getDefiningOp();
+  for (Operation *reader : k.plan.getReaders(carried)) {
+    reader = op->getBlock()->findAncestorOpInBlock(*reader);
+    if (reader == op ? !inputs || inputs->others.contains(carried) ||
+                           op->getNumResults() > 1
+                     : op->isBeforeInBlock(reader))
+      return false;
+  }
+  if (!open.empty()) {
+    Inputs earlier(open.front().getShape());
+    for (const Task &task : open)
+      task.addInputs(k.plan, earlier);
+    if (earlier.others.contains(carried))
+      flush();
+  }
+  return true;
+}
+
+void Scheduler::releaseAfterLastUse(Value block, const Buffer &buffer) {
+  if (Operation *last = k.plan.getLastReader(block))
+    lastUses[last].push_back(buffer);
+  else if (k.plan.getReaders(block).empty())
+    lastUses[block.getDefiningOp()].push_back(buffer);
+}
+
+/// `inputs` are what the op that defines `block` reads, if it writes in order.
+Buffer Scheduler::allocate(Value block, const Inputs *inputs) {
+  Buffer buffer;
+  if (Value carried = overwrites.lookup(block);
+      carried && canOverwrite(block, carried, inputs)) {
+    buffer = k.buffers.at(carried);
+  } else {
+    buffer = k.scratch.allocate(getElementTypeOrSelf(block), getShape(block),
+                                k.plan.isDotOperand(block));
+    releaseAfterLastUse(block, buffer);
+  }
+  return k.buffers[block] = buffer;
+}
+
+void Scheduler::add(Task task) {
+  Inputs inputs(task.getShape());
+  task.addInputs(k.plan, inputs);
+  if (!open.empty() &&
+      (open.front().getShape() != task.getShape() || open.size() >= kMaxTasks ||
+       llvm::any_of(inputs.others, [&](Value v) { return isPending(v); })))
+    flush();
+  if (task.kind == Kind::Define)
+    task.buffer = allocate(task.value, &inputs);
+  if (task.kind == Kind::Reduce)
+    for (Value result : task.op->getResults())
+      if (isBlock(result))
+        allocate(result);
+  open.push_back(task);
+}
+
+/// Emits `op` if it is a pure function of scalars.
+bool Scheduler::emitScalarOp(Operation *op) {
+  auto &b = k.b;
+  if (op->getNumResults() != 1 || isBlock(op->getResult(0)) ||
+      !(isElementwise(op) ||
+        isa<arith::ConstantOp, ub::PoisonOp, tt::GetProgramIdOp,
+            tt::GetNumProgramsOp, UnrealizedConversionCastOp>(op)))
+    return false;
+  if (llvm::any_of(op->getOperands(), [&](Value v) { return isPending(v); })) {
+    waiting.push_back(op);
+    return true;
+  }
+  auto x = llvm::map_to_vector(op->getOperands(),
+                               [&](Value v) { return k.scalars.at(v); });
+  auto readGrid = [&](size_t table, int axis) {
+    auto offset = static_cast<int64_t>(table + axis * sizeof(int32_t));
+    return b.CreateLoad(b.getInt32Ty(), b.CreatePtrAdd(k.program, k.index(offset)));
+  };
+  Reg result;
+  if (isElementwise(op)) {
+    result = emitElementwise(k, op, x);
+  } else if (auto id = dyn_cast<tt::GetProgramIdOp>(op)) {
+    result = readGrid(offsetof(Program, id), id.getAxisAsInt());
+  } else if (auto count = dyn_cast<tt::GetNumProgramsOp>(op)) {
+    result = readGrid(offsetof(Program, count), count.getAxisAsInt());
+  } else if (auto field = op->getAttrOfType<IntegerAttr>(kFieldAttr)) {
+    result = b.CreateExtractValue(x[0], static_cast<unsigned>(field.getInt()));
+  } else if (isa<UnrealizedConversionCastOp>(op)) {
+    result = llvm::PoisonValue::get(k.getType(op->getResult(0).getType()));
+    if (x.size() != kFieldCount)
+      k.fail(op) << "does not support the op " << op->getName().getStringRef();
+    else
+      for (auto [i, value] : llvm::enumerate(x))
+        result = b.CreateInsertValue(result, value, static_cast<unsigned>(i));
+  } else {
+    result = emitConstant(k, op);
+  }
+  k.scalars[op->getResult(0)] = result;
+  return true;
+}
+
+void Scheduler::emitOwnLoops(Operation *op) {
+  std::optional<Inputs> inputs;
+  if (auto dot = dyn_cast<tt::DotOp>(op)) {
+    inputs.emplace(getShape(dot));
+    inputs->add(k.plan, dot.getC());
+    Inputs factors({});
+    factors.add(k.plan, dot.getA());
+    factors.add(k.plan, dot.getB());
+    inputs->others.insert_range(factors.others);
+  }
+  for (Value result : op->getResults())
+    if (isBlock(result))
+      allocate(result, inputs ? &*inputs : nullptr);
+
+  if (auto dot = dyn_cast<tt::DotOp>(op))
+    emitDot(k, dot);
+  else if (auto trans = dyn_cast<tt::TransOp>(op))
+    emitTileTranspose(k, trans);
+  else if (auto scan = dyn_cast<tt::ScanOp>(op))
+    emitScan(k, scan);
+  else if (auto histogram = dyn_cast<tt::HistogramOp>(op))
+    emitHistogram(k, histogram);
+  else if (auto map = dyn_cast<tt::MapElementwiseOp>(op))
+    emitMap(k, map);
+  else if (auto print = dyn_cast<tt::PrintOp>(op))
+    emitPrint(k, print);
+  else if (auto check = dyn_cast<tt::AssertOp>(op))
+    emitAssert(k, check);
+  else if (isa<tt::AtomicRMWOp, tt::AtomicCASOp, tt::AtomicLoadOp,
+               tt::AtomicStoreOp, tt::AtomicPollOp>(op))
+    emitAtomic(k, op);
+  else if (auto unsplat = dyn_cast<tt::UnsplatOp>(op))
+    k.scalars[unsplat] = Lanes(k).get(
+        unsplat.getSrc(), Frame(k, getShape(unsplat.getSrc()), 1).origin);
+  else {
+    auto call = dyn_cast<tt::ExternElementwiseOp>(op);
+    k.fail(op) << "does not support "
+               << (call ? call.getSymbol() : op->getName().getStringRef());
+    for (Value result : op->getResults())
+      k.scalars[result] = llvm::PoisonValue::get(k.getType(result.getType()));
+  }
+}
+
+void Scheduler::emitOp(Operation *op) {
+  if (emitScalarOp(op))
+    return;
+  if (isLazy(op) && !(isTileTranspose(op) && k.plan.isStored(op->getResult(0)))) {
+    for (Value result : op->getResults())
+      if (k.plan.isStored(result))
+        add({Kind::Define, op, result});
+    if (!isMemoryEffectFree(op) && !hasSingleEffect<MemoryEffects::Read>(op))
+      flush();
+    return;
+  }
+  if (isa<tt::ReduceOp>(op)) {
+    add({Kind::Reduce, op, op->getOperand(0)});
+    if (!isMemoryEffectFree(op))
+      flush();
+    return;
+  }
+  auto store = dyn_cast<tt::StoreOp>(op);
+  if (store && isBlock(store.getPtr())) {
+    add({Kind::Store, op, store.getValue()});
+    flush();
+    return;
+  }
+
+  auto load = dyn_cast<tt::LoadOp>(op);
+  if (!load || load.getIsVolatile() ||
+      llvm::any_of(op->getOperands(), [&](Value v) { return isPending(v); }))
+    flush();
+  auto get = [&](Value value) { return value ? k.scalars.at(value) : nullptr; };
+  if (load || store)
+    emitWrapChecks(k, op);
+  if (load) {
+    Reg value = emitScalarLoad(k, op, get(load.getPtr()), get(load.getMask()),
+                               get(load.getOther()));
+    k.scalars[load] = value;
+  } else if (store) {
+    emitScalarStore(k, op, get(store.getPtr()), get(store.getMask()),
+                    get(store.getValue()));
+  } else if (auto loop = dyn_cast<scf::ForOp>(op)) {
+    emitFor(loop);
+  } else if (auto loop = dyn_cast<scf::WhileOp>(op)) {
+    emitWhile(loop);
+  } else if (auto branch = dyn_cast<scf::IfOp>(op)) {
+    emitIf(branch);
+  } else if (auto region = dyn_cast<scf::ExecuteRegionOp>(op)) {
+    emitExecute(region);
+  } else {
+    emitOwnLoops(op);
+  }
+}
+
+void Scheduler::emitOps(Block &block) {
+  for (Operation &op : block.without_terminator()) {
+    emitOp(&op);
+    llvm::append_range(dying, lastUses.lookup(&op));
+    if (open.empty())
+      flush();
+  }
+  flush();
+  // These last until the scheduler goes, after the terminator.
+  dying = lastUses.lookup(block.getTerminator());
+}
+
+void Scheduler::assign(ArrayRef<Slot> slots, ValueRange values) {
+  SmallVector<Buffer> released = std::exchange(dying, {});
+  for (auto [slot, value] : llvm::zip(slots, values)) {
+    if (!slot.buffer)
+      k.write(slot.variable, k.scalars.at(value));
+    else if (!k.plan.isStored(value) ||
+             k.buffers.at(value).offset != slot.buffer->offset)
+      add({Kind::Copy, value.getParentBlock()->getParentOp(), value,
+           *slot.buffer});
+  }
+  flush();
+  dying = released;
+}
+
+} // namespace graft::cpu

@@ -1,0 +1,136 @@
+//===- Strides.cpp - Strides that hold between two wraps of a remainder ---===//
+
+#include "Plan/Strides.h"
+
+#include "mlir/IR/Matchers.h"
+
+namespace graft::cpu {
+
+/// With shorter periods, a gather is faster than looking for their ends.
+constexpr int64_t kMinPeriod = 8;
+
+bool isVarying(const Atom &atom) {
+  return atom.kind == Atom::Kind::Lane ||
+         llvm::any_of(atom.view.dims, [](int dim) { return dim >= 0; });
+}
+
+Strides::Strides(const std::function<bool(Value)> &isStored)
+    : IndexAnalysis([isStored](Value value) {
+        return !isBlock(value) || isa<BlockArgument>(value) || isStored(value);
+      }),
+      isStored(isStored) {}
+
+std::optional<Periodic> Strides::getPeriodic(const Atom &atom) {
+  if (atom.kind != Atom::Kind::Element || isStored(atom.view.value))
+    return std::nullopt;
+  Operation *op = atom.view.value.getDefiningOp();
+  if (!op || op->getNumOperands() != 2)
+    return std::nullopt;
+  auto operand = [&](unsigned i) {
+    return getExact({op->getOperand(i), atom.view.dims});
+  };
+  Index period;
+  APInt bits;
+  if (isa<arith::DivSIOp, arith::DivUIOp, arith::RemSIOp, arith::RemUIOp>(op))
+    period = operand(1);
+  else if (!matchPattern(op->getOperand(1), m_ConstantInt(&bits)))
+    return std::nullopt;
+  else if (isa<arith::AndIOp>(op) && bits.isMask() && bits.ult(INT32_MAX) &&
+           !bits.isNegative())
+    period.expr = bits.getSExtValue() + 1;
+  else if (isa<arith::ShRSIOp, arith::ShRUIOp>(op) && bits.ult(31))
+    period.expr = int64_t{1} << bits.getZExtValue();
+  else
+    return std::nullopt;
+  if (period.expr.contains(isVarying) || !period.conditions.empty())
+    return std::nullopt;
+  return Periodic{operand(0), period,
+                  isa<arith::RemSIOp, arith::RemUIOp, arith::AndIOp>(op)};
+}
+
+std::optional<IndexExpr> Strides::getStride(const Atom &atom, unsigned dim) {
+  if (atom.kind == Atom::Kind::Lane)
+    return IndexExpr(1);
+  std::optional<Periodic> periodic = getPeriodic(atom);
+  if (!periodic)
+    return std::nullopt;
+  const Index &dividend = periodic->dividend;
+  std::optional<IndexExpr> stride = getStride(dividend.expr, dim);
+  std::optional<int64_t> step = stride ? stride->getConstant() : std::nullopt;
+  std::optional<int64_t> period = periodic->period.expr.getConstant();
+  if (!step || *step < 0 || *step > INT32_MAX ||
+      (period && *period < *step * kMinPeriod) ||
+      !isLinear(0, dividend.conditions, dim))
+    return std::nullopt;
+  return periodic->isRemainder ? *stride : IndexExpr(0);
+}
+
+std::optional<IndexExpr> Strides::getStride(const IndexExpr &expr,
+                                            unsigned dim) {
+  IndexExpr total;
+  for (const IndexExpr::Term &term : expr.getTerms()) {
+    IndexExpr product = term.coefficient;
+    unsigned varying = 0;
+    for (const Atom &atom : term.factors) {
+      std::optional<IndexExpr> factor = IndexExpr(atom);
+      if (atom.variesAlong(dim))
+        factor = ++varying == 1 ? getStride(atom, dim) : std::nullopt;
+      if (!factor)
+        return std::nullopt;
+      product = product * *factor;
+    }
+    if (varying)
+      total = total + product;
+  }
+  return total;
+}
+
+bool Strides::isLinear(const IndexExpr &expr, const Conditions &conditions,
+                       unsigned dim) {
+  return getStride(expr, dim) &&
+         llvm::all_of(conditions, [&](const NoWrap &condition) {
+           return getStride(condition.expr, dim).has_value();
+         });
+}
+
+bool Strides::isLinearEverywhere(const IndexExpr &expr,
+                                 const Conditions &conditions, unsigned rank) {
+  for (unsigned dim = 0; dim < rank; ++dim) {
+    std::optional<IndexExpr> stride = getStride(expr, dim);
+    if (!stride || stride->contains(isVarying))
+      return false;
+  }
+  bool hidesMore = expr.contains([&](const Atom &atom) {
+    std::optional<Periodic> periodic = getPeriodic(atom);
+    return periodic && isVarying(atom) &&
+           !isLinearEverywhere(periodic->dividend.expr,
+                               periodic->dividend.conditions, rank);
+  });
+  return !hidesMore && llvm::all_of(conditions, [&](const NoWrap &condition) {
+    return isLinearEverywhere(condition.expr, {}, rank);
+  });
+}
+
+std::optional<int64_t> Strides::getShortestPeriod(const IndexExpr &expr,
+                                                  unsigned dim) {
+  std::optional<int64_t> shortest;
+  auto include = [&](std::optional<int64_t> lanes) {
+    if (lanes)
+      shortest = std::min(shortest.value_or(*lanes), *lanes);
+  };
+  expr.contains([&](const Atom &atom) {
+    std::optional<Periodic> periodic = getPeriodic(atom);
+    if (!periodic || !atom.variesAlong(dim))
+      return false;
+    const IndexExpr &dividend = periodic->dividend.expr;
+    include(getShortestPeriod(dividend, dim));
+    int64_t step =
+        getStride(dividend, dim).value_or(0).getConstant().value_or(0);
+    if (step > 0)
+      include(periodic->period.expr.getConstant().value_or(0) / step);
+    return false;
+  });
+  return shortest;
+}
+
+} // namespace graft::cpu

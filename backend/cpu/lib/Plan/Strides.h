@@ -1,0 +1,57 @@
+//===- Strides.h - Strides that hold between two wraps of a remainder -----===//
+
+#ifndef GRAFT_CPU_PLAN_STRIDES_H
+#define GRAFT_CPU_PLAN_STRIDES_H
+
+#include "Options.h"
+
+#include "graft/Analysis/IndexAnalysis.h"
+
+namespace graft::cpu {
+
+/// A quotient or remainder. While a dividend that is not negative stays within
+/// one period, the first is constant and the second follows the dividend.
+struct Periodic {
+  Index dividend;
+  /// The same in every lane.
+  Index period;
+  bool isRemainder;
+};
+
+/// The index analysis as the emitter needs it. Scalars are not looked into,
+/// since their values are at hand.
+class Strides : public IndexAnalysis {
+public:
+  /// Nor are blocks that `isStored` accepts.
+  explicit Strides(const std::function<bool(Value)> &isStored);
+
+  std::optional<Periodic> getPeriodic(const Atom &atom);
+
+  /// The difference between neighbours along `dim`, wherever no Periodic in
+  /// `expr` changes period.
+  std::optional<IndexExpr> getStride(const IndexExpr &expr, unsigned dim);
+
+  /// Whether `expr` and each of `conditions` have a stride along `dim`.
+  bool isLinear(const IndexExpr &expr, const Conditions &conditions,
+                unsigned dim);
+
+  /// The same along all of the first `rank` dimensions, with uniform strides.
+  bool isLinearEverywhere(const IndexExpr &expr, const Conditions &conditions,
+                          unsigned rank);
+
+  /// The fewest lanes along `dim` in a period of `expr`: 0 if that is known
+  /// only at run time, and nothing if it has no periods.
+  std::optional<int64_t> getShortestPeriod(const IndexExpr &expr, unsigned dim);
+
+private:
+  std::optional<IndexExpr> getStride(const Atom &atom, unsigned dim);
+
+  std::function<bool(Value)> isStored;
+};
+
+/// Whether `atom` differs between some lanes.
+bool isVarying(const Atom &atom);
+
+} // namespace graft::cpu
+
+#endif // GRAFT_CPU_PLAN_STRIDES_H

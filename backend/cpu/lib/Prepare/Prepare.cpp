@@ -1,0 +1,108 @@
+//===- Prepare.cpp - Rewrites that come before code generation ------------===//
+
+#include "Prepare/Prepare.h"
+
+#include "graft/Bridge/Bridge.h"
+#include "graft/Transforms/Passes.h"
+#include "mlir/IR/Dominance.h"
+#include "mlir/IR/Verifier.h"
+#include "mlir/Transforms/CSE.h"
+#include "mlir/Transforms/GreedyPatternRewriteDriver.h"
+#include "mlir/Transforms/LoopInvariantCodeMotionUtils.h"
+
+namespace graft::cpu {
+
+static LogicalResult checkSupported(Operation *op) {
+  StringRef name = op->getName().getStringRef();
+  name.consume_front(kOpaquePrefix);
+  if (isa<tt::ElementwiseInlineAsmOp>(op))
+    return op->emitError("the CPU back end cannot run inline assembly (")
+           << name << "), which is written for a GPU";
+  if (auto call = dyn_cast<tt::CallOp>(op))
+    return op->emitError("the function ") << call.getCallee() << " has no body";
+  if (!op->isRegistered())
+    return op->emitError("the CPU back end does not support the op ") << name;
+  if (Attribute unknown = op->getAttr(kUnknownProperties))
+    return op->emitError("the CPU back end does not know what ")
+           << unknown << " means on " << name;
+  for (Value result : op->getResults())
+    if (!llvm::all_of(getShape(result), llvm::isPowerOf2_64))
+      return op->emitError("a block's extents must be powers of two");
+  return success();
+}
+
+/// A program is one thread, so these say nothing to it.
+static bool isHint(Operation *op) {
+  return isa<tt::AssumeOp, tt::BarrierOp, tt::GridDependencyWaitOp,
+             tt::GridDependencyLaunchDependentsOp>(op);
+}
+
+static void simplify(tt::FuncOp kernel) {
+  MLIRContext *context = kernel.getContext();
+  RewritePatternSet patterns(context);
+  populateSimplifications(patterns);
+  scf::ForOp::getCanonicalizationPatterns(patterns, context);
+  GreedyRewriteConfig config;
+  config.setUseTopDownTraversal().setRegionSimplificationLevel(
+      GreedySimplifyRegionLevel::Normal);
+  (void)applyPatternsGreedily(kernel, std::move(patterns), config);
+  IRRewriter rewriter(context);
+  DominanceInfo dominance;
+  eliminateCommonSubExpressions(rewriter, dominance, kernel);
+}
+
+/// A GPU adds narrow floats in a tree. Adding them in a row is as accurate only
+/// in a wider type.
+static void widenReduction(tt::ReduceOp reduce) {
+  Operation *combiner = reduce.getSingleCombiner();
+  if (!isa_and_present<arith::AddFOp, arith::MaxNumFOp, arith::MinNumFOp>(
+          combiner))
+    return;
+  Type narrow = combiner->getResult(0).getType();
+  if (narrow.getIntOrFloatBitWidth() >= 32)
+    return;
+  ImplicitLocOpBuilder b(reduce.getLoc(), reduce);
+  Type wide = b.getF32Type();
+  auto widened = tt::ReduceOp::create(
+      b, convertFloat(b, reduce.getSrcs()[0], wide), reduce.getAxis());
+  widened.getCombineOp().takeBody(reduce.getCombineOp());
+  for (Value argument : widened.getCombineOp().getArguments())
+    argument.setType(wide);
+  combiner->getResult(0).setType(wide);
+  reduce->getResult(0).replaceAllUsesWith(
+      convertFloat(b, widened->getResult(0), narrow));
+  reduce.erase();
+}
+
+tt::FuncOp prepare(ModuleOp module, const Options &options) {
+  if (failed(inlineCalls(module, /*force=*/true)))
+    return nullptr;
+  auto kernels = llvm::filter_to_vector(
+      module.getOps<tt::FuncOp>(), [](tt::FuncOp f) { return f.isPublic(); });
+  if (kernels.size() != 1) {
+    module.emitError("expected one public function, found ") << kernels.size();
+    return nullptr;
+  }
+  tt::FuncOp kernel = kernels.front();
+  kernel.walk([](Operation *op) {
+    if (isHint(op))
+      op->erase();
+  });
+  simplify(kernel);
+  WalkResult checked =
+      kernel.walk([](Operation *op) { return WalkResult(checkSupported(op)); });
+  if (checked.wasInterrupted() || failed(lowerDescriptors(kernel)) ||
+      failed(lowerDots(kernel)))
+    return nullptr;
+  kernel.walk(widenReduction);
+  if (!options.general) {
+    carryOffsets(kernel);
+    simplify(kernel);
+    orientAccesses(kernel);
+  }
+  simplify(kernel);
+  kernel.walk([](scf::ForOp loop) { moveLoopInvariantCode(loop); });
+  return succeeded(verify(kernel)) ? kernel : nullptr;
+}
+
+} // namespace graft::cpu

@@ -1,0 +1,57 @@
+//===- Prepare.h - Rewrites that come before code generation --------------===//
+
+#ifndef GRAFT_CPU_PREPARE_PREPARE_H
+#define GRAFT_CPU_PREPARE_PREPARE_H
+
+#include "Options.h"
+
+#include "mlir/IR/PatternMatch.h"
+
+namespace graft::cpu {
+
+/// Reduces `module` to one function in the subset that the emitter takes, and
+/// returns it; or null, after an error.
+tt::FuncOp prepare(ModuleOp module, const Options &options);
+
+/// Descriptors and block pointers become records, made by an
+/// `unrealized_conversion_cast` of all the fields and read by one that has the
+/// attribute `kFieldAttr`. The record starts as a HostDescriptor does.
+enum Field : unsigned {
+  kBase = 0,
+  kShape = 1,
+  kStrides = 6,
+  kPadWithNaN = 11,
+  kRoundToTF32 = 12,
+  kOffsets = 13,
+  kFieldCount = 18
+};
+constexpr llvm::StringLiteral kFieldAttr = "field";
+
+/// Turns accesses through descriptors and block pointers into masked ones.
+LogicalResult lowerDescriptors(tt::FuncOp kernel);
+
+/// Leaves only `tt.dot`s whose operands and result are all f32, f64 or i32.
+LogicalResult lowerDots(tt::FuncOp kernel);
+
+/// Lets a loop that advances a block by a scalar carry only that scalar.
+void carryOffsets(tt::FuncOp kernel);
+
+/// Transposes each access whose contiguous dimension is not its last.
+void orientAccesses(tt::FuncOp kernel);
+
+/// Computes uniform values as scalars, moves transposes towards their users and
+/// folds sums into dots.
+void populateSimplifications(RewritePatternSet &patterns);
+
+/// The scalar that fills `value`, or null.
+Value getUniform(OpBuilder &builder, Value value);
+
+/// `value` in every element of a block of `shape`.
+Value splat(ImplicitLocOpBuilder &b, Value value, ArrayRef<int64_t> shape);
+
+/// Converts floats to `element`.
+Value convertFloat(ImplicitLocOpBuilder &b, Value value, Type element);
+
+} // namespace graft::cpu
+
+#endif // GRAFT_CPU_PREPARE_PREPARE_H

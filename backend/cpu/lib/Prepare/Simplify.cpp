@@ -1,0 +1,161 @@
+//===- Simplify.cpp - Local rewrites that change no result ----------------===//
+
+#include "Prepare/Prepare.h"
+
+#include "Plan/Plan.h"
+#include "mlir/IR/Matchers.h"
+
+namespace graft::cpu {
+
+static bool isUniform(Value value) {
+  SplatElementsAttr constant;
+  return !isBlock(value) || value.getDefiningOp<tt::SplatOp>() ||
+         matchPattern(value, m_Constant(&constant));
+}
+
+Value getUniform(OpBuilder &builder, Value value) {
+  if (!isBlock(value))
+    return value;
+  if (auto fill = value.getDefiningOp<tt::SplatOp>())
+    return fill.getSrc();
+  SplatElementsAttr constant;
+  if (!matchPattern(value, m_Constant(&constant)))
+    return nullptr;
+  return arith::ConstantOp::create(builder, value.getLoc(),
+                                   constant.getSplatValue<TypedAttr>());
+}
+
+static Value cloneWith(PatternRewriter &rewriter, Operation *op,
+                       ValueRange operands, Type type) {
+  Operation *copy = rewriter.clone(*op);
+  copy->setOperands(operands);
+  copy->getResult(0).setType(type);
+  return copy->getResult(0);
+}
+
+static LogicalResult computeAsScalar(Operation *op, PatternRewriter &rewriter) {
+  bool isView =
+      isa<tt::BroadcastOp, tt::ExpandDimsOp, tt::ReshapeOp, tt::TransOp>(op);
+  if (!(isView || isElementwise(op)) || !isBlock(op->getResult(0)) ||
+      !llvm::all_of(op->getOperands(), isUniform))
+    return failure();
+  auto scalars = llvm::map_to_vector(op->getOperands(), [&](Value operand) {
+    return getUniform(rewriter, operand);
+  });
+  Type type = op->getResult(0).getType();
+  Value scalar =
+      isView ? scalars.front()
+             : cloneWith(rewriter, op, scalars, getElementTypeOrSelf(type));
+  rewriter.replaceOpWithNewOp<tt::SplatOp>(op, type, scalar);
+  return success();
+}
+
+static SmallVector<int32_t> invert(ArrayRef<int32_t> order) {
+  SmallVector<int32_t> inverse(order.size());
+  for (auto [dim, source] : llvm::enumerate(order))
+    inverse[source] = static_cast<int32_t>(dim);
+  return inverse;
+}
+
+/// Moves transposes past an elementwise op, where they may meet their inverse,
+/// a reduction or a dot.
+static LogicalResult sinkTransposes(Operation *op, PatternRewriter &rewriter) {
+  if (!isElementwise(op))
+    return failure();
+  tt::TransOp first;
+  for (Value operand : op->getOperands()) {
+    if (isFreeToTranspose(operand))
+      continue;
+    auto trans = operand.getDefiningOp<tt::TransOp>();
+    if (!trans || (first && first.getOrder() != trans.getOrder()))
+      return failure();
+    first = trans;
+  }
+  if (!first)
+    return failure();
+  SmallVector<Value> operands;
+  for (Value operand : op->getOperands()) {
+    if (!isFreeToTranspose(operand))
+      operand = operand.getDefiningOp<tt::TransOp>().getSrc();
+    else if (isBlock(operand))
+      operand = tt::TransOp::create(rewriter, op->getLoc(), operand,
+                                    invert(first.getOrder()));
+    operands.push_back(operand);
+  }
+  Type type =
+      first.getSrc().getType().clone(getElementTypeOrSelf(op->getResult(0)));
+  rewriter.replaceOpWithNewOp<tt::TransOp>(
+      op, cloneWith(rewriter, op, operands, type), first.getOrder());
+  return success();
+}
+
+static LogicalResult mergeTransposes(tt::TransOp outer,
+                                     PatternRewriter &rewriter) {
+  auto inner = outer.getSrc().getDefiningOp<tt::TransOp>();
+  if (!inner)
+    return failure();
+  auto order = llvm::map_to_vector(
+      outer.getOrder(), [&](int32_t dim) { return inner.getOrder()[dim]; });
+  if (llvm::is_sorted(order))
+    rewriter.replaceOp(outer, inner.getSrc());
+  else
+    rewriter.replaceOpWithNewOp<tt::TransOp>(outer, inner.getSrc(), order);
+  return success();
+}
+
+static LogicalResult reduceOtherAxis(tt::ReduceOp reduce,
+                                     PatternRewriter &rewriter) {
+  auto isMatrixTranspose = [](Value value) {
+    auto trans = value.getDefiningOp<tt::TransOp>();
+    return trans && trans.getOrder() == ArrayRef<int32_t>{1, 0} &&
+           !isFreeToTranspose(value);
+  };
+  if (llvm::none_of(reduce.getSrcs(), isMatrixTranspose) ||
+      !llvm::all_of(reduce.getSrcs(), [&](Value value) {
+        return isMatrixTranspose(value) || isFreeToTranspose(value);
+      }))
+    return failure();
+  rewriter.modifyOpInPlace(reduce, [&] {
+    for (OpOperand &operand : reduce->getOpOperands())
+      operand.set(tt::TransOp::create(rewriter, reduce.getLoc(), operand.get(),
+                                      ArrayRef<int32_t>{1, 0}));
+    reduce.setAxis(1 - reduce.getAxis());
+  });
+  return success();
+}
+
+/// The emitter adds a dot's third operand last, so this rounds the same.
+static LogicalResult foldSumIntoDot(arith::AddFOp sum,
+                                    PatternRewriter &rewriter) {
+  for (unsigned side : {0, 1}) {
+    auto dot = sum->getOperand(side).getDefiningOp<tt::DotOp>();
+    if (!dot || !dot->hasOneUse() || dot->getBlock() != sum->getBlock() ||
+        !matchPattern(dot.getC(), m_PosZeroFloat()))
+      continue;
+    rewriter.replaceOpWithNewOp<tt::DotOp>(sum, sum.getType(), dot.getA(),
+                                           dot.getB(),
+                                           sum->getOperand(1 - side));
+    return success();
+  }
+  return failure();
+}
+
+namespace {
+template <LogicalResult (*rewrite)(Operation *, PatternRewriter &)>
+struct OnAnyOp : RewritePattern {
+  explicit OnAnyOp(MLIRContext *context)
+      : RewritePattern(MatchAnyOpTypeTag(), 1, context) {}
+  LogicalResult matchAndRewrite(Operation *op,
+                                PatternRewriter &rewriter) const override {
+    return rewrite(op, rewriter);
+  }
+};
+} // namespace
+
+void populateSimplifications(RewritePatternSet &patterns) {
+  patterns.add<OnAnyOp<computeAsScalar>, OnAnyOp<sinkTransposes>>(
+      patterns.getContext());
+  patterns.add(mergeTransposes).add(reduceOtherAxis).add(foldSumIntoDot);
+}
+
+} // namespace graft::cpu

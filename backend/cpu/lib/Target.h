@@ -1,0 +1,35 @@
+//===- Target.h - From LLVM IR to an object file --------------------------===//
+
+#ifndef GRAFT_CPU_TARGET_H
+#define GRAFT_CPU_TARGET_H
+
+#include "llvm/IR/Module.h"
+#include "llvm/Support/Error.h"
+#include "llvm/Target/TargetMachine.h"
+
+namespace graft::cpu {
+
+struct Processor {
+  std::string triple;
+  std::string name;
+  std::string features;
+
+  static Processor getHost();
+};
+
+/// Fails for anything but x86-64 and AArch64, and for an unknown processor.
+llvm::Expected<std::unique_ptr<llvm::TargetMachine>>
+createTarget(const Processor &processor);
+
+/// Cleans up. The loops are vectorised already, so a few passes do.
+void optimize(llvm::Module &module, llvm::TargetMachine &target);
+
+std::string emitAssembly(llvm::Module &module, llvm::TargetMachine &target);
+
+/// Assembling is much faster than generating the code a second time.
+llvm::Expected<std::string> assemble(llvm::StringRef assembly,
+                                     llvm::TargetMachine &target);
+
+} // namespace graft::cpu
+
+#endif // GRAFT_CPU_TARGET_H
