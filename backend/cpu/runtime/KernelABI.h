@@ -88,6 +88,9 @@ void graft_print(graft::cpu::Program *program, const char *prefix,
 /// load. It gives way to other threads, and leaves if another program failed.
 void graft_yield(graft::cpu::Program *program);
 
+/// A steady clock, for the timeout of `tt.atomic_poll`.
+int64_t graft_nanoseconds();
+
 // Checked mode. An access is a run of `count` active elements, `strideBytes`
 // apart; a gather passes one element at a time. Longer runs are faster.
 

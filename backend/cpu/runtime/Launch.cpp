@@ -153,6 +153,12 @@ void graft_assert_failed(Program *program, const char *where,
   Worker::of(program).abandon({"assert", where, message});
 }
 
+int64_t graft_nanoseconds() {
+  return std::chrono::nanoseconds(
+             std::chrono::steady_clock::now().time_since_epoch())
+      .count();
+}
+
 void graft_yield(Program *program) {
   Worker &worker = Worker::of(program);
   worker.launch->yield(worker);

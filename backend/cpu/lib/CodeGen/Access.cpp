@@ -271,7 +271,7 @@ public:
     if (sum && !sum->getPointerOperandType()->isVectorTy() &&
         sum->getSourceElementType() == type) {
       base = sum->getPointerOperand();
-      offsets = sum->getOperand(1);
+      offsets = k.spread(sum->getOperand(1), width);
       unit = type;
     } else {
       pointers = k.spread(pointers, width);

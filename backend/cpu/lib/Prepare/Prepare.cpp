@@ -33,6 +33,9 @@ static LogicalResult checkSupported(Operation *op) {
 
 /// A program is one thread, so these say nothing to it.
 static bool isHint(Operation *op) {
+  if (auto assembly = dyn_cast<tt::ElementwiseInlineAsmOp>(op))
+    return op->use_empty() &&
+           assembly.getAsmString().starts_with("griddepcontrol.");
   return isa<tt::AssumeOp, tt::BarrierOp, tt::GridDependencyWaitOp,
              tt::GridDependencyLaunchDependentsOp>(op);
 }

@@ -117,8 +117,10 @@ static LogicalResult reduceOtherAxis(tt::ReduceOp reduce,
     return failure();
   rewriter.modifyOpInPlace(reduce, [&] {
     for (OpOperand &operand : reduce->getOpOperands())
-      operand.set(tt::TransOp::create(rewriter, reduce.getLoc(), operand.get(),
-                                      ArrayRef<int32_t>{1, 0}));
+      operand.set(isMatrixTranspose(operand.get())
+                      ? operand.get().getDefiningOp()->getOperand(0)
+                      : tt::TransOp::create(rewriter, reduce.getLoc(),
+                                            operand.get(), {1, 0}));
     reduce.setAxis(1 - reduce.getAxis());
   });
   return success();
