@@ -140,7 +140,6 @@ OwningOpRef<ModuleOp> graft::importModule(llvm::SourceMgr &sourceMgr,
       input->getBufferIdentifier());
   if (!module)
     return nullptr;
-  (*module)->removeAttr(kPrintGenericMarker);
 
   DialectRegistry all;
   registerDialects(all);

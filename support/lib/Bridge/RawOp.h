@@ -7,9 +7,6 @@
 
 namespace graft::bridge {
 
-/// Python makes Triton print generic form by setting this invalid attribute.
-constexpr llvm::StringLiteral kPrintGenericMarker = "graft_generic";
-
 /// An op apart from its operands, results and regions.
 struct RawOp {
   std::string name;

@@ -58,7 +58,12 @@ Report::Report(MLIRContext *context) : ScopedDiagnosticHandler(context, print) {
   context->printOpOnDiagnostic(false);
 }
 
-void Report::beginStep(int index) {
+void Report::beginStep(size_t index) {
   if (isReadByPython())
     send(json::Object{{"step", index}});
+}
+
+void Report::noteChange() {
+  if (isReadByPython())
+    send(json::Object{{"changed", true}});
 }

@@ -39,6 +39,9 @@ struct Options {
   cl::list<std::string> toTriton{
       "to-triton", cl::desc("Write generic IR, with these traits of a release"),
       cl::ValueOptional, cl::CommaSeparated, ours};
+  cl::opt<bool> onlyIfChanged{
+      "only-if-changed", cl::desc("Write nothing if no pass changed the IR"),
+      ours};
   cl::opt<bool> splitInput{"split-input-file",
                            cl::desc("Split the input at `// -----`"), ours};
   cl::opt<bool> verifyDiagnostics{
@@ -111,11 +114,20 @@ static LogicalResult process(const Options &options, llvm::SourceMgr &source,
   }
   if (!module)
     return failure();
+  bool changed = !options.pipeline.empty();
   for (auto [index, step] : llvm::enumerate(options.steps)) {
-    graft::Report::beginStep(static_cast<int>(index));
+    graft::Report::beginStep(1 + options.plugins.size() + index);
+    OperationFingerPrint before(*module);
     if (failed(runStep(step, *module)))
       return failure();
+    if (before != OperationFingerPrint(*module)) {
+      graft::Report::noteChange();
+      changed = true;
+    }
   }
+  if (options.onlyIfChanged && !changed)
+    return success();
+  graft::Report::beginStep(0);
   if (!options.pipeline.empty() &&
       failed(runPipeline(options.pipeline, *module)))
     return failure();
@@ -151,13 +163,15 @@ int main(int argc, char **argv) {
   DialectRegistry registry;
   graft::registerDialects(registry);
   registerBuiltinPasses();
-  for (const std::string &path : options.plugins) {
+  for (auto [index, path] : llvm::enumerate(options.plugins)) {
+    graft::Report::beginStep(1 + index);
     if (llvm::Error error = graft::loadPlugin(path, registry)) {
       llvm::errs() << "cannot load the plugin " << path << ": "
                    << toString(std::move(error)) << "\n";
       return 1;
     }
   }
+  graft::Report::beginStep(0);
   if (options.listPasses) {
     printRegisteredPasses();
     return 0;

@@ -28,7 +28,10 @@ public:
   explicit Report(mlir::MLIRContext *context);
 
   /// Says that what follows, a crash included, belongs to the step `index`.
-  static void beginStep(int index);
+  static void beginStep(size_t index);
+
+  /// Says that the current step changed the IR.
+  static void noteChange();
 };
 
 } // namespace graft

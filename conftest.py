@@ -1,0 +1,48 @@
+"""What every folder's tests share."""
+
+import functools
+import os
+import subprocess
+import sys
+
+import pytest
+
+collect_ignore_glob = ["*/templates/*"]
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "gpu: needs a GPU and PyTorch")
+    config.addinivalue_line("markers", "only_if(condition): for a feature that some releases lack")
+    os.environ.pop("GRAFT_EXTENSIONS", None)
+
+
+@functools.cache
+def has_gpu():
+    if not os.path.exists("/dev/nvidiactl") and not os.path.exists("/dev/kfd"):
+        return False
+    probe = "import torch; assert torch.cuda.is_available()"
+    return subprocess.run([sys.executable, "-c", probe], capture_output=True).returncode == 0
+
+
+def pytest_ignore_collect(collection_path):
+    """Tests that need PyTorch run in the environment that has it."""
+    from importlib.util import find_spec
+
+    if collection_path.match("test_*torch*.py") and not find_spec("torch"):
+        return True
+    return None
+
+
+def pytest_collection_modifyitems(config, items):
+    absent = [item for item in items if any(not m.args[0] for m in item.iter_markers("only_if"))]
+    config.hook.pytest_deselected(items=absent)
+    items[:] = [item for item in items if item not in absent]
+    for item in items:
+        if item.get_closest_marker("gpu") and not has_gpu():
+            item.add_marker(pytest.mark.skip(reason="no GPU"))
+
+
+@pytest.fixture(scope="session", autouse=True)
+def fresh_caches(tmp_path_factory):
+    os.environ["TRITON_CACHE_DIR"] = str(tmp_path_factory.mktemp("triton"))
+    os.environ["TORCHINDUCTOR_CACHE_DIR"] = str(tmp_path_factory.mktemp("inductor"))

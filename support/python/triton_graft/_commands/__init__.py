@@ -1,0 +1,1 @@
+"""The subcommands of `graft` that core provides."""

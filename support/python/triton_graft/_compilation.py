@@ -1,0 +1,82 @@
+"""What an extension's Python code sees of one compilation."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from . import _diagnostics
+from ._steps import Anchor, check_choice, parse_anchors
+
+if TYPE_CHECKING:
+    from ._pipeline import Pipeline
+
+
+class Compilation:
+    """One kernel on its way through the compiler, as seen by one extension."""
+
+    def __init__(self, pipeline: Pipeline, extension: str) -> None:
+        self._pipeline = pipeline
+        self._extension = extension
+
+    @property
+    def name(self) -> str:
+        return self._pipeline.kernel
+
+    @property
+    def target(self) -> Any:
+        """Triton's GPUTarget."""
+        return self._pipeline.target
+
+    @property
+    def options(self) -> Any:
+        """Triton's options, such as `num_warps`. Change them with `set_options`."""
+        return self._pipeline.options
+
+    @property
+    def is_gluon(self) -> bool:
+        return self._pipeline.is_gluon
+
+    @property
+    def data(self) -> dict[str, Any]:
+        """What the extension's passes have published. JSON that is added here is kept too."""
+        return _diagnostics.stored_data(self._pipeline.metadata, self._extension)
+
+    @property
+    def passes_run(self) -> list[str]:
+        """Triton's passes so far, as anchors."""
+        return list(self._pipeline.stock.run)
+
+    def skip(self, anchor: Anchor, *, required: bool = True) -> None:
+        """Leaves out Triton's passes that are still to come and match.
+
+        An anchor without a number matches every occurrence. If `required`, it is an error that
+        nothing matches.
+        """
+        self._pipeline.stock.skip(parse_anchors(anchor), self._extension if required else None)
+
+    def set_options(self, **options: Any) -> None:
+        """Changes options for the stages still to come, and in the kernel's metadata."""
+        for name, value in options.items():
+            check_choice("the option", name, sorted(vars(self.options)))
+            object.__setattr__(self.options, name, value)
+            self._pipeline.metadata[name] = value
+
+    def warn(self, message: str, file: str | None = None, line: int | None = None) -> None:
+        """Warns, now and whenever the kernel comes from the cache. The default line is its first."""
+        if file is None:
+            file, line = self._pipeline.kernel_line()
+        _diagnostics.store(
+            self._pipeline.metadata,
+            {
+                "extension": self._extension,
+                "severity": "warning",
+                "message": message,
+                "file": file,
+                "line": line or 0,
+            },
+        )
+
+
+def kernel_data(kernel: Any, extension: str) -> dict[str, Any]:
+    """What an extension published about a compiled kernel."""
+    return dict(getattr(kernel.metadata, "graft", {}).get("data", {}).get(extension, {}))

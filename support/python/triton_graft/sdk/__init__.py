@@ -1,0 +1,1 @@
+"""The CMake files, headers and sources that extensions build against."""
