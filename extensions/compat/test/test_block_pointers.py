@@ -28,7 +28,7 @@ def window(x, out, rows, columns, top, left, PADDING: tl.constexpr):
     source = tl.make_block_ptr(x, (rows, columns), (columns, 1), (top, left), (8, 16), (1, 0))
     tile = tl.load(source, boundary_check=(0, 1), padding_option=PADDING)
     target = tl.make_block_ptr(out, [7, 13], [16, 1], [0, 0], [8, 16], [1, 0])
-    tl.store(target, tile.to(target.dtype.element_ty), None, (0, 1))
+    tl.store(target, tile.to(target.dtype.element_ty), boundary_check=(0, 1))
 
 
 @pytest.mark.parametrize("dtype, padding", [(np.float32, "nan"), (np.int8, "zero")])
@@ -84,10 +84,14 @@ def matmul(a, b, c, M, N, K):
     right = tl.make_block_ptr(b, (K, N), (1, K), (0, 0), (16, 32), (0, 1))
     total = tl.zeros((32, 32), tl.float32)
     for _ in range(0, K, 16):
-        x = tl.load(left, None, None, (0, 1), "zero", eviction_policy="evict_last")
+        x = tl.load(
+            left, boundary_check=(0, 1), padding_option="zero", eviction_policy="evict_last"
+        )
         total += tl.dot(x, tl.load(right, boundary_check=(0, 1), padding_option="zero"))
         left, right = tl.advance(left, (0, 16)), tl.advance(right, (16, 0))
-    tl.store(tl.make_block_ptr(c, (M, N), (N, 1), (0, 0), (32, 32), (1, 0)), total, None, (0, 1))
+    tl.store(
+        tl.make_block_ptr(c, (M, N), (N, 1), (0, 0), (32, 32), (1, 0)), total, boundary_check=(0, 1)
+    )
 
 
 def test_matmul_with_a_transposed_operand(device):

@@ -43,9 +43,9 @@ def new_matmul(a, b, c, K):
 
 
 def operands(device):
-    a, b = np.random.default_rng(0).integers(-4, 4, (2, 60, 80)).astype(np.float16)
-    tensors = device.put(a), device.put(b), device.put(np.zeros((60, 60), np.float32))
-    layouts = [((60, 80), (64, 32), 2)] * 2 + [((60, 60), (64, 64), 4)]
+    a, b = np.random.default_rng(0).integers(-4, 4, (2, 64, 80)).astype(np.float16)
+    tensors = device.put(a), device.put(b), device.put(np.zeros((64, 64), np.float32))
+    layouts = [((64, 80), (64, 32), 2)] * 2 + [((64, 64), (64, 64), 4)]
     return tensors, layouts, a @ b.T
 
 

@@ -97,7 +97,7 @@ def probes():
     try:
         answers["advance"] = bool(tl.advance)
     except AttributeError:
-        pass
+        answers["advance"] = False
     return answers
 
 

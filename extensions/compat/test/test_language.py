@@ -34,7 +34,7 @@ CHANGING = 1
 def test_globals(device):
     @triton.jit
     def kernel(out, N: tl.constexpr):
-        value = tl.arange(0, WIDTH) * SCALE.value + SIZES[1] + MODE.value + SETTINGS.shift
+        value = tl.arange(0, WIDTH) * SCALE.value + SIZES[1] + MODE.value + SETTINGS.shift * 1
         if NAME == "relu" and NOTHING is None:
             value += N.value
         if NAME.value == "gelu":
@@ -79,6 +79,17 @@ def test_changed_global_is_never_stale(hopper, monkeypatch, old, new, passed):
         with pytest.raises(RuntimeError, match="CHANGING has changed"):
             launch(dtype)
     assert define()(np.float32).hash != first.hash
+
+
+def test_global_behind_a_default_may_change(hopper, monkeypatch):
+    @triton.jit
+    def kernel(out, N: tl.constexpr = CHANGING):
+        tl.store(out, N)
+
+    out = hopper.put(np.zeros(1, np.int32))
+    first = kernel[(1,)](out)
+    monkeypatch.setitem(globals(), "CHANGING", 2)
+    assert kernel[(1,)](out) is first
 
 
 def test_list_edited_in_place_is_noticed(hopper, monkeypatch):

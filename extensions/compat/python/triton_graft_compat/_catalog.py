@@ -59,7 +59,7 @@ WARP_SPECIALIZATION_OPTIONS = (
 
 # Everything that tl.math has had from 3.3 on. Its other names were libdevice's.
 KEPT_MATH = frozenset(
-    "abs ceil cos div_rn erf exp exp2 fdiv floor fma log log2 rsqrt sin sqrt sqrt_rn umulhi".split()
+    "abs ceil cos div_rn erf exp exp2 fdiv floor fma log log2 rsqrt sin sqrt sqrt_rn umulhi".split()  # noqa: SIM905
 )
 RENAMED_MATH = {"max": "maximum", "min": "minimum"}
 

@@ -9,12 +9,11 @@ _MISSING = {"ImportError", "ModuleNotFoundError", "AttributeError"}
 def guarded_bodies(tree: ast.AST) -> Iterator[ast.stmt]:
     """Statements in a `try` or `suppress` that recovers from a missing module or attribute."""
     for node in ast.walk(tree):
+        body: list[ast.stmt] = []
         if isinstance(node, ast.Try) and any(_recovers(it, node) for it in node.handlers):
             body = node.body
-        elif isinstance(node, ast.With) and any(_suppresses(it) for it in node.items):
+        if isinstance(node, ast.With) and any(_suppresses(it) for it in node.items):
             body = node.body
-        else:
-            continue
         # A function's body runs later, outside the guard.
         yield from (it for it in body if not isinstance(it, ast.FunctionDef | ast.ClassDef))
 

@@ -19,14 +19,15 @@ def is_probe(frame: FrameType) -> bool:
     if frame.f_lineno in guarded:
         return True
     # Of the calls that fetch an attribute, only getattr without a default needs it to exist.
-    return _is_calling(frame) and frame.f_lineno not in strict_calls
+    current = opcode(frame)
+    return "CALL" in current and "INTRINSIC" not in current and frame.f_lineno not in strict_calls
 
 
-def _is_calling(frame: FrameType) -> bool:
+def opcode(frame: FrameType) -> str:
     code, offset = frame.f_code.co_code, frame.f_lasti
-    while (opcode := dis.opname[code[offset]]) == "CACHE":
+    while dis.opname[code[offset]] == "CACHE":
         offset -= 2
-    return "CALL" in opcode and "INTRINSIC" not in opcode
+    return dis.opname[code[offset]]
 
 
 @functools.cache

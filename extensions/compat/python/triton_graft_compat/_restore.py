@@ -12,7 +12,7 @@ from typing import Any
 from triton.compiler.code_generator import CodeGenerator
 
 from . import _catalog, _report
-from ._probes import is_probe
+from ._probes import is_probe, opcode
 
 Provider = Callable[[str], Any]
 
@@ -43,10 +43,11 @@ def _getattr_for(module: ModuleType, provide: Provider) -> Callable[..., Any]:
         change = _catalog.lookup(path) or _catalog.lookup(module.__name__)
         if change and not name.startswith("__"):
             value = provide(name)
+            if value is not None and not change.shimmed:
+                # `from m import name` would replace the text of an AttributeError.
+                error = ImportError if opcode(frame) == "IMPORT_FROM" else AttributeError
+                raise error(_report.message(path, change))
             if value is not None and not is_probe(frame):
-                if not change.shimmed:
-                    # `from m import name` would replace the text of an AttributeError.
-                    raise _Removed(_report.message(path, change))
                 if not _only_inspects(frame):
                     _report.warn(_catalog.short(path), change)
                 return value
@@ -56,10 +57,6 @@ def _getattr_for(module: ModuleType, provide: Provider) -> Callable[..., Any]:
         return previous(name, frame) if ours else previous(name)
 
     return lookup
-
-
-class _Removed(ImportError):
-    pass
 
 
 def provide(patch: Any, module_name: str, provider: Provider) -> None:
@@ -93,11 +90,12 @@ class _Finder:
         if name != self.name:
             return None
         skipped = ("importlib", "_frozen_importlib", __package__)
-        if is_probe(next(it for it in _report.frames() if _report.package_of(it) not in skipped)):
-            return None
-        if self.module is None:
+        frame = next(it for it in _report.frames() if _report.package_of(it) not in skipped)
+        probing = is_probe(frame)
+        if self.module is None and (not probing or opcode(frame) == "IMPORT_NAME"):
+            # Without name=, or `from triton import ops` would swallow it.
             raise ModuleNotFoundError(_report.message(name, _catalog.NAMES[name]))
-        return ModuleSpec(name, self)  # type: ignore[arg-type]
+        return None if probing else ModuleSpec(name, self)  # type: ignore[arg-type]
 
     def create_module(self, spec: ModuleSpec) -> ModuleType | None:
         return self.module

@@ -14,6 +14,7 @@ from .module import Finding, Module
 from .source import Source
 
 _SKIPPED_FOLDERS = {"__pycache__", "node_modules", "site-packages"}
+_MAX_ROUNDS = 64
 _UNREADABLE = (OSError, SyntaxError, ValueError, LookupError, RecursionError, MemoryError)
 
 
@@ -33,10 +34,13 @@ def scan(source: Source, release: str) -> list[Finding]:
 def fix(source: Source, release: str) -> tuple[Source, list[Finding]]:
     """The rewritten source and the findings that it no longer has."""
     fixed: list[Finding] = []
-    while fixable := [it for it in scan(source, release) if it.edits]:
+    for _ in range(_MAX_ROUNDS):  # One fix can make way for the next.
+        fixable = [it for it in scan(source, release) if it.edits]
+        if not fixable:
+            return source, fixed
         source = source.edited(edit for it in fixable for edit in it.edits)
         fixed += fixable
-    return source, fixed
+    raise ValueError(f"fixes remain after {_MAX_ROUNDS} rounds")
 
 
 def _files(paths: list[Path], errors: list[dict[str, Any]]) -> Iterator[Path]:
@@ -105,7 +109,7 @@ def main(argv: list[str]) -> int:
     parser = argparse.ArgumentParser(
         prog="graft compat",
         description=__doc__,
-        epilog="Exit status: 0 if clean, 1 if findings or unreadable files remain, 2 for bad usage.",
+        epilog="Exit status: 0 if clean, 1 for findings or unreadable files, 2 for bad usage.",
     )
     parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="a file or folder")
     parser.add_argument(

@@ -109,7 +109,7 @@ def advance(base: Any, offsets: Any, _semantic: Any) -> Any:
     return base.advance(offsets, _semantic=_semantic)
 
 
-def _access(*parameters: str) -> Callable[..., Any]:
+def _access(method: str, *parameters: str) -> Callable[..., Any]:
     """Gives tl.load or tl.store back its old positional `parameters`."""
 
     def access(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
@@ -124,7 +124,7 @@ def _access(*parameters: str) -> Callable[..., Any]:
         for name in ("mask", "other"):
             if unwrap(kwargs.pop(name, None)) is not None:
                 raise ValueError(f"a block pointer takes boundary_check, not {name}")
-        return getattr(kwargs.pop("pointer"), original.__name__)(**kwargs)
+        return getattr(kwargs.pop("pointer"), method)(**kwargs)
 
     return access
 
@@ -133,9 +133,9 @@ def replace(patch: Any) -> None:
     """Installs these block pointers, even over a release's own, so that the two can be compared."""
     hints = ("cache_modifier", "eviction_policy")
     load = _access(
-        "pointer", "mask", "other", "boundary_check", "padding_option", *hints, "volatile"
+        "load", "pointer", "mask", "other", "boundary_check", "padding_option", *hints, "volatile"
     )
-    store = _access("pointer", "value", "mask", "boundary_check", *hints)
+    store = _access("store", "pointer", "value", "mask", "boundary_check", *hints)
     for module in (tl, core):
         _restore.wrap(patch, module, "load", load)
         _restore.wrap(patch, module, "store", store)

@@ -27,6 +27,14 @@ def _visit_attribute(original: Callable[..., Any], visitor: Any, node: ast.Attri
         return error.obj
 
 
+def _apply_binary_method(original: Callable[..., Any], generator: Any, *args: Any) -> Any:
+    """`NAME.value == "a"` has a plain left side, which older releases cannot compare."""
+    result = original(generator, *args)
+    if result is NotImplemented and isinstance(args[-1], tl.constexpr):
+        return original(generator, *args[:-2], tl.constexpr(args[-2]), args[-1])
+    return result
+
+
 class _OptionalValue(ast.NodeTransformer):
     """The interpreter runs kernels as Python, where globals and arguments are not wrapped."""
 
@@ -57,6 +65,7 @@ def _constexpr_function() -> type:
 def install(patch: Any) -> None:
     for visitor in (CodeGenerator, ContainsReturnChecker, jit.DependenciesFinder):
         _restore.wrap(patch, visitor, "visit_Attribute", _visit_attribute)
+    _restore.wrap(patch, CodeGenerator, "_apply_binary_method", _apply_binary_method)
     if interpreting():
         from triton.runtime.interpreter import FunctionRewriter
 

@@ -78,9 +78,11 @@ def _source(function: Any) -> str:
 
 def _outer_names(function: Any) -> Iterator[tuple[list[str], Any]]:
     """The dotted names that a function reads from outside itself, each with its scope."""
-    nodes = list(ast.walk(ast.parse(_source(function))))
+    definition: Any = ast.parse(_source(function)).body[0]
+    # Defaults were evaluated at definition, so what they name is free to change.
+    nodes = [it for line in definition.body for it in ast.walk(line)]
     local = {it.id for it in nodes if isinstance(it, ast.Name) and isinstance(it.ctx, ast.Store)}
-    local |= {it.arg for it in nodes if isinstance(it, ast.arg)}
+    local |= {it.arg for it in ast.walk(definition) if isinstance(it, ast.arg)}
     python = function.fn if isinstance(function, _Jitted) else function
     cells = dict(zip(python.__code__.co_freevars, python.__closure__ or (), strict=True))
     for node in nodes:
@@ -93,19 +95,29 @@ def _outer_names(function: Any) -> Iterator[tuple[list[str], Any]]:
             yield [node.id, *path], scope
 
 
-def _callees(value: Any, python_too: bool) -> list[Any]:
+def _package(function: Any) -> str:
+    return str(function.__module__).partition(".")[0]
+
+
+def _callees(value: Any, python_from: str | None = None) -> list[Any]:
+    """The jitted functions in `value`, and the plain ones of the package `python_from`."""
     value = unwrap(value)
     if isinstance(value, tuple | tl.tuple):
-        return [callee for it in value for callee in _callees(it, python_too)]
+        return [callee for it in value for callee in _callees(it, python_from)]
     if isinstance(value, type) and getattr(value, "__triton_aggregate__", False):
         return [it for it in vars(value).values() if isinstance(it, _Jitted)]
-    if isinstance(value, _Jitted) or (python_too and isinstance(value, FunctionType)):
-        return [] if str(value.__module__).startswith("triton.") else [value]
+    if isinstance(value, _Jitted):
+        return [] if _package(value) == "triton" else [value]
+    if isinstance(value, FunctionType) and _package(value) == python_from:
+        return [] if value.__name__ == "<lambda>" else [inspect.unwrap(value)]
     return []
 
 
-def _reach(roots: list[Any], python_too: bool = False) -> Iterator[tuple[Any, str, Any]]:
-    """(function, name, scope) for every outer name that `roots` and their callees read."""
+def _reach(roots: list[Any]) -> Iterator[tuple[Any, str, Any]]:
+    """(function, name, scope) for each outer name that `roots` and their callees read.
+
+    Each function also comes once with an empty name.
+    """
     pending, seen = list(roots), set()
     while pending:
         function = pending.pop()
@@ -113,20 +125,20 @@ def _reach(roots: list[Any], python_too: bool = False) -> Iterator[tuple[Any, st
             continue
         seen.add(id(function))
         yield function, "", {}
-        runs_python = python_too or getattr(function, "calls_python", False)
+        calls_python = getattr(function, "calls_python", isinstance(function, FunctionType))
         for (name, *attributes), scope in _outer_names(function):
             yield function, name, scope
             value = scope.get(name, _ABSENT)
             for attribute in attributes:
                 value = vars(value).get(attribute) if isinstance(value, ModuleType | type) else None
-            pending += _callees(value, runs_python or isinstance(function, FunctionType))
+            pending += _callees(value, _package(function) if calls_python else None)
 
 
 def python_digest(function: Any) -> str:
     """A key for a constexpr function that may call plain Python."""
     texts = [
         f"{name}={_fingerprint(scope.get(name, _ABSENT))}" if name else _source(owner)
-        for owner, name, scope in _reach([function], python_too=True)
+        for owner, name, scope in _reach([function])
     ]
     return hashlib.sha256(repr(texts).encode()).hexdigest()
 
@@ -154,7 +166,7 @@ class _Snapshot:
 
 def _hash(original: Callable[..., str], source: Any) -> str:
     key, kernel = original(source), source.fn
-    passed = _callees(tuple(source.constants.values()), False)
+    passed = _callees(tuple(source.constants.values()))
     values = set()
     for function, name, scope in _reach([kernel, *passed]):
         value = scope.get(name, _ABSENT)
@@ -166,7 +178,8 @@ def _hash(original: Callable[..., str], source: Any) -> str:
                 f"Global variable {name} has changed since we compiled this kernel, "
                 f"from {known} to {value!r}"
             )
-        if _needs_shim(value):
+        # Plain Python may keep state, such as a memo, that is no part of the kernel.
+        if _needs_shim(value) and (isinstance(function, _Jitted) or isinstance(value, _SCALARS)):
             kernel.used_global_vals[slot] = _Snapshot(value), scope
             values.add(f"{function.__module__}.{function.__name__}.{name}={_fingerprint(value)}")
     return hashlib.sha256(f"{key}{sorted(values)}".encode()).hexdigest() if values else key
