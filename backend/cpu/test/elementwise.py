@@ -1,4 +1,4 @@
-"""Applies many elementwise expressions to NumPy arrays, in one kernel so as to compile once."""
+"""Applies many elementwise expressions to NumPy arrays, several to a kernel to save compiling."""
 
 import importlib.util
 import itertools
@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 _BLOCK = 256
+_CASES_PER_KERNEL = 12
 _serial = itertools.count()
 _folder = tempfile.TemporaryDirectory(prefix="graft-kernels-")
 _HEADER = """\
@@ -32,6 +33,13 @@ def evaluate(cases):
 
     The expression names its operands {0}, {1}..., which are arrays of one length.
     """
+    items, results = list(cases.items()), {}
+    for start in range(0, len(items), _CASES_PER_KERNEL):
+        results |= _evaluate_together(dict(items[start : start + _CASES_PER_KERNEL]))
+    return results
+
+
+def _evaluate_together(cases):
     arrays, lines, results = [], [], {}
     for key, (expression, dtype, operands) in cases.items():
         count = len(operands[0])

@@ -61,13 +61,13 @@ def make_cases():
         "rcp": lambda x: 1 / x,
         "fma": lambda a, b, c: a * b + c,
     }
-    arithmetic["sqrt"] = lambda x: Fraction(math.isqrt(int(x * 4**200)), 2**200)
+    arithmetic["sqrt"] = lambda a: Fraction(math.isqrt(int(a * 4**200)), 2**200)
     names = {np.int32: "int", np.uint32: "uint", np.int64: "ll", np.uint64: "ull"}
     for dtype, word in ((np.float32, "float"), (np.float64, "double")):
         for mode in MODES:
 
             def rounding(function, dtype=dtype, mode=mode):
-                return lambda *x: rounded(function(*map(Fraction, x)), dtype, mode)
+                return lambda *a: rounded(function(*map(Fraction, a)), dtype, mode)
 
             for name, function in arithmetic.items():
                 operands = [

@@ -27,12 +27,47 @@ def bessel_tail(order: int) -> Callable[[Any], Any]:
 
 # name, what it approximates, that function, its interval, its weight in the result, precisions
 FITS: list[tuple[str, str, Callable[[Any], Any], tuple[float, float], float, tuple[int, ...]]] = [
-    ("Exp", "(exp(r) - 1 - r) / r^2", lambda r: (exp(r) - 1 - r) / r**2, (-0.3466, 0.3467), 0.1, (SINGLE, DOUBLE)),
+    (
+        "Exp",
+        "(exp(r) - 1 - r) / r^2",
+        lambda r: (exp(r) - 1 - r) / r**2,
+        (-0.3466, 0.3467),
+        0.1,
+        (SINGLE, DOUBLE),
+    ),
     ("Exp2", "(2^r - 1) / r", lambda r: (2**r - 1) / r, (-0.5, 0.5001), 0.5, (SINGLE, DOUBLE)),
-    ("Log", "(2 atanh(s) / s - 2) / s^2, in s^2", at_root(lambda s: (2 * atanh(s) / s - 2) / s**2), (0, 0.02944), 0.02, (SINGLE, DOUBLE)),
-    ("Sin", "(sin(r) / r - 1) / r^2, in r^2", at_root(lambda r: (sin(r) / r - 1) / r**2), (0, 2.4675), 0.7, (SINGLE, DOUBLE)),
-    ("Atan", "(atan(t) / t - 1) / t^2, in t^2", at_root(lambda t: (atan(t) / t - 1) / t**2), (0, 1), 0.3, (SINGLE, DOUBLE)),
-    ("Erf", "erf(x) / x - 1, in x^2", at_root(lambda x: erf(x) / x - 1), (0, 1), 1, (SINGLE, DOUBLE)),
+    (
+        "Log",
+        "(2 atanh(s) / s - 2) / s^2, in s^2",
+        at_root(lambda s: (2 * atanh(s) / s - 2) / s**2),
+        (0, 0.02944),
+        0.02,
+        (SINGLE, DOUBLE),
+    ),
+    (
+        "Sin",
+        "(sin(r) / r - 1) / r^2, in r^2",
+        at_root(lambda r: (sin(r) / r - 1) / r**2),
+        (0, 2.4675),
+        0.7,
+        (SINGLE, DOUBLE),
+    ),
+    (
+        "Atan",
+        "(atan(t) / t - 1) / t^2, in t^2",
+        at_root(lambda t: (atan(t) / t - 1) / t**2),
+        (0, 1),
+        0.3,
+        (SINGLE, DOUBLE),
+    ),
+    (
+        "Erf",
+        "erf(x) / x - 1, in x^2",
+        at_root(lambda x: erf(x) / x - 1),
+        (0, 1),
+        1,
+        (SINGLE, DOUBLE),
+    ),
     ("LogErfc", "log2(erfc(x)), in x - 1", lambda u: log(erfc(u + 1), 2), (0, 3), 0.1, (SINGLE,)),
     ("Erfcx", "(x + 3) erfcx(x), in (x - 3) / (x + 3)", erfcx_in_t, (-1, 1), 1.5, (DOUBLE,)),
     ("Erfinv", "erfinv(y) / y, in y^2", at_root(lambda y: erfinv(y) / y), (0, 0.25), 1, (DOUBLE,)),
@@ -40,7 +75,7 @@ FITS: list[tuple[str, str, Callable[[Any], Any], tuple[float, float], float, tup
     ("I1", "I1(x) / x, in x^2", at_root(lambda x: besseli(1, x) / x), (0, 256), 2, (DOUBLE,)),
     ("I0Tail", "I0(x) sqrt(x) / exp(x), in 1 / x", bessel_tail(0), (0, 1 / 16), 2, (DOUBLE,)),
     ("I1Tail", "I1(x) sqrt(x) / exp(x), in 1 / x", bessel_tail(1), (0, 1 / 16), 2, (DOUBLE,)),
-]  # fmt: skip
+]
 
 
 def fit(function: Callable[[Any], Any], interval: tuple[float, float], error: float) -> list[Any]:
