@@ -26,7 +26,9 @@ def builtin(function: Callable[..., Any]) -> Any:
         if _semantic is None:
             if not interpreting():
                 raise ValueError(f"{function.__name__} can only be called from @triton.jit code")
-            from triton.runtime.interpreter import interpreter_semantic as _semantic
+            from triton.runtime import interpreter
+
+            _semantic = interpreter.interpreter_semantic
         return function(*args, _semantic=_semantic, **kwargs)
 
     vars(wrapper).update(__triton_builtin__=True, signature=inspect.signature(function))
