@@ -1,8 +1,9 @@
 import subprocess
 import sys
+from subprocess import PIPE
 
 PROGRAM = """
-import sys, torch, triton
+import inspect, sys, torch, triton
 from triton.backends.compiler import GPUTarget
 if sys.argv[1] == "on":
     import triton_graft_compat
@@ -14,13 +15,15 @@ from torch._inductor.runtime import triton_compat
 _triton._device_supports_tensor_descriptor = _triton._device_supports_tma = lambda: True
 print(triton.compiler.make_backend(GPUTarget("cuda", 90, 32)).hash())
 print(triton_compat.HAS_WARP_SPEC, utils.get_triton_attrs_descriptor_version())
-print([(name, probe()) for name, probe in vars(_triton).items() if name.startswith("has_triton_")])
+probes = {name: it for name, it in vars(_triton).items() if name.startswith("has_triton_")}
+print([(name, it()) for name, it in probes.items() if not inspect.signature(it).parameters])
 """
 
 
 def test_inductor_sees_the_same_triton(tmp_path):
     script = tmp_path / "probe.py"
     script.write_text(PROGRAM)
-    on, off = (subprocess.check_output([sys.executable, script, it]) for it in ("on", "off"))
+    runs = [subprocess.Popen([sys.executable, script, it], stdout=PIPE) for it in ("on", "off")]
+    on, off = (run.communicate()[0] for run in runs)
     assert on == off
     assert b"('has_triton_experimental_host_tma', False)" in on
