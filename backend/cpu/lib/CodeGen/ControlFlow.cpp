@@ -2,6 +2,7 @@
 
 #include "CodeGen/Scheduler.h"
 
+#include "CodeGen/Prefetch.h"
 #include "Prepare/Prepare.h"
 #include "mlir/Analysis/TopologicalSortUtils.h"
 
@@ -124,6 +125,7 @@ void emitBody(Kernel &k, tt::FuncOp source) {
     }
     k.scalars[argument] = value;
   }
+  planStreams(k, source);
   emitBlocks(k, source.getBody(), {});
   b.CreateRetVoid();
 }

@@ -1,6 +1,7 @@
 //===- Dot.cpp - Matrix products and transposes in registers --------------===//
 
 #include "CodeGen/Ops.h"
+#include "CodeGen/Prefetch.h"
 
 namespace graft::cpu {
 
@@ -135,15 +136,27 @@ void DotEmitter::emit() {
   auto forEachColumn = [&](function_ref<void(Reg)> body) {
     k.emitLoop(n, vectors * width, body);
   };
-  k.emitLoop(llvm::product_of(shape.drop_back(2)), 1, [&](Reg batch) {
+  int64_t batches = llvm::product_of(shape.drop_back(2));
+  int64_t rowTiles = (m - rest) / tileRows + (rest ? rest / restRows : 0);
+  Prefetcher prefetcher(k, dot.getOperation(),
+                        batches * rowTiles * n / (vectors * width));
+  Variable tiles = k.makeVariable(k.b.getInt64Ty());
+  k.write(tiles, k.index(0));
+  k.emitLoop(batches, 1, [&](Reg batch) {
+    auto emit = [&](Reg row, Reg column, int64_t rows) {
+      Reg number = k.read(tiles);
+      k.write(tiles, k.b.CreateAdd(number, k.index(1)));
+      prefetcher.step(number);
+      emitTile(batch, row, column, rows);
+    };
     if (depth * n * bytes <= kMaxResidentBytes)
       forEachRow([&](Reg row, int64_t rows) {
-        forEachColumn([&](Reg column) { emitTile(batch, row, column, rows); });
+        forEachColumn([&](Reg column) { emit(row, column, rows); });
       });
     else
       forEachColumn([&](Reg column) {
         forEachRow(
-            [&](Reg row, int64_t rows) { emitTile(batch, row, column, rows); });
+            [&](Reg row, int64_t rows) { emit(row, column, rows); });
       });
   });
 }

@@ -51,21 +51,11 @@ static Reg compareAndSwap(Kernel &k, Reg pointer, Reg expected, Reg value) {
                                     value->getType());
 }
 
-/// Repeats `body` until it gives true.
-static void emitUntil(Kernel &k, function_ref<Reg()> body) {
-  llvm::BasicBlock *again = k.makeBlock("again");
-  llvm::BasicBlock *done = k.makeBlock("done");
-  k.b.CreateBr(again);
-  k.b.SetInsertPoint(again);
-  k.b.CreateCondBr(body(), done, again);
-  k.b.SetInsertPoint(done);
-}
-
 static Reg updateFloat(Kernel &k, tt::AtomicRMWOp op, Reg pointer, Reg value) {
   auto &b = k.b;
   Type type = getElementTypeOrSelf(op.getType());
   Reg old = nullptr;
-  emitUntil(k, [&] {
+  k.emitUntil([&] {
     old = loadAtomically(k, value->getType(), pointer);
     Reg x = k.widen(old, type);
     Reg y = k.widen(value, type);
@@ -100,7 +90,7 @@ static Reg readClock(Kernel &k) {
 static Reg poll(Kernel &k, Reg pointer, Reg expected, Reg started, Reg budget) {
   auto &b = k.b;
   Reg isSeen = nullptr;
-  emitUntil(k, [&] {
+  k.emitUntil([&] {
     isSeen = b.CreateICmpEQ(loadAtomically(k, expected->getType(), pointer),
                             expected);
     k.emitIf(b.CreateNot(isSeen), [&] { k.callRuntime("graft_yield", {}); });

@@ -8,7 +8,6 @@
 
 namespace graft::cpu {
 
-constexpr int64_t kCacheLine = 64;
 /// A strided read takes a whole window, which may reach past the last buffer.
 constexpr int64_t kOverreadBytes = 4096;
 
@@ -208,6 +207,16 @@ void Kernel::emitLoop(Reg begin, Reg end, int64_t step,
   write(counter, next);
   llvm::BasicBlock *done = makeBlock("done");
   b.CreateCondBr(b.CreateICmpNE(next, end), head, done);
+  b.SetInsertPoint(done);
+}
+
+void Kernel::emitUntil(function_ref<Reg()> body) {
+  llvm::BasicBlock *again = makeBlock("again");
+  b.CreateBr(again);
+  b.SetInsertPoint(again);
+  Reg isDone = body();
+  llvm::BasicBlock *done = makeBlock("done");
+  b.CreateCondBr(isDone, done, again);
   b.SetInsertPoint(done);
 }
 

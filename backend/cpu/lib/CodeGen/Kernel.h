@@ -18,6 +18,8 @@ namespace graft::cpu {
 /// An LLVM value. Floats narrower than 32 bits are held as integers.
 using Reg = llvm::Value *;
 
+constexpr int64_t kCacheLine = 64;
+
 /// Where a block is in scratch memory. Strides count elements.
 struct Buffer {
   int64_t offset = 0;
@@ -36,6 +38,14 @@ public:
 private:
   std::map<int64_t, int64_t> live;
   int64_t peak = 0;
+};
+
+/// An access whose next block can be prefetched; see Prefetch.h.
+struct Stream {
+  Operation *access;
+  int64_t rows;
+  int64_t rowLines;
+  Buffer state;
 };
 
 /// A mutable variable, which LLVM will put in registers.
@@ -79,6 +89,8 @@ public:
   void emitLoop(int64_t end, int64_t step, function_ref<void(Reg)> body) {
     emitLoop(index(0), index(end), step, body);
   }
+  /// Repeats `body` until it gives true.
+  void emitUntil(function_ref<Reg()> body);
   /// Register allocation favours `then` if it `isLikely`.
   void emitIf(Reg condition, function_ref<void()> then,
               function_ref<void()> otherwise = nullptr, bool isLikely = false);
@@ -96,6 +108,10 @@ public:
   Scratch scratch;
   DenseMap<Value, Reg> scalars;
   DenseMap<Value, Buffer> buffers;
+  /// By the op whose loop is to prefetch them.
+  DenseMap<Operation *, SmallVector<Stream, 0>> streams;
+  /// The states of the streams whose accesses have not been emitted yet.
+  DenseMap<Operation *, Buffer> unrecorded;
   /// One line for each loop nest, for `kernel.asm["loops"]`.
   std::string summary;
   bool failed = false;

@@ -57,6 +57,16 @@ Point Frame::at(Point row, Reg position) const {
   return row;
 }
 
+Reg Frame::getStepNumber(const Point &point) const {
+  Reg number = k.index(0);
+  for (unsigned d = 0; d < dim; ++d)
+    number = k.b.CreateAdd(k.b.CreateMul(number, k.index(shape[d])),
+                           point[d].base);
+  return k.b.CreateAdd(
+      k.b.CreateMul(number, k.index(shape[dim] / step)),
+      k.b.CreateLShr(point[dim].base, llvm::Log2_64(step), "", /*isExact=*/true));
+}
+
 void Frame::forEachRow(function_ref<void(const Point &)> body) const {
   int64_t rows = llvm::product_of(ArrayRef(shape).take_front(dim));
   k.emitLoop(rows, 1, [&](Reg row) {
@@ -324,6 +334,7 @@ void Inputs::visit(const Plan &plan, const View &view, bool isInOrder) {
 
 void Inputs::expand(const Plan &plan, const View &view, bool isInOrder) {
   Operation *op = view.value.getDefiningOp();
+  ops.push_back(op);
   if (!plan.isAddressing(view.value)) {
     cost += getCost(op);
     elementBytes =

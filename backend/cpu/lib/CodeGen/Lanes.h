@@ -40,6 +40,8 @@ struct Frame {
   void forEachRow(function_ref<void(const Point &)> body) const;
   void forEachStep(function_ref<void(const Point &)> body) const;
   Point at(Point row, Reg position) const;
+  /// How many steps come before the one at `point`.
+  Reg getStepNumber(const Point &point) const;
 
   Kernel &k;
   SmallVector<int64_t, 4> shape;
@@ -108,6 +110,8 @@ struct Inputs {
   llvm::SmallDenseSet<Value> others;
   /// The results of fused loads.
   SmallVector<View> loads;
+  /// Everything that is computed.
+  SmallVector<Operation *> ops;
   unsigned cost = 0;
   int64_t elementBytes = 1;
 

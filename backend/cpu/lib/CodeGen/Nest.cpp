@@ -8,7 +8,8 @@
 
 #include "CodeGen/Nest.h"
 
-#include "CodeGen/Access.h"
+#include "CodeGen/Overlap.h"
+#include "CodeGen/Prefetch.h"
 #include "CodeGen/Reduction.h"
 
 namespace graft::cpu {
@@ -18,6 +19,7 @@ using Kind = Task::Kind;
 /// When a row's work costs no more than this, probing each row would show.
 constexpr int64_t kMaxCheapRowCost = 400;
 constexpr unsigned kMaxRepeatedCost = 40;
+constexpr int64_t kRowPrefetchBytes = 2048;
 
 void Task::addInputs(const Plan &plan, Inputs &inputs) const {
   if (kind == Kind::Define) {
@@ -50,7 +52,8 @@ public:
 private:
   int64_t chooseWidth();
   bool isLinearEverywhere(const Index &index) const;
-  Reg mayOverlap(Probe &tile, const Access &store);
+  void beginStreams(Probe &tile);
+  void startRow(const Point &row, Probe &tile);
   Reg isWholeTileFull(Probe &tile);
   void emitRows(function_ref<void(const Point &)> body);
   void emitProbedRow(const Point &row, Probe &tile);
@@ -65,6 +68,10 @@ private:
   SmallVector<Access, 0> accesses;
   std::optional<Frame> frame;
   SmallVector<Reduction, 0> reductions;
+  SmallVector<Scan, 0> scans;
+  std::optional<Prefetcher> prefetcher;
+  /// For accesses whose rows are scattered, the start of a later one.
+  SmallVector<std::pair<const Access *, Reg>> laterRows;
   /// Whether the store's values go to `stage`, to be stored afterwards.
   Reg isStaged = nullptr;
   Buffer stage;
@@ -99,60 +106,18 @@ int64_t Nest::chooseWidth() {
     if (auto period = k.strides.getShortestPeriod(access.address.expr, dim))
       limit(llvm::isPowerOf2_64(*period) ? *period : 2 * oneVector);
   }
-  for (const Task &task : tasks)
-    if (auto reduce = dyn_cast<tt::ReduceOp>(task.op);
-        task.kind == Kind::Reduce)
-      limit(Reduction::getMaxWidth(inputs.shape, reduce.getAxis(),
-                                   reduce.getCombineOp()));
+  for (const Task &task : tasks) {
+    if (task.kind == Kind::Reduce)
+      limit(Reduction::getMaxWidth(cast<tt::ReduceOp>(task.op)));
+    if (task.kind == Kind::Scan)
+      limit(Scan::getMaxWidth(k, cast<tt::ScanOp>(task.op)));
+  }
   return width;
 }
 
 bool Nest::isLinearEverywhere(const Index &index) const {
   return k.strides.isLinearEverywhere(index.expr, index.conditions,
                                       inputs.shape.size());
-}
-
-/// A block is loaded whole before any of it is stored. One loop can do both if
-/// the store is elsewhere, or if each lane overwrites just what it has read.
-Reg Nest::mayOverlap(Probe &tile, const Access &store) {
-  auto &b = k.b;
-  auto getExtent = [&](const Access &access) {
-    Range range = tile.getRange(access.address.expr);
-    range.greatest = b.CreateAdd(range.greatest, k.index(access.bytes));
-    range.isValid = b.CreateAnd(
-        range.isValid, tile.holdsEverywhere(access.address.conditions));
-    return range;
-  };
-  Range written = getExtent(store);
-  Reg isDistinct = b.getTrue();
-  Reg covered = k.index(store.bytes);
-  SmallVector<Reg> strides(inputs.shape.size());
-  auto getStride = [&](const Access &access, unsigned dim) {
-    return tile.evaluate(
-        k.strides.getStride(access.address.expr, dim).value_or(0));
-  };
-  for (unsigned dim = inputs.shape.size(); dim-- > 0;) {
-    strides[dim] = getStride(store, dim);
-    if (inputs.shape[dim] == 1)
-      continue;
-    isDistinct = b.CreateAnd(isDistinct, b.CreateICmpSGE(strides[dim], covered));
-    covered = b.CreateAdd(
-        covered, b.CreateMul(strides[dim], k.index(inputs.shape[dim] - 1)));
-  }
-
-  Reg isSafe = written.isValid;
-  for (const Access &load : ArrayRef(accesses).drop_back()) {
-    Range read = getExtent(load);
-    Reg isSame = b.CreateAnd({b.getInt1(load.bytes == store.bytes), isDistinct,
-                              b.CreateICmpEQ(read.least, written.least)});
-    for (auto [dim, stride] : llvm::enumerate(strides))
-      isSame = b.CreateAnd(isSame, b.CreateICmpEQ(getStride(load, dim), stride));
-    isSafe = b.CreateAnd(
-        {isSafe, read.isValid,
-         b.CreateOr({isSame, b.CreateICmpULE(read.greatest, written.least),
-                     b.CreateICmpULE(written.greatest, read.least)})});
-  }
-  return b.CreateNot(isSafe);
 }
 
 /// False if that cannot be told before the loops, or is not worth telling.
@@ -203,7 +168,55 @@ bool Nest::isReadLater(const Task &task) const {
          });
 }
 
+void Nest::beginStreams(Probe &tile) {
+  for (const Access &access : accesses) {
+    if (!k.unrecorded.contains(access.op))
+      continue;
+    IndexExpr rowStride;
+    for (unsigned dim = 0; dim < frame->dim; ++dim)
+      rowStride =
+          rowStride + k.strides.getStride(access.address.expr, dim).value_or(0);
+    Reg start = tile.evaluate(access.address.expr);
+    recordStream(k, access.op, start, tile.evaluate(rowStride));
+  }
+  SmallVector<Operation *> hosts = inputs.ops;
+  if (isa_and_present<tt::StoreOp>(tasks.back().op))
+    hosts.push_back(tasks.back().op);
+  prefetcher.emplace(k, hosts, llvm::product_of(inputs.shape) / frame->width);
+}
+
+/// Rows that are looked up in a table follow no pattern, but the table is at
+/// hand, so one a little further on is prefetched.
+void Nest::startRow(const Point &row, Probe &tile) {
+  laterRows.clear();
+  if (frame->dim == 0 || k.options.check)
+    return;
+  unsigned outer = frame->dim - 1;
+  for (const Access &access : accesses) {
+    int64_t ahead = llvm::divideCeilSigned(
+        kRowPrefetchBytes, inputs.shape[frame->dim] * access.bytes);
+    if (!access.isContiguous() || ahead * 2 > inputs.shape[outer] ||
+        k.strides.getStride(access.address.expr, outer))
+      continue;
+    Point later = row;
+    later[outer].base = k.min(k.b.CreateAdd(row[outer].base, k.index(ahead)),
+                              k.index(inputs.shape[outer] - 1));
+    Reg start = Probe(*frame, later, &tile).evaluate(access.address.expr);
+    laterRows.emplace_back(&access, k.b.CreateIntToPtr(start, k.b.getPtrTy()));
+  }
+}
+
 void Nest::emitStep(const Point &point, Span span) {
+  if (span != Span::Off) {
+    prefetcher->step(frame->getStepNumber(point));
+    for (auto [access, start] : laterRows) {
+      Reg first = k.b.CreatePtrAdd(
+          start, k.b.CreateMul(point[frame->dim].base, k.index(access->bytes)));
+      for (int64_t byte = 0; byte < frame->width * access->bytes;
+           byte += kCacheLine)
+        emitPrefetch(k, k.b.CreatePtrAdd(first, k.index(byte)));
+    }
+  }
   Lanes lanes(k, frame->width);
   auto emitLoad = [&](tt::LoadOp load) {
     return llvm::find_if(accesses, [&](const Access &access) {
@@ -215,9 +228,12 @@ void Nest::emitStep(const Point &point, Span span) {
     access.assume(lanes, point, span);
 
   Reduction *reduction = reductions.begin();
+  Scan *scan = scans.begin();
   for (const Task &task : tasks) {
     if (task.kind == Kind::Reduce) {
       (reduction++)->step(lanes, point);
+    } else if (task.kind == Kind::Scan) {
+      (scan++)->step(lanes, point);
     } else if (task.kind == Kind::Define || task.kind == Kind::Copy) {
       Reg value = task.kind == Kind::Define ? lanes.compute(task.value, point)
                                             : lanes.get(task.value, point);
@@ -249,6 +265,7 @@ void Nest::emitProbedRow(const Point &row, Probe &tile) {
   auto &b = k.b;
   int64_t length = inputs.shape[frame->dim];
   int64_t step = frame->step;
+  startRow(row, tile);
   Variable position = k.makeVariable(b.getInt64Ty());
   k.write(position, k.index(0));
   llvm::BasicBlock *head = k.makeBlock("probe");
@@ -283,7 +300,7 @@ void Nest::emitProbedRow(const Point &row, Probe &tile) {
     Reg end = length == step ? k.index(length)
                              : b.CreateAdd(start, b.CreateAnd(run, -step));
     bool isIdle = span == Span::Off && tasks.size() == 1 &&
-                  isa<tt::StoreOp>(tasks.back().op) &&
+                  isa_and_present<tt::StoreOp>(tasks.back().op) &&
                   !accesses.back().bounds.empty();
     if (!isIdle)
       k.emitLoop(start, end, step,
@@ -334,11 +351,15 @@ void Nest::describe() {
              "along any dimension";
   }
   for (const Task &task : tasks) {
-    if (isa<tt::StoreOp>(task.op) && task.kind != Kind::Copy)
+    if (task.kind == Kind::Store || task.kind == Kind::StoreStaged)
       continue;
     os << "  ";
-    printOp(task.op);
-    if (task.kind != Kind::Reduce && isReadLater(task))
+    if (task.op)
+      printOp(task.op);
+    else
+      os << "copy";
+    if ((task.kind == Kind::Define || task.kind == Kind::Copy) &&
+        isReadLater(task))
       os << " -> scratch+" << task.buffer.offset;
     os << "\n";
   }
@@ -352,10 +373,10 @@ void Nest::emit() {
     stage = k.scratch.allocate(getElementTypeOrSelf(last.value), inputs.shape);
   Task storeStaged{Kind::StoreStaged, last.op, last.value, stage};
   if (mayNeedStage && !llvm::all_of(accesses, [&](const Access &access) {
-        return isLinearEverywhere(access.address);
+        return access.isLinear();
       })) {
     SmallVector<Task> loads(tasks);
-    loads.back() = {Kind::Copy, last.value.getDefiningOp(), last.value, stage};
+    loads.back() = {Kind::Copy, nullptr, last.value, stage};
     emitNest(k, loads);
     emitNest(k, storeStaged);
     k.scratch.release(stage);
@@ -364,9 +385,12 @@ void Nest::emit() {
 
   if (last.kind != Kind::StoreStaged || !isStaged)
     describe();
-  for (const Task &task : tasks)
+  for (const Task &task : tasks) {
     if (task.kind == Kind::Reduce)
       reductions.emplace_back(*frame, cast<tt::ReduceOp>(task.op));
+    if (task.kind == Kind::Scan)
+      scans.emplace_back(*frame, cast<tt::ScanOp>(task.op));
+  }
   Probe tile(*frame, frame->origin);
   for (const Access &access : accesses) {
     emitWrapChecks(k, access.op);
@@ -375,9 +399,14 @@ void Nest::emit() {
     for (const Bound &bound : access.bounds)
       tile.hoist(bound.conditions);
   }
-  isStaged = mayNeedStage ? mayOverlap(tile, accesses.back()) : k.b.getFalse();
+  isStaged = mayNeedStage ? mayOverlap(*frame, tile,
+                                       ArrayRef(accesses).drop_back(),
+                                       accesses.back())
+                          : k.b.getFalse();
+  beginStreams(tile);
 
   auto emitFullRow = [&](const Point &row) {
+    startRow(row, tile);
     Probe probe(*frame, row, &tile);
     for (Access &access : accesses)
       access.start(probe, row);

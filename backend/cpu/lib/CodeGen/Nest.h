@@ -14,6 +14,8 @@ struct Task {
     /// Copies `value`, stored or not, into `buffer`.
     Copy,
     Reduce,
+    /// A scan that goes forward.
+    Scan,
     /// The store `op`. It can only be a nest's last task.
     Store,
     /// The same, of values that are in `buffer`.
@@ -24,8 +26,9 @@ struct Task {
   ArrayRef<int64_t> getShape() const { return cpu::getShape(value); }
 
   Kind kind;
+  /// Null for a copy.
   Operation *op;
-  /// For a reduction its first source, and for a store what it stores.
+  /// For a reduction or a scan its first source, and for a store what it stores.
   Value value;
   Buffer buffer = {};
 };

@@ -120,6 +120,13 @@ void Probe::hoist(const Conditions &conditions) {
   }
 }
 
+Range Probe::getRowRange(const IndexExpr &expr, Reg count) {
+  Reg start = evaluate(expr);
+  Range range{start, start, k.b.getTrue()};
+  extend(range, expr, frame.dim, k.b.CreateSub(count, k.index(1)));
+  return range;
+}
+
 Reg Probe::getRun(const Periodic &periodic) {
   auto &b = k.b;
   const Index &dividend = periodic.dividend;
@@ -162,12 +169,10 @@ Reg Probe::getRun(const IndexExpr &expr, const Conditions &conditions) {
       holds = b.CreateAnd(holds, known->second);
     } else if (condition.width < 64) {
       limitBy(condition.expr);
-      Reg start = evaluate(condition.expr);
-      Range range{start, start, b.getTrue()};
-      extend(range, condition.expr, frame.dim,
-             b.CreateSub(k.index(frame.shape[frame.dim] - 1),
-                         point[frame.dim].base));
-      holds = b.CreateAnd(holds, fits(range, condition));
+      Reg rest =
+          b.CreateSub(k.index(frame.shape[frame.dim]), point[frame.dim].base);
+      holds = b.CreateAnd(holds,
+                          fits(getRowRange(condition.expr, rest), condition));
     }
   }
   return b.CreateSelect(holds, run, k.index(0));

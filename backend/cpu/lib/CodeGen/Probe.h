@@ -36,6 +36,8 @@ public:
   /// For how many lanes from here `expr` keeps its stride and `conditions`
   /// hold. It may be too few, and may reach past the row.
   Reg getRun(const IndexExpr &expr, const Conditions &conditions);
+  /// Over `count` lanes from here, in which `expr` must keep its stride.
+  Range getRowRange(const IndexExpr &expr, Reg count);
   /// For how many lanes `bound` is true, and for how many false.
   std::pair<Reg, Reg> getRuns(const Bound &bound);
 

@@ -53,12 +53,16 @@ static SmallVector<Reg> combineUnless(Kernel &k, Reg isFirst, Region &combiner,
   return llvm::map_to_vector(chosen, [&](Variable v) { return k.read(v); });
 }
 
-int64_t Reduction::getMaxWidth(ArrayRef<int64_t> shape, unsigned axis,
-                               Region &combiner) {
-  if (!isVectorizable(combiner))
+static int64_t getMaxWidthAlong(Operation *op, unsigned axis) {
+  if (!isVectorizable(op->getRegion(0)))
     return 1;
+  ArrayRef<int64_t> shape = getShape(op->getOperand(0));
   int64_t after = llvm::product_of(shape.drop_front(axis + 1));
   return after == 1 ? shape[axis] : after;
+}
+
+int64_t Reduction::getMaxWidth(tt::ReduceOp op) {
+  return getMaxWidthAlong(op, op.getAxis());
 }
 
 Reduction::Reduction(const Frame &frame, tt::ReduceOp op)
@@ -157,50 +161,70 @@ static SmallVector<Reg> scanLanes(Kernel &k, tt::ScanOp scan, unsigned width,
   return values;
 }
 
-void emitScan(Kernel &k, tt::ScanOp scan) {
-  auto &b = k.b;
-  ArrayRef<int64_t> shape = getShape(scan.getSrcs()[0]);
-  unsigned axis = scan.getAxis();
-  Region &combiner = scan.getCombineOp();
-  Frame frame(k, shape,
-              std::min<int64_t>(Reduction::getMaxWidth(shape, axis, combiner),
-                                k.machine.vectorBytes / 4));
-  bool isAlongRow = axis == frame.dim;
-  int64_t step = isAlongRow ? frame.step : 1;
-  SmallVector<Variable> carries;
-  for (Value result : scan.getResults()) {
+int64_t Scan::getMaxWidth(Kernel &k, tt::ScanOp op) {
+  return std::min<int64_t>(getMaxWidthAlong(op, op.getAxis()),
+                           k.machine.vectorBytes / 4);
+}
+
+Scan::Scan(const Frame &frame, tt::ScanOp op)
+    : frame(frame), k(frame.k), op(op) {
+  for (Value result : op.getResults()) {
     Reg zero = k.spread(
         llvm::Constant::getNullValue(k.getType(result.getType())), frame.width);
     k.write(carries.emplace_back(k.makeVariable(zero->getType())), zero);
   }
+}
 
-  frame.forEachStep([&](Point point) {
-    Reg done = point[axis].base;
-    Reg isFirst = b.CreateIsNull(done);
-    Point previous = point;
-    previous[axis].base = k.max(b.CreateSub(done, k.index(1)), k.index(0));
-    if (scan.getReverse())
-      for (Point *p : {&point, &previous})
-        (*p)[axis].base =
-            b.CreateSub(k.index(shape[axis] - step), (*p)[axis].base);
+void Scan::step(Lanes &lanes, Point point) {
+  auto &b = k.b;
+  unsigned axis = op.getAxis();
+  bool isAlongRow = axis == frame.dim;
+  Reg isFirst = b.CreateIsNull(point[axis].base);
+  Point previous = point;
+  previous[axis].base =
+      k.max(b.CreateSub(point[axis].base, k.index(1)), k.index(0));
+  if (op.getReverse()) {
+    Reg last = k.index(frame.shape[axis] - (isAlongRow ? frame.step : 1));
+    for (Point *flipped : {&point, &previous})
+      (*flipped)[axis].base = b.CreateSub(last, (*flipped)[axis].base);
+  }
 
+  SmallVector<Reg> earlier;
+  SmallVector<Reg> values;
+  for (auto [i, source] : llvm::enumerate(op.getSrcs())) {
+    values.push_back(lanes.getVector(source, point));
+    earlier.push_back(isAlongRow
+                          ? k.read(carries[i])
+                          : lanes.read(k.buffers.at(op->getResult(i)), previous));
+  }
+  auto extend = [&](ArrayRef<Reg> later) {
+    return combineUnless(k, isFirst, op.getCombineOp(), frame.width, earlier,
+                         later);
+  };
+  if (isAlongRow)
+    values = scanLanes(k, op, frame.width, values);
+  SmallVector<Reg> results = extend(values);
+  SmallVector<Reg> totals = results;
+  if (isAlongRow && frame.width > 1) {
+    // Taking the carry from `results` would put a shuffle in its chain.
+    for (Reg &value : values)
+      value = k.spread(slice(k, value, op.getReverse() ? 0 : frame.width - 1, 1),
+                       frame.width);
+    totals = extend(values);
+  }
+  for (auto [i, result] : llvm::enumerate(op.getResults())) {
+    lanes.set(result, point, results[i]);
+    lanes.write(k.buffers.at(result), point, results[i]);
+    k.write(carries[i], totals[i]);
+  }
+}
+
+void emitReverseScan(Kernel &k, tt::ScanOp scan) {
+  Frame frame(k, getShape(scan.getSrcs()[0]), Scan::getMaxWidth(k, scan));
+  Scan emitter(frame, scan);
+  frame.forEachStep([&](const Point &point) {
     Lanes lanes(k, frame.width);
-    SmallVector<Reg> earlier;
-    SmallVector<Reg> values;
-    for (auto [i, source] : llvm::enumerate(scan.getSrcs())) {
-      values.push_back(lanes.getVector(source, point));
-      earlier.push_back(
-          isAlongRow ? k.read(carries[i])
-                     : lanes.read(k.buffers.at(scan->getResult(i)), previous));
-    }
-    if (isAlongRow)
-      values = scanLanes(k, scan, frame.width, values);
-    values = combineUnless(k, isFirst, combiner, frame.width, earlier, values);
-    unsigned last = scan.getReverse() ? 0 : frame.width - 1;
-    for (auto [i, value] : llvm::enumerate(values)) {
-      lanes.write(k.buffers.at(scan->getResult(i)), point, value);
-      k.write(carries[i], k.spread(slice(k, value, last, 1), frame.width));
-    }
+    emitter.step(lanes, point);
   });
 }
 

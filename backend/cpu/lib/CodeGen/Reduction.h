@@ -1,4 +1,4 @@
-//===- Reduction.h - A reduction inside a loop nest -----------------------===//
+//===- Reduction.h - Reductions and scans inside a loop nest --------------===//
 
 #ifndef GRAFT_CPU_CODEGEN_REDUCTION_H
 #define GRAFT_CPU_CODEGEN_REDUCTION_H
@@ -14,8 +14,7 @@ public:
   Reduction(const Frame &frame, tt::ReduceOp op);
 
   /// Vectors must not cover the axis together with another dimension.
-  static int64_t getMaxWidth(ArrayRef<int64_t> shape, unsigned axis,
-                             Region &combiner);
+  static int64_t getMaxWidth(tt::ReduceOp op);
 
   void beginRow();
   void step(Lanes &lanes, const Point &point);
@@ -33,7 +32,25 @@ private:
   SmallVector<Variable> totals;
 };
 
-void emitScan(Kernel &k, tt::ScanOp scan);
+/// Writes into the results' buffers, which must exist.
+class Scan {
+public:
+  Scan(const Frame &frame, tt::ScanOp op);
+
+  static int64_t getMaxWidth(Kernel &k, tt::ScanOp op);
+
+  /// A reverse scan counts the position along its axis from the end.
+  void step(Lanes &lanes, Point point);
+
+private:
+  const Frame &frame;
+  Kernel &k;
+  tt::ScanOp op;
+  /// The totals so far along the row, in every lane.
+  SmallVector<Variable> carries;
+};
+
+void emitReverseScan(Kernel &k, tt::ScanOp scan);
 
 } // namespace graft::cpu
 

@@ -29,7 +29,7 @@ bool Scheduler::isPending(Value value) const {
   Operation *op = value.getDefiningOp();
   return op && (llvm::is_contained(waiting, op) ||
                 llvm::any_of(open, [&](const Task &task) {
-                  return task.op == op && task.kind != Kind::Copy;
+                  return task.op == op;
                 }));
 }
 
@@ -82,7 +82,7 @@ void Scheduler::add(Task task) {
     flush();
   if (task.kind == Kind::Define)
     task.buffer = allocate(task.value, &inputs);
-  if (task.kind == Kind::Reduce)
+  if (task.kind == Kind::Reduce || task.kind == Kind::Scan)
     for (Value result : task.op->getResults())
       if (isBlock(result))
         allocate(result);
@@ -149,7 +149,7 @@ void Scheduler::emitOwnLoops(Operation *op) {
   else if (auto trans = dyn_cast<tt::TransOp>(op))
     emitTileTranspose(k, trans);
   else if (auto scan = dyn_cast<tt::ScanOp>(op))
-    emitScan(k, scan);
+    emitReverseScan(k, scan);
   else if (auto histogram = dyn_cast<tt::HistogramOp>(op))
     emitHistogram(k, histogram);
   else if (auto map = dyn_cast<tt::MapElementwiseOp>(op))
@@ -184,8 +184,9 @@ void Scheduler::emitOp(Operation *op) {
       flush();
     return;
   }
-  if (isa<tt::ReduceOp>(op)) {
-    add({Kind::Reduce, op, op->getOperand(0)});
+  if (auto scan = dyn_cast<tt::ScanOp>(op);
+      isa<tt::ReduceOp>(op) || (scan && !scan.getReverse())) {
+    add({scan ? Kind::Scan : Kind::Reduce, op, op->getOperand(0)});
     if (!isMemoryEffectFree(op))
       flush();
     return;
@@ -243,8 +244,7 @@ void Scheduler::assign(ArrayRef<Slot> slots, ValueRange values) {
       k.write(slot.variable, k.scalars.at(value));
     else if (!k.plan.isStored(value) ||
              k.buffers.at(value).offset != slot.buffer->offset)
-      add({Kind::Copy, value.getParentBlock()->getParentOp(), value,
-           *slot.buffer});
+      add({Kind::Copy, nullptr, value, *slot.buffer});
   }
   flush();
   dying = released;

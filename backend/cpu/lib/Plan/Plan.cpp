@@ -115,6 +115,8 @@ static bool isStreaming(Operation *op) {
     return getViewSource(op->getResult(0)).has_value();
   if (isa<tt::ReduceOp>(op))
     return !isLazy(op);
+  if (auto scan = dyn_cast<tt::ScanOp>(op))
+    return !scan.getReverse();
   return isElementwise(op) || isa<tt::LoadOp, tt::StoreOp>(op);
 }
 
