@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -35,6 +36,7 @@ TUTORIALS = (
     "causal_attention",
 )
 INTERPRETER_SCALE = 0.25
+TURNS = 5
 Call = Callable[[], Any]
 
 
@@ -47,9 +49,9 @@ def once(call: Call) -> float:
 def race(calls: dict[str, Call], seconds: float) -> dict[str, float]:
     """The best time of each call. They take turns, so that noise falls on all of them."""
     best = dict.fromkeys(calls, float("inf"))
-    for _ in range(3):
+    for _ in range(TURNS):
         for name, call in calls.items():
-            deadline = time.perf_counter() + seconds / 3
+            deadline = time.perf_counter() + seconds / TURNS
             best[name] = min(best[name], once(call))
             while time.perf_counter() < deadline:
                 best[name] = min(best[name], once(call))
@@ -93,7 +95,7 @@ def measure_kernel(name: str, parts: list[str], seconds: float) -> dict[str, flo
 
 def measure_machine(seconds: float) -> dict[str, Any]:
     x, a = torch.ones(2**25), torch.randn(2048, 2048)
-    times = race({"copy": x.clone, "sgemm": lambda: a @ a}, seconds)
+    times = race({"copy": functools.partial(x.clone().copy_, x), "sgemm": lambda: a @ a}, seconds)
     return {
         "processor": triton.runtime.driver.active.get_current_target().arch,
         "threads": triton_graft_cpu.num_threads(),
@@ -257,6 +259,7 @@ def main() -> None:
     parser.add_argument("--time-once", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
     keep_freed_memory()
+    warnings.simplefilter("ignore", triton_graft_cpu.OffsetWrapWarning)
     torch.manual_seed(0)
     if options.time_once:
         print(json.dumps({name: once(bind(CASES[name](INTERPRETER_SCALE))) for name in TUTORIALS}))

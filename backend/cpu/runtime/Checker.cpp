@@ -109,13 +109,10 @@ void graft_checked_store(Program *program, const char *where, int32_t origin,
   auto *from = static_cast<const char *>(values);
   checker.checkBounds(worker, where, "store", origin, to, strideBytes, count,
                       elementBytes);
-  int64_t perRun = strideBytes == elementBytes ? count : 1;
-  for (int64_t i = 0; i < count; i += perRun) {
-    auto race =
-        checker.writes.write(worker, to + i * strideBytes,
-                             from + i * elementBytes, perRun * elementBytes);
-    if (!race)
-      continue;
+  if (count <= 0)
+    return;
+  if (auto race = checker.writes.write(worker, to, strideBytes, count,
+                                       elementBytes, from)) {
     int32_t slot = origin >= 0 ? origin : checker.findSlot(race->address, 1);
     worker.abandon(
         {"race", where, "store", slot, race->address, {}, race->rival});

@@ -10,6 +10,10 @@ using namespace graft::cpu;
 
 constexpr size_t kPageBytes = 4096;
 
+static size_t offsetInPage(const char *address) {
+  return uintptr_t(address) % kPageBytes;
+}
+
 /// Which segment last wrote each part of 4 KiB of memory. Most pages are
 /// written in a few runs; the others get an owner for each cell.
 class WriteLog::Page {
@@ -70,7 +74,7 @@ private:
     uint16_t begin, end;
     uint32_t segment;
   };
-  static constexpr int kMaxRuns = 8;
+  static constexpr int kMaxRuns = 20;
 
   std::atomic<bool> locked{false};
   int runCount = 0;
@@ -82,7 +86,8 @@ static std::atomic<uint64_t> lastSerial{0};
 WriteLog::WriteLog() : serial(++lastSerial) {}
 WriteLog::~WriteLog() = default;
 
-WriteLog::Page &WriteLog::pageAt(uintptr_t number) {
+WriteLog::Page &WriteLog::pageAt(const char *address) {
+  const uintptr_t number = uintptr_t(address) / kPageBytes;
   struct Recent {
     uint64_t serial;
     uintptr_t number;
@@ -113,44 +118,103 @@ std::optional<ProgramId> WriteLog::findRival(const Worker &worker,
   return earlier.program;
 }
 
-std::optional<WriteLog::Race> WriteLog::write(Worker &worker, char *address,
-                                              const char *values,
-                                              size_t bytes) {
-  uint32_t &segment = worker.current.segment;
-  if (!segment) {
-    std::lock_guard<std::mutex> lock(segmentsMutex);
-    segment = segments.size();
-    segments.push_back({worker.programId(), false});
-  }
+std::optional<WriteLog::Race>
+WriteLog::claim(const Worker &worker, const Page &page, uint32_t *owner,
+                const char *address, const char *values, size_t bytes) {
+  const uint32_t segment = worker.current.segment;
+  const size_t cellBytes = size_t(1) << page.cellShift;
   uint32_t judged = 0;
   std::optional<ProgramId> rival;
+  for (size_t at = 0; at < bytes; at += cellBytes, ++owner) {
+    bool foreign = *owner && *owner != segment;
+    if (foreign && *owner != judged)
+      rival = findRival(worker, judged = *owner);
+    // Writing the same value is allowed, and leaves the first owner.
+    if (!foreign || !rival)
+      *owner = segment;
+    else if (std::memcmp(address + at, values + at, cellBytes) != 0)
+      return Race{
+          std::mismatch(address + at, address + bytes, values + at).first,
+          *rival};
+  }
+  return std::nullopt;
+}
+
+std::optional<WriteLog::Race> WriteLog::writeRun(const Worker &worker,
+                                                 char *address,
+                                                 const char *values,
+                                                 size_t bytes) {
   while (bytes) {
-    size_t begin = reinterpret_cast<uintptr_t>(address) % kPageBytes;
+    size_t begin = offsetInPage(address);
     size_t length = std::min(bytes, kPageBytes - begin);
-    Page &page = pageAt(reinterpret_cast<uintptr_t>(address) / kPageBytes);
+    Page &page = pageAt(address);
     std::lock_guard<Page> lock(page);
-    if (!page.appendRun(begin, begin + length, segment)) {
+    if (!page.appendRun(begin, begin + length, worker.current.segment)) {
       page.splitCells(begin, begin + length);
-      const size_t cellBytes = size_t(1) << page.cellShift;
-      uint32_t *owner = &page.owners[begin >> page.cellShift];
-      for (size_t at = 0; at < length; at += cellBytes, ++owner) {
-        bool foreign = *owner && *owner != segment;
-        if (foreign && *owner != judged)
-          rival = findRival(worker, judged = *owner);
-        // Writing the same value is allowed, and leaves the first owner.
-        if (!foreign || !rival)
-          *owner = segment;
-        else if (std::memcmp(address + at, values + at, cellBytes) != 0)
-          return Race{
-              std::mismatch(address + at, address + length, values + at).first,
-              *rival};
-      }
+      if (auto race = claim(worker, page, &page.owners[begin >> page.cellShift],
+                            address, values, length))
+        return race;
     }
     std::memcpy(address, values, length);
     address += length;
     values += length;
     bytes -= length;
   }
+  return std::nullopt;
+}
+
+/// Writes aligned elements, locking each page once.
+template <size_t ElementBytes>
+std::optional<WriteLog::Race>
+WriteLog::writeStrided(const Worker &worker, char *address, int64_t strideBytes,
+                       int64_t count, const char *values) {
+  const uint32_t segment = worker.current.segment;
+  while (count) {
+    Page &page = pageAt(address);
+    std::lock_guard<Page> lock(page);
+    page.splitCells(0, ElementBytes);
+    uint32_t *owners = page.owners.data();
+    const int shift = page.cellShift;
+    for (size_t at = offsetInPage(address); count && at < kPageBytes;
+         at += strideBytes, --count) {
+      uint32_t *owner = owners + (at >> shift);
+      if (!*owner && size_t(1) << shift == ElementBytes)
+        *owner = segment;
+      else if (auto race =
+                   claim(worker, page, owner, address, values, ElementBytes))
+        return race;
+      std::memcpy(address, values, ElementBytes);
+      address += strideBytes;
+      values += ElementBytes;
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<WriteLog::Race>
+WriteLog::write(Worker &worker, char *address, int64_t strideBytes,
+                int64_t count, int32_t elementBytes, const char *values) {
+  if (!worker.current.segment) {
+    std::lock_guard<std::mutex> lock(segmentsMutex);
+    worker.current.segment = segments.size();
+    segments.push_back({worker.programId(), false});
+  }
+  if (strideBytes == elementBytes || count == 1)
+    return writeRun(worker, address, values, count * elementBytes);
+  if (((uintptr_t(address) | strideBytes) & (elementBytes - 1)) == 0) {
+    if (elementBytes == 1)
+      return writeStrided<1>(worker, address, strideBytes, count, values);
+    if (elementBytes == 2)
+      return writeStrided<2>(worker, address, strideBytes, count, values);
+    if (elementBytes == 4)
+      return writeStrided<4>(worker, address, strideBytes, count, values);
+    if (elementBytes == 8)
+      return writeStrided<8>(worker, address, strideBytes, count, values);
+  }
+  for (int64_t i = 0; i < count; ++i)
+    if (auto race = writeRun(worker, address + i * strideBytes,
+                             values + i * elementBytes, elementBytes))
+      return race;
   return std::nullopt;
 }
 

@@ -26,10 +26,11 @@ public:
   WriteLog();
   ~WriteLog();
 
-  /// Copies `values` to `address`, unless that changes what an unordered
-  /// program wrote.
-  std::optional<Race> write(Worker &worker, char *address, const char *values,
-                            size_t bytes);
+  /// Stores the dense `values` from `address` on, unless that changes what an
+  /// unordered program wrote.
+  std::optional<Race> write(Worker &worker, char *address, int64_t strideBytes,
+                            int64_t count, int32_t elementBytes,
+                            const char *values);
 
   /// Notes that the worker's program is about to run an atomic.
   void synchronise(Worker &worker);
@@ -45,7 +46,17 @@ private:
     std::unordered_map<uintptr_t, std::unique_ptr<Page>> pages;
   };
 
-  Page &pageAt(uintptr_t number);
+  std::optional<Race> writeRun(const Worker &worker, char *address,
+                               const char *values, size_t bytes);
+  template <size_t ElementBytes>
+  std::optional<Race> writeStrided(const Worker &worker, char *address,
+                                   int64_t strideBytes, int64_t count,
+                                   const char *values);
+  /// Takes the cells from `owner` on, which are about to get `values`.
+  std::optional<Race> claim(const Worker &worker, const Page &page,
+                            uint32_t *owner, const char *address,
+                            const char *values, size_t bytes);
+  Page &pageAt(const char *address);
   /// The program of `segment`, if nothing orders it before the worker's.
   std::optional<ProgramId> findRival(const Worker &worker, uint32_t segment);
 

@@ -106,6 +106,26 @@ def test_races(dtype, spacing, step, salt, races):
         assert out[15 * step] == np.int64(15 * step).astype(dtype)
 
 
+@pytest.mark.parametrize("dtype", [np.int8, np.int16, np.int64])
+def test_races_are_exactly_the_overlaps(dtype):
+    random = np.random.default_rng(0)
+    for _ in range(300):
+        programs, spacing = int(random.integers(2, 30)), int(random.integers(-90, 90))
+        step = int(random.choice([1, 1, -1, 2, 3, -7, 600]))
+        offsets = np.arange(programs)[:, None] * spacing + np.arange(16) * step
+        memory = np.zeros(np.ptp(offsets) + 1, dtype)
+        # A bare address has no bounds, so offsets may be negative.
+        address = memory[-offsets.min() :].ctypes.data
+        kernel = overlap.warmup(memory, 0, 0, 0, grid=(1,))[programs, 1, 1]
+        if len(np.unique(offsets)) < offsets.size:
+            with pytest.raises(RaceError):
+                kernel(address, spacing, step, 1)
+        else:
+            kernel(address, spacing, step, 1)
+            values = (offsets + np.arange(programs)[:, None]).astype(dtype)
+            np.testing.assert_array_equal(memory[offsets - offsets.min()], values)
+
+
 def test_writes_under_a_lock_are_no_race():
     @triton.jit
     def kernel(lock, total):
