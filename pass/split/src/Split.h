@@ -1,0 +1,77 @@
+//===- Split.h - The parts of the split pass ------------------------------===//
+
+#ifndef GRAFT_SPLIT_SPLIT_H
+#define GRAFT_SPLIT_SPLIT_H
+
+#include "graft/Analysis/IndexAnalysis.h"
+#include "graft/Dialect/TT/Dialect.h"
+
+namespace graft::split {
+
+/// A comparison that masks or branches depend on.
+struct Comparison {
+  mlir::arith::CmpIOp op;
+  /// Its value on the hot path.
+  bool wanted;
+  /// Knowing its value is expected to make the kernel faster.
+  bool pays = false;
+  /// Its other value switches an access off, or takes another branch.
+  bool gatesWork = false;
+  /// The ops that it masks or steers, in order.
+  llvm::SmallVector<mlir::Operation *> users = {};
+};
+
+/// The comparisons that `ops`, or ops inside them, depend on.
+llvm::SmallVector<Comparison>
+findComparisons(llvm::ArrayRef<mlir::Operation *> ops, IndexAnalysis &analysis);
+
+/// Whether `comparison`, a part of the mask of an access through `pointer`,
+/// keeps Triton from moving 16 bytes at a time.
+bool narrowsAccess(const View &comparison, mlir::Value pointer,
+                   IndexAnalysis &analysis);
+
+/// A comparison in terms of scalars. Provided that no guard is negative, it has
+/// its wanted value in all lanes if `least >= 0`, and in none if `greatest < 0`.
+struct Margin {
+  IndexExpr least;
+  IndexExpr greatest;
+  llvm::SmallVector<IndexExpr, 0> guards;
+};
+
+/// Describes an ordered comparison. Nothing if its lanes are not evenly spaced.
+std::optional<Margin> describe(const Bound &bound, bool wanted);
+
+/// Comparisons whose value is known in a piece of code.
+using Facts = llvm::MapVector<mlir::Operation *, bool>;
+
+/// Clones `ops` at the builder's position, with the facts in place of their
+/// comparisons.
+void cloneWithFacts(mlir::OpBuilder &builder,
+                    llvm::ArrayRef<mlir::Operation *> ops, const Facts &facts,
+                    mlir::IRMapping &mapping);
+
+/// Makes the pointers that `piece` advances independent of earlier pieces.
+void restartPointers(mlir::scf::ForOp piece, mlir::scf::ForOp original,
+                     mlir::Value firstTrip, bool isCold);
+
+/// Folds constant masks and conditions away.
+mlir::LogicalResult simplify(mlir::Operation *function);
+
+/// What the splits of one function share.
+struct Policy {
+  bool always;
+  /// How many more ops may be added.
+  int64_t budget;
+
+  /// Takes the cost of `copies` more of `ops` from the budget, or remarks.
+  bool afford(llvm::ArrayRef<mlir::Operation *> ops, int64_t copies);
+  /// Whether any of the comparisons is worth a split; remarks if none is.
+  bool isWorthwhile(llvm::ArrayRef<const Comparison *> comparisons) const;
+};
+
+void splitLoop(mlir::scf::ForOp loop, Policy &policy);
+void splitBlock(mlir::Block &block, Policy &policy);
+
+} // namespace graft::split
+
+#endif // GRAFT_SPLIT_SPLIT_H

@@ -1,0 +1,163 @@
+//===- SplitBlock.cpp - Gives full blocks an unmasked path ----------------===//
+
+#include "Evaluator.h"
+#include "Split.h"
+
+using namespace mlir;
+using namespace graft;
+using namespace graft::split;
+
+static bool dependsOnProgramId(const Atom &atom) {
+  DenseSet<Operation *> seen;
+  for (SmallVector<Value> pending{atom.view.value}; !pending.empty();) {
+    Operation *op = pending.pop_back_val().getDefiningOp();
+    if (isa_and_present<triton::GetProgramIdOp>(op))
+      return true;
+    if (op && seen.insert(op).second)
+      llvm::append_range(pending, op->getOperands());
+  }
+  return false;
+}
+
+/// Replaces `ops` by `if (guard) their copy with the facts, else themselves`.
+static void branchAround(ArrayRef<Operation *> ops, Value guard,
+                         const Facts &facts) {
+  Block *block = ops.front()->getBlock();
+  DenseSet<Operation *> inside(ops.begin(), ops.end());
+  auto isOutside = [&](Operation *user) {
+    return !inside.contains(block->findAncestorOpInBlock(*user));
+  };
+  SmallVector<Value> escaping;
+  for (Operation *op : ops)
+    for (Value result : op->getResults())
+      if (llvm::any_of(result.getUsers(), isOutside))
+        escaping.push_back(result);
+
+  OpBuilder builder(ops.front());
+  Location loc = ops.front()->getLoc();
+  auto branch = scf::IfOp::create(builder, loc, ValueRange(escaping).getTypes(),
+                                  guard, /*addThenBlock=*/true,
+                                  /*addElseBlock=*/true);
+  for (auto [value, result] : llvm::zip(escaping, branch.getResults()))
+    value.replaceUsesWithIf(
+        result, [&](OpOperand &use) { return isOutside(use.getOwner()); });
+
+  IRMapping mapping;
+  builder.setInsertionPointToStart(branch.thenBlock());
+  cloneWithFacts(builder, ops, facts, mapping);
+  scf::YieldOp::create(
+      builder, loc,
+      llvm::map_to_vector(escaping, [&](Value v) { return mapping.lookup(v); }));
+  builder.setInsertionPointToStart(branch.elseBlock());
+  Operation *yield = scf::YieldOp::create(builder, loc, escaping);
+  for (Operation *op : ops)
+    op->moveBefore(yield);
+}
+
+/// Triton loses track of strides across a branch, and it costs nothing to
+/// compute addresses and masks ahead of it.
+static void hoistIndexing(SmallVectorImpl<Operation *> &ops) {
+  DenseSet<Operation *> staying;
+  Operation *first = ops.front();
+  llvm::erase_if(ops, [&](Operation *op) {
+    bool isFree = isPure(op) && !op->getNumRegions() &&
+                  llvm::none_of(op->getOperands(), [&](Value operand) {
+                    return staying.contains(operand.getDefiningOp());
+                  });
+    if (isFree && op != first)
+      op->moveBefore(first);
+    else
+      staying.insert(op);
+    return !staying.contains(op);
+  });
+}
+
+static void splitRun(ArrayRef<Operation *> run, Policy &policy) {
+  IndexAnalysis analysis;
+  SmallVector<Comparison> comparisons = findComparisons(run, analysis);
+  Block *block = run.front()->getBlock();
+  auto position = [&](Operation *user) {
+    return llvm::find(run, block->findAncestorOpInBlock(*user));
+  };
+  SmallVector<const Comparison *> chosen;
+  SmallVector<IndexExpr, 0> tests;
+  const auto *begin = run.end();
+  const auto *end = run.begin();
+  for (Comparison &comparison : comparisons) {
+    Mask mask = analysis.getMask(comparison.op);
+    if (mask.bounds.size() != 1)
+      continue;
+    std::optional<Margin> margin = describe(mask.bounds[0], comparison.wanted);
+    if (!margin || margin->least == margin->greatest ||
+        !margin->least.contains(dependsOnProgramId))
+      continue;
+    // A mask across rows costs little, and may be off in every block.
+    if (!comparison.pays && !policy.always) {
+      policy.isWorthwhile(&comparison);
+      continue;
+    }
+    const auto *start = std::min(begin, position(comparison.users.front()));
+    margin->guards.push_back(margin->least);
+    auto isUnusable = [&](const IndexExpr &expr) {
+      return !hasSmallCoefficients(expr) || expr.contains([&](const Atom &a) {
+        return !isAvailableBefore(a, *start);
+      });
+    };
+    if (llvm::any_of(margin->guards, isUnusable) ||
+        llvm::any_of(tests, isUnusable)) {
+      comparison.op.emitRemark("not split: this comparison is not known before "
+                               "the first masked access");
+      continue;
+    }
+    if (!comparison.gatesWork && !policy.always)
+      continue;
+    begin = start;
+    end = std::max(end, position(comparison.users.back()) + 1);
+    llvm::append_range(tests, margin->guards);
+    chosen.push_back(&comparison);
+  }
+  SmallVector<Operation *> ops(begin, std::max(begin, end));
+  if (chosen.empty() || !policy.afford(ops, 1))
+    return;
+
+  Evaluator at(ops.front());
+  for (const IndexExpr &test : tests)
+    at.requireNonNegative(test);
+  Value guard = at.getGuard();
+  if (!guard)
+    guard = at.less(at.constant(0), at.constant(1));
+  Facts facts;
+  for (const Comparison *comparison : chosen) {
+    facts[comparison->op] = comparison->wanted;
+    comparison->op->emitRemark("split: full blocks skip this comparison");
+  }
+  hoistIndexing(ops);
+  branchAround(ops, guard, facts);
+}
+
+/// Loops and dots are large, and gain nothing from being copied. What we do not
+/// know may not bear being put in a branch.
+static bool endsRun(Operation *root) {
+  return root->hasTrait<OpTrait::IsTerminator>() ||
+         root->walk([](Operation *op) {
+               bool ends = !op->isRegistered() ||
+                           isa<scf::ForOp, scf::WhileOp, triton::DotOp,
+                               triton::DotScaledOp, triton::MakeTensorDescOp,
+                               triton::MakeTensorPtrOp, triton::AdvanceOp>(op);
+               return ends ? WalkResult::interrupt() : WalkResult::advance();
+             })
+             .wasInterrupted();
+}
+
+void split::splitBlock(Block &block, Policy &policy) {
+  SmallVector<SmallVector<Operation *>> runs(1);
+  for (Operation &op : block) {
+    if (endsRun(&op))
+      runs.emplace_back();
+    else
+      runs.back().push_back(&op);
+  }
+  for (ArrayRef<Operation *> run : runs)
+    if (!run.empty())
+      splitRun(run, policy);
+}

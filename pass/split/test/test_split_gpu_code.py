@@ -1,0 +1,58 @@
+"""Reads what the pass does to the PTX, which needs no GPU."""
+
+import importlib.util
+from pathlib import Path
+
+import triton
+from triton.backends.compiler import GPUTarget
+from triton.compiler import ASTSource
+
+import triton_graft
+import triton_graft_split  # noqa: F401
+
+spec = importlib.util.spec_from_file_location("split_kernels", Path(__file__).parents[1] / "bench/kernels.py")
+kernels = importlib.util.module_from_spec(spec)
+spec.loader.exec_module(kernels)
+
+HOPPER = GPUTarget("cuda", 90, 32)
+
+
+def build(kernel, pointers, constants, unaligned, target=HOPPER):
+    names = kernel.arg_names
+    count = len(names) - len(constants)
+    types = ["*fp16"] * pointers + ["i32"] * (count - pointers) + ["constexpr"] * len(constants)
+    hints = {(i,): [["tt.divisibility", 16]] for i in range(count) if names[i] not in unaligned}
+    source = ASTSource(kernel, dict(zip(names, types)), dict(zip(names[count:], constants)), hints)
+    return triton.compile(source, target)
+
+
+def test_ragged_matmul_copies_both_operands_asynchronously():
+    def copies():
+        ttgir = build(kernels.matmul, 3, [64, 64, 32, False], ["k"]).asm["ttgir"]
+        assert not any("convert_layout" in line and "ptr" in line for line in ttgir.splitlines())
+        return ttgir.count("async_copy_global_to_local")
+
+    with triton_graft.disabled("split"):
+        stock = copies()
+    assert copies() == 2 * stock > 0
+
+
+def test_full_blocks_get_wide_accesses(capsys, monkeypatch):
+    with triton_graft.disabled("split"):
+        assert "ld.global.v4" not in build(kernels.add, 3, [1024, False], ["n"]).asm["ptx"]
+    monkeypatch.setenv("GRAFT_REMARKS", "split")
+    assert "ld.global.v4" in build(kernels.add, 3, [1024, False], ["n"]).asm["ptx"]
+    assert "kernels.py:" in capsys.readouterr().err
+
+
+def test_a_kernel_that_is_already_wide_is_left_alone(capsys, monkeypatch):
+    with triton_graft.disabled("split"):
+        stock = build(kernels.add, 3, [1024, False], []).asm["ptx"]
+    monkeypatch.setenv("GRAFT_REMARKS", "split")
+    assert build(kernels.add, 3, [1024, False], []).asm["ptx"] == stock
+    assert "not split: this mask makes no access narrower" in capsys.readouterr().err
+
+
+def test_attention_compiles_for_amd():
+    compiled = build(kernels.attention, 4, [32, 32, 32, False], ["n"], GPUTarget("hip", "gfx942", 64))
+    assert compiled.asm["ttir"].count("scf.for") == 2
