@@ -26,6 +26,8 @@ struct Machine {
   /// The narrowest element that has a masked load and store.
   unsigned minMaskedBytes = ~0U;
   bool isX86 = false;
+  /// Whether it can compare and swap 16 bytes.
+  bool hasWideAtomics = true;
 };
 
 /// A scalar's shape is empty.

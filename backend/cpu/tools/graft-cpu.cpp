@@ -56,14 +56,23 @@ static Processor chooseProcessor() {
 }
 
 static Machine describe(const llvm::TargetMachine &target) {
-  if (!target.getTargetTriple().isX86())
-    return {/*vectorBytes=*/16, /*vectorRegisters=*/32};
+  Machine machine;
+  machine.isX86 = target.getTargetTriple().isX86();
+  if (!machine.isX86) {
+    machine.vectorRegisters = 32;
+    return machine;
+  }
   const llvm::MCSubtargetInfo &subtarget = *target.getMCSubtargetInfo();
-  if (subtarget.checkFeatures("+avx512f,+avx512bw,+avx512vl"))
-    return {64, 32, /*minMaskedBytes=*/1, /*isX86=*/true};
-  if (subtarget.checkFeatures("+avx"))
-    return {32, 16, /*minMaskedBytes=*/4, /*isX86=*/true};
-  return {16, 16, /*minMaskedBytes=*/~0U, /*isX86=*/true};
+  machine.hasWideAtomics = subtarget.checkFeatures("+cx16");
+  if (subtarget.checkFeatures("+avx512f,+avx512bw,+avx512vl")) {
+    machine.vectorBytes = 64;
+    machine.vectorRegisters = 32;
+    machine.minMaskedBytes = 1;
+  } else if (subtarget.checkFeatures("+avx")) {
+    machine.vectorBytes = 32;
+    machine.minMaskedBytes = 4;
+  }
+  return machine;
 }
 
 static void write(StringRef suffix,

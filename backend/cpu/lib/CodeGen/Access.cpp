@@ -2,6 +2,7 @@
 
 #include "CodeGen/Access.h"
 
+#include "CodeGen/Gather.h"
 #include "KernelABI.h"
 
 namespace graft::cpu {
@@ -115,11 +116,12 @@ void emitScalarStore(Kernel &k, Operation *op, Reg pointer, Reg mask,
            [&] { storeOne(k, op, pointer, k.toMemory(value)); });
 }
 
-Access::Access(Kernel &k, Operation *op, ArrayRef<int> dims, unsigned dim)
+Access::Access(Kernel &k, Operation *op, ArrayRef<int> dims, const Row &row)
     : op(op), pointer{op->getOperand(0), llvm::to_vector<4>(dims)},
       address(k.strides.getIndex(pointer)),
-      bytes(getElementBytes(getPointee(op))), k(k), dim(dim),
+      bytes(getElementBytes(getPointee(op))), k(k), row(row),
       type(k.getMemoryType(getPointee(op))) {
+  unsigned dim = row.dim;
   auto load = dyn_cast<tt::LoadOp>(op);
   mask = {load ? load.getMask() : cast<tt::StoreOp>(op).getMask(),
           pointer.dims};
@@ -137,7 +139,12 @@ Access::Access(Kernel &k, Operation *op, ArrayRef<int> dims, unsigned dim)
   otherParts = parts.opaque;
   for (const Bound &bound : parts.bounds) {
     std::optional<int64_t> step;
-    if (k.strides.isLinear(bound.expr, bound.conditions, dim))
+    bool splitsGroups =
+        row.group > 1 && (bound.expr.variesAlong(row.inner) ||
+                          llvm::any_of(bound.conditions, [&](const NoWrap &c) {
+                            return c.expr.variesAlong(row.inner);
+                          }));
+    if (!splitsGroups && k.strides.isLinear(bound.expr, bound.conditions, dim))
       step = k.strides.getStride(bound.expr, dim).value_or(0).getConstant();
     if (step && llvm::isInt<32>(*step))
       bounds.push_back(bound);
@@ -146,13 +153,30 @@ Access::Access(Kernel &k, Operation *op, ArrayRef<int> dims, unsigned dim)
   }
 }
 
+bool Access::hasOnlyStrides(unsigned rank) const {
+  auto hasElements = [](const IndexExpr &expr) {
+    return expr.contains([](const Atom &atom) {
+      return atom.kind == Atom::Kind::Element && isVarying(atom);
+    });
+  };
+  return !hasElements(address.expr) &&
+         llvm::none_of(address.conditions,
+                       [&](const NoWrap &c) { return hasElements(c.expr); }) &&
+         k.strides.isLinearEverywhere(address.expr, address.conditions, rank);
+}
+
+bool Access::hasPeriods() const {
+  return !k.options.check &&
+         k.strides.getShortestPeriod(address.expr, row.dim).has_value();
+}
+
 void Access::start(Probe &probe, const Point &point) {
   if (!stride)
     return;
   startAddress =
       k.b.CreateIntToPtr(probe.evaluate(address.expr), k.b.getPtrTy());
-  startPosition = point[dim].base;
-  strideBytes = probe.evaluate(*stride);
+  startPosition = point[row.dim].base;
+  strideBytes = row.group > 1 ? k.index(bytes) : probe.evaluate(*stride);
 }
 
 void Access::assume(Lanes &lanes, const Point &point, Span span) const {
@@ -183,29 +207,19 @@ Reg Access::getMask(Lanes &lanes, const Point &point, Span span) const {
 }
 
 Reg Access::getAddress(const Point &point) const {
-  return k.b.CreatePtrAdd(
-      startAddress,
-      k.b.CreateMul(k.b.CreateSub(point[dim].base, startPosition), strideBytes));
+  Reg lanes = k.b.CreateMul(k.b.CreateSub(point[row.dim].base, startPosition),
+                            k.index(row.group));
+  return k.b.CreatePtrAdd(startAddress, k.b.CreateMul(lanes, strideBytes));
 }
 
 Reg Access::hasStride(unsigned width, Span span) const {
-  return span == Span::Edge ? k.b.CreateICmpSGE(run, k.index(width))
+  return span == Span::Edge ? k.b.CreateICmpSGE(run, k.index(width / row.group))
                             : k.b.getTrue();
 }
 
 bool Access::hasMaskedForm() const {
   return isContiguous() && bytes >= k.machine.minMaskedBytes &&
          !k.options.check;
-}
-
-static Reg getBits(Kernel &k, Reg mask) {
-  unsigned width = cast<llvm::FixedVectorType>(mask->getType())->getNumElements();
-  return k.b.CreateBitCast(mask, k.b.getIntNTy(width));
-}
-
-static Reg isAllOn(Kernel &k, Reg mask) {
-  return mask ? k.b.CreateIsNull(k.b.CreateNot(getBits(k, mask)))
-              : k.b.getTrue();
 }
 
 Reg Access::loadStrided(Reg first, unsigned width) const {
@@ -216,7 +230,8 @@ Reg Access::loadStrided(Reg first, unsigned width) const {
                                llvm::Align(1));
   };
   llvm::Type *vector = getVectorType(type, width);
-  std::optional<int64_t> constant = stride->getConstant();
+  std::optional<int64_t> constant =
+      isContiguous() ? bytes : stride->getConstant();
   int64_t step = constant && *constant % bytes == 0 ? *constant / bytes
                                                     : kMaxShuffledStride + 1;
   int64_t last = width - 1;
@@ -261,97 +276,6 @@ void Access::storeStrided(Reg first, unsigned width, Reg value) const {
   }
 }
 
-namespace {
-/// A vector of pointers, as offsets from one base where it was made so.
-class Pointers {
-public:
-  Pointers(Kernel &k, Reg pointers, llvm::Type *type, unsigned width)
-      : k(k), width(width) {
-    auto *sum = dyn_cast<llvm::GetElementPtrInst>(pointers);
-    if (sum && !sum->getPointerOperandType()->isVectorTy() &&
-        sum->getSourceElementType() == type) {
-      base = sum->getPointerOperand();
-      offsets = k.spread(sum->getOperand(1), width);
-      unit = type;
-    } else {
-      pointers = k.spread(pointers, width);
-      offsets =
-          k.b.CreatePtrToInt(pointers, getTypeLike(k.b.getInt64Ty(), pointers));
-    }
-  }
-
-  Reg get(unsigned lane) const {
-    Reg offset = k.b.CreateExtractElement(offsets, lane);
-    return base ? k.b.CreateGEP(unit, base, offset)
-                : k.b.CreateIntToPtr(offset, k.b.getPtrTy());
-  }
-
-  /// Clamped, selected and loaded indices are often consecutive all the same.
-  Reg areConsecutive(int64_t bytes) const {
-    auto &b = k.b;
-    llvm::Type *type = offsets->getType();
-    Reg first = b.CreateExtractElement(offsets, uint64_t{0});
-    Reg steps = b.CreateMul(b.CreateStepVector(type),
-                            llvm::ConstantInt::get(type, base ? 1 : bytes));
-    Reg equal = b.CreateICmpEQ(b.CreateSub(offsets, steps), k.spread(first, width));
-    Reg staysInType = b.CreateICmpSLT(
-        first, b.getInt(APInt::getSignedMaxValue(type->getScalarSizeInBits()) -
-                        width));
-    return b.CreateAnd(isAllOn(k, equal), staysInType);
-  }
-
-private:
-  Kernel &k;
-  unsigned width;
-  Reg base = nullptr;
-  Reg offsets;
-  llvm::Type *unit = nullptr;
-};
-} // namespace
-
-/// Lanes that are off point to a spare variable, so that none needs a branch.
-static Reg divert(Kernel &k, Reg pointers, Reg mask, unsigned width) {
-  if (!mask)
-    return pointers;
-  Variable spare = k.makeVariable(k.b.getInt64Ty());
-  return k.b.CreateSelect(mask, k.spread(pointers, width),
-                          k.spread(spare.address, width));
-}
-
-Reg Access::gather(Reg pointers, Reg on, Reg other, unsigned width) const {
-  auto &b = k.b;
-  Pointers from(k, divert(k, pointers, on, width), type, width);
-  llvm::Type *vector = getVectorType(type, width);
-  Variable result = k.makeVariable(vector);
-  k.emitIf(
-      k.options.general ? b.getFalse() : from.areConsecutive(bytes),
-      [&] {
-        k.write(result, b.CreateAlignedLoad(vector, from.get(0), llvm::Align(1)));
-      },
-      [&] {
-        Reg values = llvm::PoisonValue::get(vector);
-        for (unsigned lane = 0; lane < width; ++lane)
-          values = b.CreateInsertElement(
-              values, b.CreateAlignedLoad(type, from.get(lane), llvm::Align(1)),
-              lane);
-        k.write(result, values);
-      });
-  return on ? b.CreateSelect(on, k.read(result), other) : k.read(result);
-}
-
-void Access::scatter(Reg pointers, Reg on, Reg value, unsigned width) const {
-  auto &b = k.b;
-  Pointers to(k, divert(k, pointers, on, width), type, width);
-  k.emitIf(
-      k.options.general ? b.getFalse() : to.areConsecutive(bytes),
-      [&] { b.CreateAlignedStore(value, to.get(0), llvm::Align(1)); },
-      [&] {
-        for (unsigned lane = 0; lane < width; ++lane)
-          b.CreateAlignedStore(b.CreateExtractElement(value, lane),
-                               to.get(lane), llvm::Align(1));
-      });
-}
-
 Reg Access::accessEachLane(const Point &point, unsigned width, Reg on,
                            Reg value) const {
   auto &b = k.b;
@@ -371,7 +295,10 @@ Reg Access::accessEachLane(const Point &point, unsigned width, Reg on,
   b.SetInsertPoint(body);
   Reg lane = b.CreateBinaryIntrinsic(llvm::Intrinsic::cttz, bits, b.getTrue());
   Point here = getFirstLane(point);
-  here[dim].base = b.CreateAdd(here[dim].base, lane);
+  here[row.dim].base =
+      b.CreateAdd(here[row.dim].base, b.CreateUDiv(lane, k.index(row.group)));
+  if (row.group > 1)
+    here[row.inner].base = b.CreateURem(lane, k.index(row.group));
   Reg where = Lanes(k).get(pointer, here);
   Reg slot = b.CreateGEP(type, values.address, lane);
   if (isa<tt::LoadOp>(op))
@@ -400,7 +327,7 @@ Reg Access::load(Lanes &lanes, const Point &point, Span span) const {
   if (!isLinear())
     return k.fromMemory(
         k.options.check ? accessEachLane(point, width, on, other)
-                        : gather(lanes.get(pointer, point), on, other, width),
+                        : gather(k, lanes.get(pointer, point), on, other),
         element);
 
   Reg first = getAddress(point);
@@ -430,7 +357,11 @@ Reg Access::load(Lanes &lanes, const Point &point, Span span) const {
         else
           k.write(result, all);
       },
-      [&] { k.write(result, accessEachLane(point, width, on, other)); },
+      [&] {
+        Lanes inside = lanes;
+        k.write(result, hasPeriods() ? gather(k, inside.get(pointer, point), on, other)
+                                     : accessEachLane(point, width, on, other));
+      },
       /*isLikely=*/true);
   return k.fromMemory(k.read(result), element);
 }
@@ -450,7 +381,7 @@ void Access::store(Lanes &lanes, const Point &point, Span span,
     if (k.options.check)
       accessEachLane(point, width, on, value);
     else
-      scatter(lanes.get(pointer, point), on, value, width);
+      scatter(k, lanes.get(pointer, point), on, value);
     return;
   }
   Reg first = getAddress(point);
@@ -463,7 +394,13 @@ void Access::store(Lanes &lanes, const Point &point, Span span,
         else
           storeStrided(first, width, value);
       },
-      [&] { accessEachLane(point, width, on, value); }, /*isLikely=*/true);
+      [&] {
+        if (hasPeriods())
+          scatter(k, lanes.get(pointer, point), on, value);
+        else
+          accessEachLane(point, width, on, value);
+      },
+      /*isLikely=*/true);
 }
 
 } // namespace graft::cpu

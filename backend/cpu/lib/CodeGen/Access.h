@@ -17,15 +17,25 @@ enum class Span {
   Edge
 };
 
+/// What a nest's vectors run along. With a `group` of more than one, each
+/// position of `dim` stands for all those of the dimension `inner`.
+struct Row {
+  unsigned dim;
+  unsigned inner;
+  int64_t group;
+};
+
 /// A load or store of a block, as the loop nest that holds it sees it.
 class Access {
 public:
-  /// `dims` maps the op's dimensions to the nest's, which runs along `dim`.
-  Access(Kernel &k, Operation *op, ArrayRef<int> dims, unsigned dim);
+  /// `dims` maps the op's dimensions to the nest's.
+  Access(Kernel &k, Operation *op, ArrayRef<int> dims, const Row &row);
 
   /// Whether the address has a stride along the row.
   bool isLinear() const { return stride.has_value(); }
-  bool isContiguous() const { return stride == IndexExpr(bytes); }
+  bool isContiguous() const { return stride == IndexExpr(bytes * row.group); }
+  /// Whether it has one along each of `rank` dimensions, and no periods.
+  bool hasOnlyStrides(unsigned rank) const;
 
   /// Fixes the address for the vectors from `point` on.
   void start(Probe &probe, const Point &point);
@@ -48,17 +58,17 @@ private:
   Reg getAddress(const Point &point) const;
   Reg hasStride(unsigned width, Span span) const;
   bool hasMaskedForm() const;
+  /// Whether vectors without a stride are too common to go lane by lane.
+  bool hasPeriods() const;
   Reg loadStrided(Reg first, unsigned width) const;
   void storeStrided(Reg first, unsigned width, Reg value) const;
-  Reg gather(Reg pointers, Reg mask, Reg other, unsigned width) const;
-  void scatter(Reg pointers, Reg mask, Reg value, unsigned width) const;
   /// Goes over the active lanes one by one, computing each address afresh.
   /// `value` is what to store, or what a load leaves in the other lanes.
   Reg accessEachLane(const Point &point, unsigned width, Reg mask,
                      Reg value) const;
 
   Kernel &k;
-  unsigned dim;
+  Row row;
   llvm::Type *type;
   View mask;
   SmallVector<View, 0> otherParts;

@@ -1,6 +1,7 @@
 //===- Effects.cpp - Ops that go an element at a time ---------------------===//
 
 #include "CodeGen/Access.h"
+#include "CodeGen/Gather.h"
 #include "CodeGen/Ops.h"
 
 #include "KernelABI.h"
@@ -56,7 +57,9 @@ static Reg updateFloat(Kernel &k, tt::AtomicRMWOp op, Reg pointer, Reg value) {
   Type type = getElementTypeOrSelf(op.getType());
   Reg old = nullptr;
   k.emitUntil([&] {
-    old = loadAtomically(k, value->getType(), pointer);
+    // A torn guess only makes the swap fail.
+    old = b.CreateFreeze(
+        b.CreateLoad(value->getType(), pointer, /*isVolatile=*/true));
     Reg x = k.widen(old, type);
     Reg y = k.widen(value, type);
     Reg result = op.getAtomicRmwOp() == tt::RMWOp::MAX   ? b.CreateMaxNum(x, y)
@@ -111,7 +114,41 @@ static Value getMask(Operation *op) {
   return store ? store.getMask() : Value();
 }
 
+/// Adds to neighbouring floats with one swap for every 16 aligned bytes.
+static bool emitWideAdd(Kernel &k, tt::AtomicRMWOp op) {
+  constexpr int64_t kSwapBytes = 16;
+  auto &b = k.b;
+  ArrayRef<int64_t> shape = getShape(op.getPtr());
+  int64_t bytes = getElementBytes(op.getType());
+  if (op.getAtomicRmwOp() != tt::RMWOp::FADD || !op->use_empty() ||
+      k.options.check || k.options.general || !k.machine.hasWideAtomics ||
+      shape.empty() || shape[getInnerDim(shape)] * bytes < kSwapBytes)
+    return false;
+  Frame frame(k, shape, kSwapBytes / bytes);
+  frame.forEachStep([&](const Point &point) {
+    Lanes lanes(k, frame.width);
+    Pointers pointers(k, lanes.get(op.getPtr(), point), bytes, frame.width);
+    Reg values = lanes.getVector(op.getVal(), point);
+    Reg on = op.getMask() ? lanes.getVector(op.getMask(), point) : nullptr;
+    Reg first = pointers.get(0);
+    Reg isAligned = b.CreateIsNull(
+        b.CreateAnd(b.CreatePtrToInt(first, b.getInt64Ty()), kSwapBytes - 1));
+    auto addEach = [&] {
+      for (unsigned lane = 0; lane < frame.width; ++lane)
+        k.emitIf(on ? slice(k, on, lane, 1) : b.getTrue(), [&] {
+          updateFloat(k, op, pointers.get(lane), slice(k, values, lane, 1));
+        });
+    };
+    k.emitIf(
+        b.CreateAnd({isAligned, isAllOn(k, on), pointers.areConsecutive()}),
+        [&] { updateFloat(k, op, first, values); }, addEach, /*isLikely=*/true);
+  });
+  return true;
+}
+
 void emitAtomic(Kernel &k, Operation *op) {
+  if (auto rmw = dyn_cast<tt::AtomicRMWOp>(op); rmw && emitWideAdd(k, rmw))
+    return;
   auto &b = k.b;
   Value pointers = op->getOperand(0);
   Type element = getElementTypeOrSelf(tt::getPointeeType(pointers.getType()));

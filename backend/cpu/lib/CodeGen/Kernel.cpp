@@ -39,7 +39,7 @@ int64_t Scratch::getSize() const { return peak ? peak + kOverreadBytes : 0; }
 Kernel::Kernel(tt::FuncOp source, llvm::Module &module, const Machine &machine,
                const Options &options)
     : machine(machine), options(options), plan(source, options),
-      strides([this](Value block) { return plan.isStored(block); }),
+      strides([this](Value block) { return plan.isOpaque(block); }),
       b(module.getContext(), llvm::InstSimplifyFolder(module.getDataLayout())) {
   llvm::Type *pointer = b.getPtrTy();
   function = llvm::Function::Create(

@@ -326,6 +326,8 @@ void Inputs::visit(const Plan &plan, const View &view, bool isInOrder) {
     expand(plan, view, isInOrder);
     return;
   }
+  if (isBlock(value) && !plan.isOpaque(value))
+    expand(plan, view, false);
   bool isHere = isBlock(value) && isInOrder && getShape(value) == ArrayRef(shape);
   (isHere ? inOrder : others).insert(value);
   if (isBlock(value))

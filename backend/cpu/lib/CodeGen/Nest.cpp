@@ -49,8 +49,13 @@ public:
   Nest(Kernel &k, ArrayRef<Task> tasks);
   void emit();
 
+  /// Runs only when a store overlaps a load, so it is kept small.
+  bool isRare = false;
+
 private:
-  int64_t chooseWidth();
+  bool isShortAndDense(unsigned inner);
+  int64_t chooseWidth(const Row &row);
+  bool emitStagedAlways();
   bool isLinearEverywhere(const Index &index) const;
   void beginStreams(Probe &tile);
   void startRow(const Point &row, Probe &tile);
@@ -64,7 +69,7 @@ private:
   Kernel &k;
   ArrayRef<Task> tasks;
   Inputs inputs;
-  /// The loads, then the store.
+  /// The loads, then the stores.
   SmallVector<Access, 0> accesses;
   std::optional<Frame> frame;
   SmallVector<Reduction, 0> reductions;
@@ -72,9 +77,9 @@ private:
   std::optional<Prefetcher> prefetcher;
   /// For accesses whose rows are scattered, the start of a later one.
   SmallVector<std::pair<const Access *, Reg>> laterRows;
-  /// Whether the store's values go to `stage`, to be stored afterwards.
+  /// Whether the stores' values go to buffers, for `staged` to store afterwards.
   Reg isStaged = nullptr;
-  Buffer stage;
+  SmallVector<Task, 0> staged;
 };
 } // namespace
 
@@ -82,28 +87,56 @@ Nest::Nest(Kernel &k, ArrayRef<Task> tasks)
     : k(k), tasks(tasks), inputs(tasks.front().getShape()) {
   for (const Task &task : tasks)
     task.addInputs(k.plan, inputs);
-  unsigned dim = getInnerDim(inputs.shape);
+  SmallVector<std::pair<Operation *, View>> ops;
   for (const View &load : inputs.loads)
-    accesses.emplace_back(k, load.value.getDefiningOp(), load.dims, dim);
-  const Task &last = tasks.back();
-  if (last.kind == Kind::Store || last.kind == Kind::StoreStaged)
-    accesses.emplace_back(k, last.op, View::of(last.value).dims, dim);
-  frame.emplace(k, inputs.shape, chooseWidth());
+    ops.emplace_back(load.value.getDefiningOp(), load);
+  for (const Task &task : tasks)
+    if (task.isStore())
+      ops.emplace_back(task.op, View::of(task.value));
+  auto analyse = [&](Row row) {
+    accesses.clear();
+    for (auto &[op, view] : ops)
+      accesses.emplace_back(k, op, view.dims, row);
+    return row;
+  };
+  ArrayRef<int64_t> shape = inputs.shape;
+  unsigned inner = getInnerDim(shape);
+  Row row = analyse({inner, inner, 1});
+  if (isShortAndDense(inner))
+    row = analyse({getInnerDim(shape.take_front(inner)), inner, shape[inner]});
+  frame.emplace(k, shape, chooseWidth(row));
 }
 
-int64_t Nest::chooseWidth() {
+/// Whether rows are shorter than a vector and follow each other in memory, as
+/// the parts of complex numbers do.
+bool Nest::isShortAndDense(unsigned inner) {
+  ArrayRef<int64_t> shape = inputs.shape;
+  if (inner == 0 || shape[inner] * 2 > k.machine.vectorBytes / 4 ||
+      llvm::any_of(tasks, [](const Task &task) {
+        return task.kind == Kind::Reduce || task.kind == Kind::Scan;
+      }))
+    return false;
+  unsigned outer = getInnerDim(shape.take_front(inner));
+  return shape[outer] > 1 && llvm::all_of(accesses, [&](const Access &access) {
+           return access.isContiguous() && access.hasOnlyStrides(shape.size()) &&
+                  access.address.expr.getStride(outer) ==
+                      IndexExpr(shape[inner] * access.bytes);
+         });
+}
+
+int64_t Nest::chooseWidth(const Row &row) {
   int64_t width = inputs.getWidth(k.machine);
   int64_t oneVector = k.machine.vectorBytes / 4;
-  unsigned dim = getInnerDim(inputs.shape);
   auto limit = [&](int64_t most) { width = std::min(width, most); };
   for (const Access &access : accesses) {
-    limit(inputs.shape[dim]);
+    limit(inputs.shape[row.dim] * row.group);
     if (!access.isContiguous() && !k.options.check)
       limit(oneVector);
     if (auto load = dyn_cast<tt::LoadOp>(access.op); load && load.getIsVolatile())
       limit(1);
     // A vector that straddles the end of a period is slow.
-    if (auto period = k.strides.getShortestPeriod(access.address.expr, dim))
+    if (auto period = k.strides.getShortestPeriod(access.address.expr, row.dim);
+        period && access.isLinear())
       limit(llvm::isPowerOf2_64(*period) ? *period : 2 * oneVector);
   }
   for (const Task &task : tasks) {
@@ -142,8 +175,7 @@ Reg Nest::isWholeTileFull(Probe &tile) {
   int64_t length = inputs.shape[frame->dim];
   int64_t rowCost = (inputs.cost + 1) * length / (k.machine.vectorBytes / 4);
   if (llvm::product_of(inputs.shape) < 4 * length ||
-      rowCost > kMaxCheapRowCost || inputs.cost > kMaxRepeatedCost ||
-      tasks.back().kind == Kind::StoreStaged)
+      rowCost > kMaxCheapRowCost || inputs.cost > kMaxRepeatedCost || isRare)
     return b.getFalse();
 
   Reg isFull = b.getTrue();
@@ -180,8 +212,9 @@ void Nest::beginStreams(Probe &tile) {
     recordStream(k, access.op, start, tile.evaluate(rowStride));
   }
   SmallVector<Operation *> hosts = inputs.ops;
-  if (isa_and_present<tt::StoreOp>(tasks.back().op))
-    hosts.push_back(tasks.back().op);
+  for (const Task &task : tasks)
+    if (task.isStore())
+      hosts.push_back(task.op);
   prefetcher.emplace(k, hosts, llvm::product_of(inputs.shape) / frame->width);
 }
 
@@ -229,6 +262,7 @@ void Nest::emitStep(const Point &point, Span span) {
 
   Reduction *reduction = reductions.begin();
   Scan *scan = scans.begin();
+  size_t stores = 0;
   for (const Task &task : tasks) {
     if (task.kind == Kind::Reduce) {
       (reduction++)->step(lanes, point);
@@ -240,13 +274,19 @@ void Nest::emitStep(const Point &point, Span span) {
       lanes.set(task.value, point, value);
       if (isReadLater(task))
         lanes.write(task.buffer, point, value);
-    } else if (span != Span::Off || accesses.back().bounds.empty()) {
+    } else {
+      const Access &store = accesses[inputs.loads.size() + stores++];
+      if (span == Span::Off && !store.bounds.empty())
+        continue;
       Reg value = task.kind == Kind::Store ? lanes.get(task.value, point)
                                            : lanes.read(task.buffer, point);
+      // What the store computes in its branch must not be reused outside it.
+      Lanes inside = lanes;
       k.emitIf(
           k.b.CreateNot(isStaged),
-          [&] { accesses.back().store(lanes, point, span, value); },
-          [&] { lanes.write(stage, point, value); }, /*isLikely=*/true);
+          [&] { store.store(inside, point, span, value); },
+          [&] { lanes.write(staged[stores - 1].buffer, point, value); },
+          /*isLikely=*/true);
     }
   }
 }
@@ -294,14 +334,22 @@ void Nest::emitProbedRow(const Point &row, Probe &tile) {
     if (!access.bounds.empty() || access.isLinear())
       off = k.min(off, access.bounds.empty() ? access.run : accessOff);
   }
-  bool skipsOff = hasBounds && llvm::product_of(inputs.shape) > 2 * step;
+  bool skipsOff = hasBounds && !isRare && llvm::product_of(inputs.shape) > 2 * step;
 
   auto cover = [&](Reg run, Span span) {
     Reg end = length == step ? k.index(length)
                              : b.CreateAdd(start, b.CreateAnd(run, -step));
-    bool isIdle = span == Span::Off && tasks.size() == 1 &&
-                  isa_and_present<tt::StoreOp>(tasks.back().op) &&
-                  !accesses.back().bounds.empty();
+    bool isIdle = span == Span::Off &&
+                  llvm::all_of(tasks,
+                               [&](const Task &task) {
+                                 return task.isStore() ||
+                                        (task.kind == Kind::Define &&
+                                         !isReadLater(task));
+                               }) &&
+                  llvm::none_of(ArrayRef(accesses).drop_front(inputs.loads.size()),
+                                [](const Access &store) {
+                                  return store.bounds.empty();
+                                });
     if (!isIdle)
       k.emitLoop(start, end, step,
                  [&](Reg at) { emitStep(frame->at(row, at), span); });
@@ -351,7 +399,7 @@ void Nest::describe() {
              "along any dimension";
   }
   for (const Task &task : tasks) {
-    if (task.kind == Kind::Store || task.kind == Kind::StoreStaged)
+    if (task.isStore())
       continue;
     os << "  ";
     if (task.op)
@@ -365,25 +413,36 @@ void Nest::describe() {
   }
 }
 
-void Nest::emit() {
-  const Task &last = tasks.back();
-  bool mayNeedStage = last.kind == Kind::Store && accesses.size() > 1 &&
-                      llvm::product_of(inputs.shape) > frame->width;
-  if (mayNeedStage)
-    stage = k.scratch.allocate(getElementTypeOrSelf(last.value), inputs.shape);
-  Task storeStaged{Kind::StoreStaged, last.op, last.value, stage};
-  if (mayNeedStage && !llvm::all_of(accesses, [&](const Access &access) {
+/// Where addresses are not linear, no test can tell that they do not overlap.
+bool Nest::emitStagedAlways() {
+  if (staged.empty() || llvm::all_of(accesses, [&](const Access &access) {
         return access.isLinear();
-      })) {
-    SmallVector<Task> loads(tasks);
-    loads.back() = {Kind::Copy, nullptr, last.value, stage};
-    emitNest(k, loads);
-    emitNest(k, storeStaged);
-    k.scratch.release(stage);
-    return;
+      }))
+    return false;
+  SmallVector<Task> first(tasks);
+  const Task *next = staged.begin();
+  for (Task &task : first)
+    if (task.isStore())
+      task = {Kind::Copy, nullptr, task.value, (next++)->buffer};
+  emitNest(k, first);
+  for (const Task &task : staged) {
+    emitNest(k, task);
+    k.scratch.release(task.buffer);
   }
+  return true;
+}
 
-  if (last.kind != Kind::StoreStaged || !isStaged)
+void Nest::emit() {
+  if (accesses.size() > 1 && llvm::product_of(inputs.shape) > frame->width)
+    for (const Task &task : tasks)
+      if (task.isStore())
+        staged.push_back({Kind::StoreStaged, task.op, task.value,
+                          k.scratch.allocate(getElementTypeOrSelf(task.value),
+                                             inputs.shape)});
+  if (emitStagedAlways())
+    return;
+
+  if (!isRare)
     describe();
   for (const Task &task : tasks) {
     if (task.kind == Kind::Reduce)
@@ -399,10 +458,9 @@ void Nest::emit() {
     for (const Bound &bound : access.bounds)
       tile.hoist(bound.conditions);
   }
-  isStaged = mayNeedStage ? mayOverlap(*frame, tile,
-                                       ArrayRef(accesses).drop_back(),
-                                       accesses.back())
-                          : k.b.getFalse();
+  isStaged = staged.empty()
+                 ? k.b.getFalse()
+                 : mayOverlap(*frame, tile, accesses, inputs.loads.size());
   beginStreams(tile);
 
   auto emitFullRow = [&](const Point &row) {
@@ -419,17 +477,18 @@ void Nest::emit() {
   for (Reduction &reduction : reductions)
     reduction.finish();
 
-  if (mayNeedStage) {
-    k.emitIf(
-        k.b.CreateNot(isStaged), [] {},
-        [&] {
-          Nest rare(k, storeStaged);
-          rare.isStaged = k.b.getFalse();
-          rare.emit();
-        },
-        /*isLikely=*/true);
-    k.scratch.release(stage);
-  }
+  k.emitIf(
+      k.b.CreateNot(isStaged), [] {},
+      [&] {
+        for (const Task &task : staged) {
+          Nest nest(k, task);
+          nest.isRare = true;
+          nest.emit();
+        }
+      },
+      /*isLikely=*/true);
+  for (const Task &task : staged)
+    k.scratch.release(task.buffer);
 }
 
 void emitNest(Kernel &k, ArrayRef<Task> tasks) { Nest(k, tasks).emit(); }

@@ -16,13 +16,16 @@ struct Task {
     Reduce,
     /// A scan that goes forward.
     Scan,
-    /// The store `op`. It can only be a nest's last task.
+    /// The store `op`. No later task of the nest may load.
     Store,
     /// The same, of values that are in `buffer`.
     StoreStaged
   };
 
   void addInputs(const Plan &plan, Inputs &inputs) const;
+  bool isStore() const {
+    return kind == Kind::Store || kind == Kind::StoreStaged;
+  }
   ArrayRef<int64_t> getShape() const { return cpu::getShape(value); }
 
   Kind kind;

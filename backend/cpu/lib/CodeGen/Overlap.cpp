@@ -4,15 +4,6 @@
 
 namespace graft::cpu {
 
-static bool hasOnlyStrides(const Access &access, const Frame &frame) {
-  const Index &address = access.address;
-  return frame.k.strides.isLinearEverywhere(address.expr, address.conditions,
-                                            frame.shape.size()) &&
-         !address.expr.contains([](const Atom &atom) {
-           return atom.kind == Atom::Kind::Element && isVarying(atom);
-         });
-}
-
 /// Goes through the rows, and through each period of a row.
 static Range walkExtent(const Frame &frame, Probe &tile, const Index &address) {
   Kernel &k = frame.k;
@@ -50,7 +41,7 @@ static Range walkExtent(const Frame &frame, Probe &tile, const Index &address) {
 static Range getExtent(const Frame &frame, Probe &tile, const Access &access) {
   auto &b = frame.k.b;
   Range range;
-  if (hasOnlyStrides(access, frame)) {
+  if (access.hasOnlyStrides(frame.shape.size())) {
     range = tile.getRange(access.address.expr);
     range.isValid = b.CreateAnd(
         range.isValid, tile.holdsEverywhere(access.address.conditions));
@@ -61,45 +52,61 @@ static Range getExtent(const Frame &frame, Probe &tile, const Access &access) {
   return range;
 }
 
-/// Whether the two have the same strides, and these keep all lanes apart.
-static Reg haveOneLayout(const Frame &frame, Probe &tile, const Access &load,
-                         const Access &store) {
+/// Whether two blocks that start `shift` bytes apart have the same strides, and
+/// either coincide or interleave, without two different lanes meeting.
+static Reg fitTogether(const Frame &frame, Probe &tile, const Access &first,
+                       const Access &second, Reg shift) {
   Kernel &k = frame.k;
   auto &b = k.b;
-  if (load.bytes != store.bytes || !hasOnlyStrides(load, frame) ||
-      !hasOnlyStrides(store, frame))
+  unsigned rank = frame.shape.size();
+  if (first.bytes != second.bytes || !first.hasOnlyStrides(rank) ||
+      !second.hasOnlyStrides(rank))
     return b.getFalse();
-  Reg result = b.getTrue();
-  Reg covered = k.index(store.bytes);
-  for (unsigned dim = frame.shape.size(); dim-- > 0;) {
+  shift = b.CreateBinaryIntrinsic(llvm::Intrinsic::abs, shift, b.getFalse());
+  // Lanes are apart if each stride clears all that the later dimensions cover.
+  // The shift is one more dimension, of extent 2, at any place among them.
+  Reg areEqual = b.getTrue();
+  Reg fitsAlone = b.getTrue();
+  Reg fitsShifted = b.getFalse();
+  Reg covered = k.index(first.bytes);
+  for (unsigned dim = rank; dim-- > 0;) {
     if (frame.shape[dim] == 1)
       continue;
     auto getStride = [&](const Access &access) {
-      return tile.evaluate(
-          k.strides.getStride(access.address.expr, dim).value_or(0));
+      return tile.evaluate(access.address.expr.getStride(dim).value_or(0));
     };
-    Reg stride = getStride(store);
-    result = b.CreateAnd({result, b.CreateICmpEQ(getStride(load), stride),
-                          b.CreateICmpSGE(stride, covered)});
+    Reg stride = getStride(first);
+    areEqual = b.CreateAnd(areEqual, b.CreateICmpEQ(getStride(second), stride));
+    fitsShifted = b.CreateOr(
+        fitsShifted, b.CreateAnd(fitsAlone, b.CreateICmpSGE(shift, covered)));
+    fitsShifted = b.CreateAnd(
+        fitsShifted, b.CreateICmpSGE(stride, b.CreateAdd(covered, shift)));
+    fitsAlone = b.CreateAnd(fitsAlone, b.CreateICmpSGE(stride, covered));
     covered =
         b.CreateAdd(covered, b.CreateMul(stride, k.index(frame.shape[dim] - 1)));
   }
-  return result;
+  return b.CreateAnd(
+      areEqual,
+      b.CreateOr(fitsShifted, b.CreateAnd(fitsAlone, b.CreateIsNull(shift))));
 }
 
-Reg mayOverlap(const Frame &frame, Probe &tile, ArrayRef<Access> loads,
-               const Access &store) {
+Reg mayOverlap(const Frame &frame, Probe &tile, ArrayRef<Access> accesses,
+               size_t loads) {
   auto &b = frame.k.b;
-  Range written = getExtent(frame, tile, store);
-  Reg isSafe = written.isValid;
-  for (const Access &load : loads) {
-    Range read = getExtent(frame, tile, load);
-    Reg isSame = b.CreateAnd(haveOneLayout(frame, tile, load, store),
-                             b.CreateICmpEQ(read.least, written.least));
-    isSafe = b.CreateAnd(
-        {isSafe, read.isValid,
-         b.CreateOr({isSame, b.CreateICmpSLE(read.greatest, written.least),
-                     b.CreateICmpSLE(written.greatest, read.least)})});
+  Reg isSafe = b.getTrue();
+  SmallVector<Range> extents;
+  for (auto [position, access] : llvm::enumerate(accesses)) {
+    Range own = getExtent(frame, tile, access);
+    isSafe = b.CreateAnd(isSafe, own.isValid);
+    for (size_t i = 0; position >= loads && i < position; ++i) {
+      const Range &other = extents[i];
+      Reg fit = fitTogether(frame, tile, access, accesses[i],
+                            b.CreateSub(own.least, other.least));
+      isSafe = b.CreateAnd(
+          isSafe, b.CreateOr({fit, b.CreateICmpSLE(other.greatest, own.least),
+                              b.CreateICmpSLE(own.greatest, other.least)}));
+    }
+    extents.push_back(own);
   }
   return b.CreateNot(isSafe);
 }

@@ -7,11 +7,12 @@
 
 namespace graft::cpu {
 
-/// A block is loaded whole before any of it is stored. One loop can do both if
-/// the store is elsewhere, or if each lane overwrites just what it has read.
-/// Gives true otherwise. Every access must be linear.
-Reg mayOverlap(const Frame &frame, Probe &tile, ArrayRef<Access> loads,
-               const Access &store);
+/// A block is loaded or stored whole before the next store begins. One loop can
+/// do several accesses if each store is away from the others, or has each lane
+/// at the same address as they do. Gives true otherwise. The first `loads` of
+/// `accesses` are loads, and all must be linear.
+Reg mayOverlap(const Frame &frame, Probe &tile, ArrayRef<Access> accesses,
+               size_t loads);
 
 } // namespace graft::cpu
 

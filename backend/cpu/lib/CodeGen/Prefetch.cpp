@@ -50,7 +50,8 @@ static std::optional<Stream> findStream(Kernel &k, Operation *op) {
                        .value_or(0)
                        .getConstant()
                        .value_or(0);
-  if (stride <= 0 || stride > kCacheLine)
+  if (stride <= 0 || stride > kCacheLine ||
+      2 * stride * shape[inner] < kCacheLine)
     return std::nullopt;
   Stream stream{op, llvm::product_of(shape) / shape[inner],
                 llvm::divideCeilSigned(shape[inner] * stride, kCacheLine), {}};

@@ -13,24 +13,40 @@ namespace graft::cpu {
 using Kind = Task::Kind;
 
 /// Longer loop bodies run out of registers.
-constexpr size_t kMaxTasks = 8;
+constexpr size_t kMaxTasks = 12;
+/// Each store is tested against every other access of its nest.
+constexpr int64_t kMaxStores = 4;
 
-void Scheduler::flush() {
-  if (!open.empty())
-    emitNest(k, open);
-  open.clear();
+static int64_t countStores(ArrayRef<Task> nest) {
+  return llvm::count_if(nest, [](const Task &task) { return task.isStore(); });
+}
+
+static bool defines(ArrayRef<Task> nest, Value value) {
+  Operation *op = value.getDefiningOp();
+  return op &&
+         llvm::any_of(nest, [&](const Task &task) { return task.op == op; });
+}
+
+void Scheduler::flush(function_ref<bool(ArrayRef<Task>)> isDue) {
+  SmallVector<SmallVector<Task, 0>> kept;
+  for (SmallVector<Task, 0> &nest : open) {
+    if (!isDue || isDue(nest))
+      emitNest(k, nest);
+    else
+      kept.push_back(nest);
+  }
+  open = std::move(kept);
   for (Operation *op : std::exchange(waiting, {}))
     emitScalarOp(op);
-  for (const Buffer &buffer : std::exchange(dying, {}))
-    k.scratch.release(buffer);
+  if (open.empty())
+    for (const Buffer &buffer : std::exchange(dying, {}))
+      k.scratch.release(buffer);
 }
 
 bool Scheduler::isPending(Value value) const {
-  Operation *op = value.getDefiningOp();
-  return op && (llvm::is_contained(waiting, op) ||
-                llvm::any_of(open, [&](const Task &task) {
-                  return task.op == op;
-                }));
+  return llvm::is_contained(waiting, value.getDefiningOp()) ||
+         llvm::any_of(open,
+                      [&](ArrayRef<Task> nest) { return defines(nest, value); });
 }
 
 bool Scheduler::canOverwrite(Value next, Value carried, const Inputs *inputs) {
@@ -42,13 +58,14 @@ bool Scheduler::canOverwrite(Value next, Value carried, const Inputs *inputs) {
                      : op->isBeforeInBlock(reader))
       return false;
   }
-  if (!open.empty()) {
-    Inputs earlier(open.front().getShape());
-    for (const Task &task : open)
+  flush([&](ArrayRef<Task> nest) {
+    Inputs earlier(nest.front().getShape());
+    for (const Task &task : nest)
       task.addInputs(k.plan, earlier);
-    if (earlier.others.contains(carried))
-      flush();
-  }
+    // A staged store computes its addresses again after the nest.
+    return earlier.others.contains(carried) ||
+           (countStores(nest) > 0 && k.plan.isRevisited(carried));
+  });
   return true;
 }
 
@@ -76,17 +93,30 @@ Buffer Scheduler::allocate(Value block, const Inputs *inputs) {
 void Scheduler::add(Task task) {
   Inputs inputs(task.getShape());
   task.addInputs(k.plan, inputs);
-  if (!open.empty() &&
-      (open.front().getShape() != task.getShape() || open.size() >= kMaxTasks ||
-       llvm::any_of(inputs.others, [&](Value v) { return isPending(v); })))
+  if (llvm::any_of(waiting, [&](Operation *op) {
+        return inputs.others.contains(op->getResult(0));
+      }))
     flush();
+  flush([&](ArrayRef<Task> nest) {
+    int64_t stores = countStores(nest);
+    if (nest.front().getShape() != task.getShape())
+      return stores > 0 || task.isStore() ||
+             llvm::any_of(inputs.others,
+                          [&](Value v) { return defines(nest, v); });
+    return nest.size() >= kMaxTasks || stores >= kMaxStores ||
+           (stores > 0 && !inputs.loads.empty()) ||
+           llvm::any_of(inputs.others, [&](Value v) { return defines(nest, v); });
+  });
   if (task.kind == Kind::Define)
     task.buffer = allocate(task.value, &inputs);
   if (task.kind == Kind::Reduce || task.kind == Kind::Scan)
     for (Value result : task.op->getResults())
       if (isBlock(result))
         allocate(result);
-  open.push_back(task);
+  auto *nest = llvm::find_if(open, [&](ArrayRef<Task> other) {
+    return other.front().getShape() == task.getShape();
+  });
+  (nest == open.end() ? open.emplace_back() : *nest).push_back(task);
 }
 
 /// Emits `op` if it is a pure function of scalars.
@@ -177,29 +207,35 @@ void Scheduler::emitOp(Operation *op) {
   if (emitScalarOp(op))
     return;
   if (isLazy(op) && !(isTileTranspose(op) && k.plan.isStored(op->getResult(0)))) {
+    auto load = dyn_cast<tt::LoadOp>(op);
+    bool isVolatile = load && load.getIsVolatile();
+    if (isVolatile)
+      flush();
     for (Value result : op->getResults())
       if (k.plan.isStored(result))
         add({Kind::Define, op, result});
-    if (!isMemoryEffectFree(op) && !hasSingleEffect<MemoryEffects::Read>(op))
+    if (isVolatile)
       flush();
     return;
   }
   if (auto scan = dyn_cast<tt::ScanOp>(op);
       isa<tt::ReduceOp>(op) || (scan && !scan.getReverse())) {
+    bool hasEffects = !isMemoryEffectFree(op);
+    if (hasEffects)
+      flush();
     add({scan ? Kind::Scan : Kind::Reduce, op, op->getOperand(0)});
-    if (!isMemoryEffectFree(op))
+    if (hasEffects)
       flush();
     return;
   }
   auto store = dyn_cast<tt::StoreOp>(op);
   if (store && isBlock(store.getPtr())) {
     add({Kind::Store, op, store.getValue()});
-    flush();
     return;
   }
 
   auto load = dyn_cast<tt::LoadOp>(op);
-  if (!load || load.getIsVolatile() ||
+  if (!load || load.getIsVolatile() || llvm::any_of(open, countStores) ||
       llvm::any_of(op->getOperands(), [&](Value v) { return isPending(v); }))
     flush();
   auto get = [&](Value value) { return value ? k.scalars.at(value) : nullptr; };

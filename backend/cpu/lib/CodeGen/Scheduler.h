@@ -35,7 +35,8 @@ private:
   bool emitScalarOp(Operation *op);
   void emitOwnLoops(Operation *op);
   void add(Task task);
-  void flush();
+  /// Emits the open nests that `isDue` accepts, or all of them.
+  void flush(function_ref<bool(ArrayRef<Task>)> isDue = nullptr);
   bool isPending(Value value) const;
   bool canOverwrite(Value next, Value carried, const Inputs *inputs);
   Buffer allocate(Value block, const Inputs *inputs = nullptr);
@@ -48,12 +49,13 @@ private:
   void emitExecute(scf::ExecuteRegionOp region);
 
   Kernel &k;
-  SmallVector<Task> open;
-  /// Scalar ops that wait for a result of the open nest.
+  /// No two have one shape or depend on each other. One that stores is alone.
+  SmallVector<SmallVector<Task, 0>> open;
+  /// Scalar ops that wait for a result of an open nest.
   SmallVector<Operation *> waiting;
   DenseMap<Value, Value> overwrites;
   DenseMap<Operation *, SmallVector<Buffer, 1>> lastUses;
-  /// Dead, but for the open nest.
+  /// Dead, but for the open nests.
   SmallVector<Buffer> dying;
 };
 

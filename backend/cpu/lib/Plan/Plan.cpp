@@ -101,6 +101,12 @@ static bool isAddressArithmetic(Operation *op) {
              arith::RemUIOp, arith::ShRSIOp, arith::ShRUIOp>(op);
 }
 
+static bool isSlowDivision(Operation *op) {
+  return isa<arith::DivSIOp, arith::DivUIOp, arith::RemSIOp, arith::RemUIOp>(
+             op) &&
+         !op->getOperand(1).getDefiningOp<arith::ConstantOp>();
+}
+
 static bool isAddressOperand(OpOperand &operand) {
   if (auto load = dyn_cast<tt::LoadOp>(operand.getOwner()))
     return operand.getOperandNumber() < 2;
@@ -228,6 +234,11 @@ void Plan::place(Operation *op) {
     uses[result].stored = mustStore(result);
     Use use = uses[result];
     addReaders(op, use.stored ? own : use);
+    // A quotient that every row of a block shares is worth keeping.
+    if (!use.stored && use.addressing && use.repeated && isSlowDivision(op)) {
+      uses[result].stored = uses[result].transparent = true;
+      addReaders(op, own);
+    }
   }
 }
 

@@ -39,6 +39,11 @@ public:
   bool isStored(Value block) const { return getUse(block).stored; }
   /// Whether a reader takes elements twice, or in an order of its own.
   bool isRevisited(Value block) const { return getUse(block).revisited; }
+  /// Whether it is stored, and what it is computed from may be gone by the time
+  /// it is read.
+  bool isOpaque(Value block) const {
+    return isStored(block) && !getUse(block).transparent;
+  }
   /// Whether it is part of an address or a mask.
   bool isAddressing(Value block) const { return getUse(block).addressing; }
   bool isDotOperand(Value block) const { return getUse(block).multiplied; }
@@ -63,6 +68,7 @@ private:
     /// Part of an address or a mask, which the index analysis must see into.
     bool addressing = false;
     bool multiplied = false;
+    bool transparent = false;
   };
 
   const Use &getUse(Value block) const;
