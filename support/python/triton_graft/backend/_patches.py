@@ -42,7 +42,7 @@ def _patch_binder() -> None:
         def binder(*args: Any, **kwargs: Any) -> Any:
             try:
                 bound = bind(*args, **kwargs)
-            except (TypeError, AttributeError, KeyError):
+            except (TypeError, AttributeError, KeyError, AssertionError):
                 if "numpy" not in sys.modules:
                     raise
                 bound = None
