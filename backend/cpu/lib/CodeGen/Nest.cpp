@@ -193,7 +193,9 @@ Reg Nest::isWholeTileFull(Probe &tile) {
 }
 
 bool Nest::isReadLater(const Task &task) const {
-  return task.kind == Kind::Copy || k.plan.isRevisited(task.value) ||
+  // Checked gathers compute their addresses again, a lane at a time.
+  return task.kind == Kind::Copy || k.options.check ||
+         k.plan.isRevisited(task.value) ||
          llvm::any_of(k.plan.getReaders(task.value), [&](Operation *reader) {
            return llvm::none_of(
                tasks, [&](const Task &other) { return other.op == reader; });
