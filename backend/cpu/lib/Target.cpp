@@ -18,14 +18,18 @@
 #include "llvm/Support/SourceMgr.h"
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/TargetParser/Host.h"
+#include "llvm/Transforms/Utils/CodeExtractor.h"
 
 using namespace llvm;
 
 namespace graft::cpu {
 
-constexpr StringLiteral kPipeline =
-    "function(sroa,early-cse,simplifycfg,instcombine<no-verify-fixpoint>,"
+constexpr StringLiteral kPromotion = "function(sroa<preserve-cfg>)";
+constexpr StringLiteral kCleanup =
+    "function(early-cse,simplifycfg,instcombine<no-verify-fixpoint>,"
     "loop-mssa(licm),early-cse,adce,simplifycfg)";
+constexpr size_t kMaxBlocks = 400;
+constexpr size_t kMinPieceBlocks = 5;
 
 Processor Processor::getHost() {
   std::vector<std::string> features;
@@ -70,7 +74,8 @@ createTarget(const Processor &processor) {
       CodeModel::Small, CodeGenOptLevel::Default));
 }
 
-void optimize(Module &module, TargetMachine &target) {
+static void runPasses(Module &module, TargetMachine &target,
+                      StringRef pipeline) {
   LoopAnalysisManager loops;
   FunctionAnalysisManager functions;
   CGSCCAnalysisManager components;
@@ -82,9 +87,20 @@ void optimize(Module &module, TargetMachine &target) {
   builder.registerLoopAnalyses(loops);
   builder.crossRegisterProxies(loops, functions, components, modules);
   ModulePassManager passes;
-  const char *trial = getenv("GRAFT_CPU_PIPELINE"); // TUNING
-  cantFail(builder.parsePassPipeline(passes, trial ? StringRef(trial) : StringRef(kPipeline)));
+  cantFail(builder.parsePassPipeline(passes, pipeline));
   passes.run(module, modules);
+}
+
+void optimize(Function &kernel, ArrayRef<SmallVector<BasicBlock *, 0>> pieces,
+              TargetMachine &target) {
+  runPasses(*kernel.getParent(), target, kPromotion);
+  if (kernel.size() > kMaxBlocks) {
+    CodeExtractorAnalysisCache cache(kernel);
+    for (ArrayRef<BasicBlock *> piece : pieces)
+      if (piece.size() >= kMinPieceBlocks)
+        CodeExtractor(piece).extractCodeRegion(cache);
+  }
+  runPasses(*kernel.getParent(), target, kCleanup);
 }
 
 std::string emitAssembly(Module &module, TargetMachine &target) {

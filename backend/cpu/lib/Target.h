@@ -22,7 +22,11 @@ llvm::Expected<std::unique_ptr<llvm::TargetMachine>>
 createTarget(const Processor &processor);
 
 /// Cleans up. The loops are vectorised already, so a few passes do.
-void optimize(llvm::Module &module, llvm::TargetMachine &target);
+/// If `kernel` is long, each of `pieces` that is not tiny becomes a function,
+/// since some of LLVM's passes are quadratic in a function's length.
+void optimize(llvm::Function &kernel,
+              llvm::ArrayRef<llvm::SmallVector<llvm::BasicBlock *, 0>> pieces,
+              llvm::TargetMachine &target);
 
 std::string emitAssembly(llvm::Module &module, llvm::TargetMachine &target);
 

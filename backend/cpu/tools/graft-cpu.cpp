@@ -114,7 +114,7 @@ static LogicalResult compile(ModuleOp source, llvm::TargetMachine &target) {
   kernel.function->addFnAttr("target-cpu", target.getTargetCPU());
   kernel.function->addFnAttr("target-features", target.getTargetFeatureString());
   kernel.function->addFnAttr("prefer-vector-width", "512");
-  optimize(module, target);
+  optimize(*kernel.function, kernel.pieces, target);
   writeStage("llir", [&](llvm::raw_ostream &os) { os << module; });
   std::string assembly = emitAssembly(module, target);
   writeStage("asm", [&](llvm::raw_ostream &os) { os << assembly; });

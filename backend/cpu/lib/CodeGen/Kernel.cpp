@@ -242,6 +242,21 @@ void Kernel::emitIf(Reg condition, function_ref<void()> then,
   b.SetInsertPoint(join);
 }
 
+void Kernel::emitPiece(function_ref<void()> body) {
+  llvm::BasicBlock *first = makeBlock("piece");
+  b.CreateBr(first);
+  b.SetInsertPoint(first);
+  size_t before = pieces.size();
+  body();
+  pieces.resize(before);
+  auto &blocks = pieces.emplace_back();
+  for (llvm::BasicBlock *block = first; block; block = block->getNextNode())
+    blocks.push_back(block);
+  llvm::BasicBlock *next = makeBlock("next");
+  b.CreateBr(next);
+  b.SetInsertPoint(next);
+}
+
 InFlightDiagnostic Kernel::fail(Operation *op) {
   failed = true;
   return op->emitError("the CPU back end ");

@@ -95,6 +95,9 @@ public:
   void emitIf(Reg condition, function_ref<void()> then,
               function_ref<void()> otherwise = nullptr, bool isLikely = false);
 
+  /// Adds what `body` emits to `pieces`.
+  void emitPiece(function_ref<void()> body);
+
   /// Marks the compilation as failed. Emission goes on, to report more.
   InFlightDiagnostic fail(Operation *op);
 
@@ -112,6 +115,8 @@ public:
   DenseMap<Operation *, SmallVector<Stream, 0>> streams;
   /// The states of the streams whose accesses have not been emitted yet.
   DenseMap<Operation *, Buffer> unrecorded;
+  /// Stretches of code with one way in and one way out.
+  SmallVector<SmallVector<llvm::BasicBlock *, 0>, 0> pieces;
   /// One line for each loop nest, for `kernel.asm["loops"]`.
   std::string summary;
   bool failed = false;

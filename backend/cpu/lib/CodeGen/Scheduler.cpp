@@ -31,7 +31,7 @@ void Scheduler::flush(function_ref<bool(ArrayRef<Task>)> isDue) {
   SmallVector<SmallVector<Task, 0>> kept;
   for (SmallVector<Task, 0> &nest : open) {
     if (!isDue || isDue(nest))
-      emitNest(k, nest);
+      k.emitPiece([&] { emitNest(k, nest); });
     else
       kept.push_back(nest);
   }
@@ -257,7 +257,7 @@ void Scheduler::emitOp(Operation *op) {
   } else if (auto region = dyn_cast<scf::ExecuteRegionOp>(op)) {
     emitExecute(region);
   } else {
-    emitOwnLoops(op);
+    k.emitPiece([&] { emitOwnLoops(op); });
   }
 }
 
