@@ -63,13 +63,20 @@ class Compilation:
 
     def warn(self, message: str, file: str | None = None, line: int | None = None) -> None:
         """Warns, now and whenever the kernel comes from the cache. The default line is its first."""
+        self._store("warning", message, file, line)
+
+    def remark(self, message: str, file: str | None = None, line: int | None = None) -> None:
+        """As `warn`, but shown only under GRAFT_REMARKS."""
+        self._store("remark", message, file, line)
+
+    def _store(self, severity: str, message: str, file: str | None, line: int | None) -> None:
         if file is None:
             file, line = self._pipeline.kernel_line()
         _diagnostics.store(
             self._pipeline.metadata,
             {
                 "extension": self._extension,
-                "severity": "warning",
+                "severity": severity,
                 "message": message,
                 "file": file,
                 "line": line or 0,

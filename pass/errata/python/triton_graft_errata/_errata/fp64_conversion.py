@@ -1,0 +1,11 @@
+from .._erratum import Erratum
+
+ERRATUM = Erratum(
+    id="fp64-conversion",
+    effect="crash",
+    fault="Converting between float64 and fp8, or from float64 toward zero, aborts.",
+    cure="Go through float32, rounding only once.",
+    reports=("https://github.com/triton-lang/triton/pull/11897",),
+    in_gluon=True,
+    at="ttgir",
+)

@@ -1,0 +1,11 @@
+from .._erratum import Erratum
+
+ERRATUM = Erratum(
+    id="load-other-constancy",
+    effect="wrong",
+    fault="A load from repeated addresses repeats its `other` too.",
+    cure="Overrule AxisInfo with a hint.",
+    reports=("https://github.com/triton-lang/triton/pull/11548",),
+    in_gluon=True,
+    at="ttir",
+)

@@ -1,0 +1,35 @@
+import math
+from typing import Any
+
+import triton.language as tl
+
+from triton_graft import Patch
+
+from .. import _frontend
+from .._erratum import Erratum
+
+
+def _constant(semantic: Any, stock: Any, value: Any, dtype: Any, **shape: Any) -> Any:
+    number = value.value if isinstance(value, tl.constexpr) else value
+    is_negative_zero = isinstance(number, float) and number == 0 and math.copysign(1, number) < 0
+    if not (is_negative_zero and dtype and dtype.is_floating() and _frontend.hit(ERRATUM.id)):
+        return stock(value=value, dtype=dtype, **shape)
+    zero = semantic.cast(tl.tensor(semantic.builder.get_fp32(-0.0), tl.float32), dtype)
+    return stock(value=zero, dtype=dtype, **shape) if shape else zero
+
+
+def _patch(patch: Patch) -> None:
+    maker = "scalar_constant" if _frontend.HAS_SEMANTIC_CLASS else "full"
+    _frontend.wrap_operation(patch, maker, _constant)
+
+
+ERRATUM = Erratum(
+    id="negative-zero-literal",
+    effect="wrong",
+    fault="The literal -0.0 becomes +0.0.",
+    cure="A hook in the front end keeps it.",
+    reports=("https://github.com/pytorch/pytorch/pull/176035",),
+    fixed_in=(3, 9),
+    targets=None,
+    patch=_patch,
+)

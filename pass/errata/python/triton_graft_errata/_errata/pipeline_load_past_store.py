@@ -1,0 +1,10 @@
+from .._erratum import Erratum
+
+ERRATUM = Erratum(
+    id="pipeline-load-past-store",
+    effect="wrong",
+    fault="A pipelined load overtakes the store that feeds it.",
+    cure="`num_stages=1` for that loop.",
+    reports=("https://github.com/triton-lang/triton/issues/8259",),
+    at="ttir",
+)

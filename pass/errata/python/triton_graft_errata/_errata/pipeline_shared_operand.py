@@ -1,0 +1,13 @@
+from .._erratum import Erratum
+
+ERRATUM = Erratum(
+    id="pipeline-shared-operand",
+    effect="wrong",
+    fault="A pipelined load that feeds a dot and something else is overwritten while the dot "
+    "reads it.",
+    cure="Wait for that dot.",
+    reports=("https://github.com/triton-lang/triton/issues/6691",),
+    targets=("cuda",),
+    archs=range(90, 100),
+    at="ttgir",
+)

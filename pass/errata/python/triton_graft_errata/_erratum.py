@@ -1,0 +1,81 @@
+"""What the catalogue says of one fault."""
+
+import dataclasses
+import functools
+import inspect
+from collections.abc import Callable, Mapping
+from typing import Any, Literal
+
+import triton
+
+from triton_graft import Patch
+
+Version = tuple[int, int]
+
+GPUS = ("cuda", "hip")
+
+
+def _major_minor(version: str) -> Version:
+    major, minor = version.split(".")[:2]
+    return int(major), int(minor)
+
+
+@functools.cache
+def _release() -> tuple[Version, bool]:
+    """The installed release, and whether this is a build from git, which may lack its fixes."""
+    from importlib.metadata import distributions
+
+    builds = (each for name in ("triton", "pytorch-triton") for each in distributions(name=name))
+    return _major_minor(triton.__version__), any("git" in each.version for each in builds)
+
+
+def ptxas_version(arch: int) -> Version:
+    """That of the ptxas that Triton would run for this architecture."""
+    from triton.backends.nvidia.compiler import get_ptxas
+
+    tool = get_ptxas(arch) if inspect.signature(get_ptxas).parameters else get_ptxas()
+    return _major_minor(tool[1] if isinstance(tool, tuple) else tool.version)
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Erratum:
+    id: str
+    effect: Literal["wrong", "crash"]
+    fault: str
+    #: None if a kernel that is hit only gets a warning.
+    cure: str | None
+    reports: tuple[str, ...]
+
+    #: The first release that has the fault, and the first that is shown not to.
+    since: Version = (3, 3)
+    fixed_in: Version | None = None
+    fixed_in_ptxas: Version | None = None
+    #: Back ends; None is all of them.
+    targets: tuple[str, ...] | None = GPUS
+    #: Compute capabilities, where only some of NVIDIA's are affected.
+    archs: range | None = None
+    in_gluon: bool = False
+    needs_cluster: bool = False
+
+    #: Where the C++ detector of the same id runs. It makes any rewrite.
+    at: Literal["source", "ttir", "ttgir"] | None = None
+    #: Installs a hook in the front end.
+    patch: Callable[[Patch], None] | None = None
+    #: A pass of Triton's to leave out, and options to change, for a kernel that is hit.
+    skip: str | None = None
+    options: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+
+    def affects_release(self) -> bool:
+        release, from_git = _release()
+        if self.fixed_in is None or (from_git and release == self.fixed_in):
+            return release >= self.since
+        return self.since <= release < self.fixed_in
+
+    def affects(self, target: Any) -> bool:
+        """Whether the installed Triton has the fault for this GPUTarget."""
+        return (
+            self.affects_release()
+            and (self.targets is None or target.backend in self.targets)
+            and (self.archs is None or target.arch in self.archs)
+            and (self.fixed_in_ptxas is None or ptxas_version(target.arch) < self.fixed_in_ptxas)
+        )

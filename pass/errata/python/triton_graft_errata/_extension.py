@@ -1,0 +1,131 @@
+"""Runs the catalogue's detectors on each kernel, and acts on what they find."""
+
+import functools
+import json
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import triton
+
+import triton_graft
+from triton_graft import Compilation, CompileError, Patch
+
+from . import _frontend
+from ._catalogue import CATALOGUE, checked_ids
+from ._erratum import Erratum
+
+_TRITON_FOLDER = os.path.dirname(triton.__file__) + os.sep
+
+
+def _listed(variable: str) -> list[str]:
+    return os.environ.get(variable, "").replace(",", " ").split()
+
+
+_switched_off = sorted(checked_ids(_listed("GRAFT_ERRATA_OFF")))
+
+extension = triton_graft.register(
+    "errata",
+    __package__,
+    plugin=Path(__file__).with_name("liberrata.so"),
+    on_failure="warn",
+    options={
+        # What has been asked for by name. Until something is, everything is on.
+        "only": sorted(CATALOGUE) if "errata" in _listed("GRAFT_EXTENSIONS") else None,
+        "off": _switched_off,
+        # For `graft errata script.py`: cure nothing, and append the findings to this file.
+        "log": os.environ.get("GRAFT_ERRATA_LOG"),
+    },
+)
+
+
+def enable(only: str | Iterable[str] | None = None) -> None:
+    """Switches on all errata, or only these and any that were asked for before."""
+    wanted = checked_ids(CATALOGUE if only is None else only)
+    extension.configure(only=sorted(wanted.union(extension.options["only"] or ())))
+    extension.enable()
+
+
+def disable(erratum: str, *more: str) -> None:
+    """Switches errata off, whatever `enable` is told before or after."""
+    extension.configure(off=sorted(checked_ids([erratum, *more, *extension.options["off"]])))
+
+
+def selected() -> list[Erratum]:
+    only, off = extension.options["only"], extension.options["off"]
+    return [CATALOGUE[id] for id in (CATALOGUE if only is None else only) if id not in off]
+
+
+def _detectors(point: str, compilation: Compilation) -> list[str]:
+    # Gluon has no ttir stage.
+    points = {"ttir", "ttgir"} if compilation.is_gluon and point == "ttgir" else {point}
+    return [
+        each.id
+        for each in selected()
+        if each.at in points
+        and (each.in_gluon or not compilation.is_gluon)
+        and (not each.needs_cluster or getattr(compilation.options, "num_ctas", 1) > 1)
+        and each.affects(compilation.target)
+    ]
+
+
+def _pass_options(point: str, compilation: Compilation) -> dict[str, Any]:
+    return {
+        "ids": _detectors(point, compilation),
+        "cure": not extension.options["log"],
+        "num_warps": compilation.options.num_warps,
+        "num_stages": getattr(compilation.options, "num_stages", 1),
+        "warp_size": compilation.target.warp_size,
+    }
+
+
+def _users_line(stack: list[Any]) -> tuple[str, int]:
+    lines = [each for each in stack if not each[0].startswith(_TRITON_FOLDER)]
+    file, line = (lines or stack or [("<unknown>", 0)])[0]
+    return file, line
+
+
+def _act(compilation: Compilation, erratum: Erratum, finding: dict[str, Any]) -> None:
+    file, line = _users_line(finding["where"])
+    lines = compilation.data.setdefault(erratum.id, [])
+    if [file, line] not in lines:
+        lines.append([file, line])
+    if log := extension.options["log"]:
+        with open(log, "a") as stream:
+            stream.write(json.dumps([file, line, compilation.name, erratum.id]) + "\n")
+    elif "refusal" in finding:
+        message = f"{file}:{line}: {erratum.id}: {finding['refusal']}"
+        raise CompileError(message, extension.name, file, line)
+    elif erratum.cure is None:
+        compilation.warn(f"{erratum.id}: {erratum.fault} See {erratum.reports[0]}", file, line)
+    else:
+        compilation.remark(f"{erratum.id}: {erratum.fault} Cure: {erratum.cure}", file, line)
+        compilation.set_options(**erratum.options)
+        if erratum.skip:
+            compilation.skip(erratum.skip, required=False)
+
+
+def _act_on_findings(compilation: Compilation) -> None:
+    found = _frontend.take_findings() | compilation.data.pop("found", {})
+    for id, findings in found.items():
+        for finding in findings:
+            _act(compilation, CATALOGUE[id], finding)
+
+
+for _point in ("source", "ttir", "ttgir"):
+    extension.add_pass(
+        "errata",
+        at=_point,
+        options=functools.partial(_pass_options, _point),
+        when=functools.partial(_detectors, _point),
+    )
+    extension.hook(_point)(_act_on_findings)
+
+
+@extension.patcher
+def _hook_front_end(patch: Patch) -> None:
+    _frontend.install(patch, should_cure=not extension.options["log"])
+    for erratum in selected():
+        if erratum.patch and erratum.affects_release():
+            erratum.patch(patch)

@@ -1,0 +1,71 @@
+//===- ErrataPass.cpp - Runs detectors and publishes findings -------------===//
+
+#include "Erratum.h"
+
+#include "graft/Plugin.h"
+#include "graft/Support/Report.h"
+#include "graft/Transforms/Passes.h"
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Transforms/Passes.h"
+
+namespace errata {
+#define GEN_PASS_DECL
+#define GEN_PASS_DEF_ERRATA
+#define GEN_PASS_REGISTRATION
+#include "Passes.h.inc"
+
+static llvm::StringMap<void (*)(Search &)> &getDetectors() {
+  static llvm::StringMap<void (*)(Search &)> detectors;
+  return detectors;
+}
+
+Detector::Detector(StringRef id, void (*detect)(Search &)) {
+  getDetectors()[id] = detect;
+}
+
+bool Search::hit(Operation *op) {
+  findings.push_back(
+      llvm::json::Object{{"where", graft::describeLocation(op->getLoc())}});
+  return shouldCure;
+}
+
+void Search::refuse(Operation *op, StringRef reason) {
+  hit(op);
+  (*findings.back().getAsObject())["refusal"] = reason.str();
+}
+
+OwningOpRef<ModuleOp> Search::inlinedCopy() {
+  OwningOpRef<ModuleOp> copy = module.clone();
+  PassManager passes(module.getContext());
+  passes.addPass(graft::createInlinePass());
+  passes.addPass(createCanonicalizerPass());
+  if (failed(passes.run(*copy)))
+    module.emitWarning("could not inline the kernel; a fault may be missed");
+  return copy;
+}
+
+namespace {
+struct ErrataPass : impl::ErrataBase<ErrataPass> {
+  using ErrataBase::ErrataBase;
+
+  void runOnOperation() override {
+    llvm::json::Object found;
+    for (const std::string &id : ids) {
+      auto detect = getDetectors().lookup(id);
+      if (!detect) {
+        getOperation().emitError("there is no detector for ") << id;
+        return signalPassFailure();
+      }
+      Search search{getOperation(), numWarps, numStages, warpSize, cure, {}};
+      detect(search);
+      if (!search.findings.empty())
+        found[id] = std::move(search.findings);
+    }
+    if (!found.empty())
+      graft::publish("found", std::move(found));
+  }
+};
+} // namespace
+} // namespace errata
+
+GRAFT_PASS_PLUGIN(errata) { errata::registerPasses(); }

@@ -1,0 +1,13 @@
+//===- ClusterDot.cpp - PlanCTA plans for one plain dot -------------------===//
+
+#include "Erratum.h"
+
+namespace errata {
+
+static Detector clusterDot("cluster-dot", [](Search &search) {
+  for (auto [index, dot] : llvm::enumerate(search.all<tt::DotOp>()))
+    if (index > 0 || shapeOf(dot.getD()).size() > 2)
+      search.hit(dot);
+});
+
+} // namespace errata

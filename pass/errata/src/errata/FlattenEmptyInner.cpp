@@ -1,0 +1,44 @@
+//===- FlattenEmptyInner.cpp - A negative trip count is not zero ----------===//
+
+#include "Values.h"
+
+namespace errata {
+
+/// Whether `tl.assume(upper > lower)` is there, which FuseNestedLoops looks for.
+static bool isAssumedToRun(scf::ForOp loop) {
+  Value lower = loop.getLowerBound(), upper = loop.getUpperBound();
+  return llvm::any_of(upper.getUsers(), [&](Operation *user) {
+    auto compare = dyn_cast<arith::CmpIOp>(user);
+    if (!compare || llvm::none_of(user->getUsers(), llvm::IsaPred<tt::AssumeOp>))
+      return false;
+    arith::CmpIPredicate kind = compare.getPredicate();
+    return (kind == arith::CmpIPredicate::sgt && compare.getRhs() == lower) ||
+           (kind == arith::CmpIPredicate::slt && compare.getLhs() == lower);
+  });
+}
+
+static bool mayStartPastItsEnd(scf::ForOp loop) {
+  APInt lower, upper;
+  if (!matchPattern(loop.getLowerBound(), m_ConstantInt(&lower)))
+    return !isAssumedToRun(loop);
+  if (matchPattern(loop.getUpperBound(), m_ConstantInt(&upper)))
+    return upper.slt(lower);
+  return !isAssumedToRun(loop) &&
+         !(lower.isNonPositive() && Signs().isNonNegative(loop.getUpperBound()));
+}
+
+static Detector flattenEmptyInner("flatten-empty-inner", [](Search &search) {
+  for (auto inner : search.all<scf::ForOp>()) {
+    auto outer = inner->getParentOfType<scf::ForOp>();
+    if (!outer || !outer->hasAttr("tt.flatten") || !mayStartPastItsEnd(inner) ||
+        !search.hit(inner))
+      continue;
+    ImplicitLocOpBuilder b(inner.getLoc(), inner);
+    Value lower = inner.getLowerBound(), upper = inner.getUpperBound();
+    inner.setUpperBound(inner.getUnsignedCmp()
+                            ? Value(arith::MaxUIOp::create(b, upper, lower))
+                            : Value(arith::MaxSIOp::create(b, upper, lower)));
+  }
+});
+
+} // namespace errata

@@ -1,0 +1,25 @@
+//===- LoadNegativeFill.cpp - A fill's sign spills in a wide load ---------===//
+
+#include "Values.h"
+
+namespace errata {
+
+static Detector loadNegativeFill("load-negative-fill", [](Search &search) {
+  for (auto load : search.all<tt::LoadOp>()) {
+    Value fill = load.getOther();
+    if (!load.getMask() || !fill || shapeOf(fill).empty())
+      continue;
+    // Only elements that share a 32-bit word suffer, and -1 survives.
+    auto constant = dyn_cast_or_null<IntegerAttr>(getUniformConstant(fill));
+    if (!constant || constant.getValue().getBitWidth() >= 32 ||
+        constant.getValue().sge(-1) || !search.hit(load))
+      continue;
+    ImplicitLocOpBuilder b(load.getLoc(), load);
+    load.getOtherMutable().assign(createInteger(b, fill.getType(), 0));
+    b.setInsertionPointAfter(load);
+    auto filled = arith::SelectOp::create(b, load.getMask(), load, fill);
+    load.getResult().replaceAllUsesExcept(filled, filled);
+  }
+});
+
+} // namespace errata

@@ -1,0 +1,169 @@
+//===- PipelineLoadPastStore.cpp - A prefetch overtakes a store -----------===//
+
+#include "Erratum.h"
+
+#include "graft/Analysis/IndexAnalysis.h"
+
+namespace errata {
+
+using graft::Atom;
+using graft::IndexExpr;
+
+namespace {
+/// Decides whether a load that is issued early may miss a store of its loop.
+struct Overtaking {
+  scf::ForOp loop;
+  int stages;
+  graft::IndexAnalysis analysis;
+
+  /// How far `address` moves on each trip, if that is the same for all.
+  std::optional<IndexExpr> getAdvance(const IndexExpr &address) {
+    Atom counter = analysis.getAtom(loop.getInductionVar());
+    Atom trip = analysis.getTrip(loop);
+    IndexExpr step = analysis.getIndex(loop.getStep()).expr;
+    IndexExpr next = address.substitute(counter, step + counter)
+                         .substitute(trip, IndexExpr(1) + trip);
+    if (address.contains([&](const Atom &atom) {
+          return !(atom == counter || atom == trip || atom.isInvariantIn(loop));
+        }))
+      return std::nullopt;
+    return next - address;
+  }
+
+  /// Whether the tiles at `address` on nearby trips are apart. Strides that are
+  /// known only at run time are taken to be those of a proper array.
+  bool movesClear(const IndexExpr &address, const IndexExpr &advance,
+                  ArrayRef<int64_t> shape) const {
+    SmallVector<std::pair<int64_t, int64_t>> axes;
+    if (std::optional<int64_t> bytes = advance.getConstant())
+      axes.emplace_back(std::abs(*bytes), stages);
+    for (auto [dim, extent] : llvm::enumerate(shape)) {
+      std::optional<IndexExpr> stride = address.getStride(dim);
+      if (!stride)
+        return !advance.getConstant();
+      if (stride->getConstant().value_or(0) != 0)
+        axes.emplace_back(std::abs(*stride->getConstant()), extent);
+      // A step of one row of the same array, where the tile has several.
+      else if (extent > 1 && *stride == advance)
+        return false;
+    }
+    llvm::sort(axes);
+    int64_t span = 0;
+    for (auto [stride, extent] : axes) {
+      if (stride <= span)
+        return false;
+      span += stride * (extent - 1);
+    }
+    return true;
+  }
+
+  bool mayMiss(Operation *load, Operation *store, Value to) {
+    Value from = load->getOperand(0);
+    Block *body = loop.getBody();
+    bool storeIsFirst = body->findAncestorOpInBlock(*store)->isBeforeInBlock(
+        body->findAncestorOpInBlock(*load));
+    if (!isa<tt::PointerType>(elementOf(from)) ||
+        !isa<tt::PointerType>(elementOf(to)))
+      return storeIsFirst || !isSameMovingTile(load, store);
+    IndexExpr read = analysis.getIndex(from).expr;
+    IndexExpr written = analysis.getIndex(to).expr;
+    std::optional<IndexExpr> advance = getAdvance(read);
+    if (!advance || !(advance == getAdvance(written)))
+      return true;
+    if (read == written && shapeOf(from) == shapeOf(to))
+      return storeIsFirst || !movesClear(read, *advance, shapeOf(from));
+    auto reads = read.getExtremes(shapeOf(from));
+    auto writes = written.getExtremes(shapeOf(to));
+    if (!reads || !writes)
+      return true;
+    auto isBelow = [](const IndexExpr &last, const IndexExpr &first) {
+      return (first - last).getConstant().value_or(0) > 0;
+    };
+    for (int ahead = storeIsFirst ? 0 : 1; ahead < stages; ++ahead) {
+      IndexExpr shift = *advance * ahead;
+      if (!isBelow(writes->second, reads->first + shift) &&
+          !isBelow(reads->second + shift, writes->first))
+        return true;
+    }
+    return false;
+  }
+
+  /// Whether both go through one descriptor, at a place that moves by a tile.
+  bool isSameMovingTile(Operation *load, Operation *store) {
+    auto read = dyn_cast<tt::DescriptorLoadOp>(load);
+    auto write = dyn_cast<tt::DescriptorStoreOp>(store);
+    if (!read || !write || read.getDesc() != write.getDesc() ||
+        !llvm::equal(read.getIndices(), write.getIndices()))
+      return false;
+    ArrayRef<int64_t> shape = shapeOf(read);
+    for (auto [index, extent] :
+         llvm::zip(read.getIndices().take_back(shape.size()), shape))
+      if (auto advance = getAdvance(analysis.getIndex(index).expr))
+        if (std::abs(advance->getConstant().value_or(0)) >= extent)
+          return true;
+    return false;
+  }
+};
+} // namespace
+
+/// The loads that the pipeliner may issue early.
+static SmallVector<Operation *> getPrefetchedLoads(scf::ForOp loop) {
+  llvm::SetVector<Operation *> needed;
+  auto need = [&](ValueRange values) {
+    for (Value value : values)
+      if (Operation *op = value.getDefiningOp(); op && loop->isProperAncestor(op))
+        needed.insert(op);
+  };
+  loop.getBody()->walk([&](Operation *op) {
+    if (loop->hasAttr("tt.num_stages") || isa<tt::DotScaledOp>(op))
+      need(op->getOperands());
+    else if (auto dot = dyn_cast<tt::DotOp>(op))
+      need({dot.getA(), dot.getB()});
+  });
+  for (size_t next = 0; next < needed.size(); ++next)
+    needed[next]->walk([&](Operation *op) { need(op->getOperands()); });
+  return llvm::filter_to_vector(
+      needed,
+      llvm::IsaPred<tt::LoadOp, tt::DescriptorLoadOp, tt::DescriptorGatherOp>);
+}
+
+/// The writes of `loop`, each with its pointer or descriptor.
+static SmallVector<std::pair<Operation *, Value>> getWrites(scf::ForOp loop) {
+  SmallVector<std::pair<Operation *, Value>> writes;
+  loop.getBody()->walk([&](MemoryEffectOpInterface op) {
+    SmallVector<MemoryEffects::EffectInstance> effects;
+    op.getEffects(effects);
+    for (const MemoryEffects::EffectInstance &effect : effects)
+      if (isa<MemoryEffects::Write>(effect.getEffect()) && effect.getValue())
+        writes.emplace_back(op, effect.getValue());
+  });
+  return writes;
+}
+
+static Detector loadPastStore("pipeline-load-past-store", [](Search &search) {
+  for (auto loop : search.all<scf::ForOp>()) {
+    auto own = loop->getAttrOfType<IntegerAttr>("tt.num_stages");
+    Overtaking overtaking{loop, own ? int(own.getInt()) : search.numStages,
+                          graft::IndexAnalysis()};
+    bool isOuter = !loop.getBody()->getOps<scf::ForOp>().empty();
+    if (overtaking.stages < 2 || (isOuter && !loop->hasAttr("tt.flatten")))
+      continue;
+    auto writes = getWrites(loop);
+    for (Operation *load : getPrefetchedLoads(loop)) {
+      auto arrays = graft::getPointerOrigins(load->getOperand(0));
+      bool isAffected = llvm::any_of(writes, [&](auto write) {
+        return llvm::any_of(graft::getPointerOrigins(write.second),
+                            [&](BlockArgument array) {
+                              return llvm::is_contained(arrays, array);
+                            }) &&
+               overtaking.mayMiss(load, write.first, write.second);
+      });
+      if (isAffected && search.hit(load))
+        loop.walk([](scf::ForOp each) {
+          each->setAttr("tt.num_stages", Builder(each).getI32IntegerAttr(1));
+        });
+    }
+  }
+});
+
+} // namespace errata

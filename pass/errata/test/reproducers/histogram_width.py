@@ -1,0 +1,16 @@
+import numpy as np
+import triton
+import triton.language as tl
+from cases import BF16, E4M3, E5M2, RELEASE, Case, Descriptor, integers
+
+
+@triton.jit
+def kernel(out, src):
+    tl.store(out + tl.arange(0, 256), tl.histogram(tl.load(src + tl.arange(0, 1024)), 256))
+
+
+def cases():
+    for dtype in np.uint8, np.int16, np.int64, np.int32:
+        x = integers(1024, low=0, high=256, dtype=dtype)
+        want = np.bincount(x, minlength=256).astype(np.int32)
+        yield Case(dtype.__name__, kernel, want, (x,), hit=dtype is not np.int32)

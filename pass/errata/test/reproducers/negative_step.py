@@ -1,0 +1,36 @@
+import numpy as np
+import triton
+import triton.language as tl
+from cases import BF16, E4M3, E5M2, RELEASE, Case, Descriptor, integers
+
+
+@triton.jit
+def visit(out, start, stop, step):
+    count = 0
+    for i in range(start, stop, step):
+        tl.store(out + count, i)
+        count += 1
+
+
+@triton.jit
+def kernel(out, start, stop, step, FORM: tl.constexpr):
+    if FORM == "programs":
+        step = tl.num_programs(0) * 3
+    elif FORM == "assumed":
+        tl.assume(step > 0)
+    elif FORM == "variable":
+        step = -4
+    visit(out, start, stop, step)
+
+
+def cases():
+    for name, form, bounds in [
+        ("down", "argument", (20, -7, -3)),
+        ("up", "argument", (-5, 20, 3)),
+        ("empty", "argument", (3, 9, -2)),
+        ("variable", "variable", (20, 2, -4)),
+        ("programs", "programs", (2, 20, 3)),
+        ("assumed", "assumed", (2, 20, 3)),
+    ]:
+        want = np.int32([*range(*bounds), *[0] * 16][:16])
+        yield Case(name, kernel, want, bounds, {"FORM": form}, hit=form in ("argument", "variable"))

@@ -1,0 +1,36 @@
+import numpy as np
+import triton
+import triton.language as tl
+from cases import BF16, E4M3, E5M2, RELEASE, Case, Descriptor, integers
+
+
+@triton.jit
+def rows(out, n, pitch, AHEAD: tl.constexpr, STAGES: tl.constexpr):
+    at = out + tl.arange(0, 512)
+    for _ in tl.range(n, num_stages=STAGES):
+        tl.store(at + AHEAD * 512, tl.load(at) + 3)
+        at += pitch if AHEAD == 0 else 512
+
+
+@triton.jit
+def powers(out, matrix, n):
+    cell = tl.arange(0, 32)[:, None] * 32 + tl.arange(0, 32)[None, :]
+    factor = tl.load(matrix + cell)
+    for step in range(n):
+        product = tl.dot(tl.load(out + step * 1024 + cell), factor)
+        tl.store(out + (step + 1) * 1024 + cell, product.to(tl.float16))
+        tl.debug_barrier()
+
+
+def cases():
+    start = integers(9, 512, dtype=np.int32)
+    for name, ahead, stages, hit in ("next-row", 1, 4, True), ("two-rows-on", 2, 4, True), ("in-place", 0, 4, False), ("one-stage", 1, 1, False):
+        want = start.copy()
+        for row in range(6):
+            want[row + ahead] = want[row] + 3
+        constants = {"AHEAD": ahead, "STAGES": stages}
+        yield Case(name, rows, want, (6, 512), constants, hit=hit, initial=start)
+    start = integers(6, 32, 32, dtype=np.float16)
+    shift = np.roll(np.eye(32, dtype=np.float16), 1, 1)
+    want = np.stack([np.roll(start[0], step, 1) for step in range(6)])
+    yield Case("through-a-dot", powers, want, (shift, 5), initial=start)

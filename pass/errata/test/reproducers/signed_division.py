@@ -1,0 +1,41 @@
+import numpy as np
+import triton
+import triton.language as tl
+from cases import BF16, E4M3, E5M2, RELEASE, Case, Descriptor, integers
+
+
+@triton.jit
+def kernel(out, table, shift, FORM: tl.constexpr):
+    i = tl.arange(0, 2048)
+    if FORM == "quotient":
+        tl.store(out + i, (i + shift) // 4)
+    elif FORM == "remainder":
+        tl.store(out + i, tl.load(table + 16 + (i + shift) % 16))
+    elif FORM == "matrix":
+        column = tl.arange(0, 64)[None, :]
+        row = tl.arange(0, 32)[:, None]
+        tl.store(out + row * 64 + column, (column - row * 16).to(tl.int64) // 8)
+    elif FORM == "carried":
+        moving = i
+        for _ in range(shift, 0, 512):
+            moving -= 512
+        tl.store(out + i, moving // 4)
+    elif FORM == "assumed":
+        tl.assume(shift >= 0)
+        tl.store(out + i, (i + shift) // 4)
+    else:
+        tl.store(out + i, (tl.program_id(0) // shift * 2048 + i) % shift)
+
+
+def cases():
+    i, table = np.arange(2048), np.arange(64, dtype=np.int32)
+    for form, shift, want in [
+        ("quotient", -1024, np.trunc((i - 1024) / 4)),
+        ("remainder", -1024, 16 + np.fmod(i - 1024, 16)),
+        ("matrix", 0, np.trunc((i % 64 - i // 64 * 16) / 8)),
+        ("carried", -1024, np.trunc((i - 1024) / 4)),
+        ("assumed", 1024, (i + 1024) // 4),
+        ("from-program-id", 48, i % 48),
+    ]:
+        hit = shift <= 0
+        yield Case(form, kernel, want.astype(np.int32), (table, shift), {"FORM": form}, hit=hit)
