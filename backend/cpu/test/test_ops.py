@@ -107,6 +107,8 @@ def test_combiners_with_branches():
 
 def test_half_precision_sums_do_not_stall():
     apply("tl.sum(x, 0)", np.ones((4096, 8), np.float16), np.full(8, 4096, np.float16))
+    counts = np.arange(1, 4097).astype(np.float16)[:, None].repeat(8, 1)
+    apply("tl.cumsum(x, 0)", np.ones_like(counts), counts)
 
 
 @pytest.mark.parametrize("dtype", ["int8", "float16", "float32", "float64"])

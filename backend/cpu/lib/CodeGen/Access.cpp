@@ -76,12 +76,11 @@ static void checkLoad(Kernel &k, Operation *op, Reg first, Reg stride,
 
 static void storeChecked(Kernel &k, Operation *op, Reg first, Reg stride,
                          unsigned count, Reg value) {
-  Variable values = k.makeVariable(value->getType());
-  k.write(values, value);
+  k.b.CreateAlignedStore(value, k.spareSpace, llvm::Align(1));
   k.callRuntime("graft_checked_store",
                 {k.describe(op), getOrigin(k, op), first, stride,
                  k.index(count), k.b.getInt32(getElementBytes(getPointee(op))),
-                 values.address});
+                 k.spareSpace});
 }
 
 static Reg loadOne(Kernel &k, Operation *op, Reg pointer) {
@@ -279,8 +278,7 @@ void Access::storeStrided(Reg first, unsigned width, Reg value) const {
 Reg Access::accessEachLane(const Point &point, unsigned width, Reg on,
                            Reg value) const {
   auto &b = k.b;
-  Variable values = k.makeVariable(value->getType());
-  k.write(values, value);
+  b.CreateAlignedStore(value, k.laneSpace, llvm::Align(1));
   Variable left = k.makeVariable(b.getInt64Ty());
   k.write(left, on ? b.CreateZExt(getBits(k, on), b.getInt64Ty())
                    : b.getInt(APInt::getLowBitsSet(64, width)));
@@ -300,7 +298,7 @@ Reg Access::accessEachLane(const Point &point, unsigned width, Reg on,
   if (row.group > 1)
     here[row.inner].base = b.CreateURem(lane, k.index(row.group));
   Reg where = Lanes(k).get(pointer, here);
-  Reg slot = b.CreateGEP(type, values.address, lane);
+  Reg slot = b.CreateGEP(type, k.laneSpace, lane);
   if (isa<tt::LoadOp>(op))
     b.CreateStore(loadOne(k, op, where), slot);
   else
@@ -308,7 +306,7 @@ Reg Access::accessEachLane(const Point &point, unsigned width, Reg on,
   k.write(left, b.CreateAnd(bits, b.CreateSub(bits, k.index(1))));
   b.CreateBr(head);
   b.SetInsertPoint(done);
-  return k.read(values);
+  return b.CreateAlignedLoad(value->getType(), k.laneSpace, llvm::Align(1));
 }
 
 Reg Access::load(Lanes &lanes, const Point &point, Span span) const {
@@ -389,10 +387,12 @@ void Access::store(Lanes &lanes, const Point &point, Span span,
   k.emitIf(
       k.b.CreateAnd(hasStride(width, span), isAllOn(k, isMasked ? nullptr : on)),
       [&] {
-        if (isMasked)
-          k.b.CreateMaskedStore(value, first, llvm::Align(1), on);
-        else
-          storeStrided(first, width, value);
+        // Masked stores are slow on some processors even with every lane on.
+        k.emitIf(
+            isMasked && span == Span::Edge ? k.b.getFalse()
+                                           : isAllOn(k, isMasked ? on : nullptr),
+            [&] { storeStrided(first, width, value); },
+            [&] { k.b.CreateMaskedStore(value, first, llvm::Align(1), on); });
       },
       [&] {
         if (hasPeriods())

@@ -110,13 +110,13 @@ Reg Pointers::areConsecutive() const {
   return follow(llvm::to_vector(llvm::seq(static_cast<int>(width))));
 }
 
-/// Lanes that are off point to a spare variable, so that none needs a branch.
+/// Lanes that are off point to spare memory, so that none needs a branch.
 static Pointers divert(Kernel &k, Reg pointers, Reg mask, int64_t bytes,
                        unsigned width) {
   if (mask)
     pointers = k.b.CreateSelect(
         mask, k.spread(pointers, width),
-        k.spread(k.makeVariable(k.b.getInt64Ty()).address, width));
+        k.spread(k.spareSpace, width));
   return {k, pointers, bytes, width};
 }
 

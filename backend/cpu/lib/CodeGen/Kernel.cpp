@@ -48,6 +48,9 @@ Kernel::Kernel(tt::FuncOp source, llvm::Module &module, const Machine &machine,
   function->addFnAttr(llvm::Attribute::NoUnwind);
   program = function->getArg(1);
   b.SetInsertPoint(makeBlock("entry"));
+  llvm::Type *widest = llvm::FixedVectorType::get(b.getInt64Ty(), kMaxWidth);
+  laneSpace = makeVariable(widest).address;
+  spareSpace = makeVariable(widest).address;
   scratchBase = b.CreateLoad(
       pointer, b.CreatePtrAdd(program, index(offsetof(Program, scratch))),
       "scratch");

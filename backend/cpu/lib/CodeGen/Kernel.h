@@ -19,6 +19,8 @@ namespace graft::cpu {
 using Reg = llvm::Value *;
 
 constexpr int64_t kCacheLine = 64;
+constexpr unsigned kLaneBits = 6;
+constexpr unsigned kMaxWidth = 1 << kLaneBits;
 
 /// Where a block is in scratch memory. Strides count elements.
 struct Buffer {
@@ -109,6 +111,10 @@ public:
   llvm::Function *function;
   Reg program;
   Scratch scratch;
+  /// Stack memory, shared to keep the frame small: a vector whose lanes are
+  /// taken one at a time, and one for values to pass on or to throw away.
+  Reg laneSpace;
+  Reg spareSpace;
   DenseMap<Value, Reg> scalars;
   DenseMap<Value, Buffer> buffers;
   /// By the op whose loop is to prefetch them.

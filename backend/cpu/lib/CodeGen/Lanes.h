@@ -9,9 +9,6 @@
 
 namespace graft::cpu {
 
-constexpr unsigned kLaneBits = 6;
-constexpr unsigned kMaxWidth = 1 << kLaneBits;
-
 /// A position for each lane: `base`, plus `steps[i]` for each bit `i` set in
 /// the lane's number. Extents are powers of two, and in a block's coordinates
 /// the summands share no bit, so a reshape only deals the bits out anew.

@@ -56,25 +56,29 @@ static void simplify(tt::FuncOp kernel) {
 
 /// A GPU adds narrow floats in a tree. Adding them in a row is as accurate only
 /// in a wider type.
-static void widenReduction(tt::ReduceOp reduce) {
-  Operation *combiner = reduce.getSingleCombiner();
-  if (!isa_and_present<arith::AddFOp, arith::MaxNumFOp, arith::MinNumFOp>(
-          combiner))
+static void widenReduction(Operation *op) {
+  if (!isa<tt::ReduceOp, tt::ScanOp>(op) || op->getNumOperands() != 1)
     return;
-  Type narrow = combiner->getResult(0).getType();
-  if (narrow.getIntOrFloatBitWidth() >= 32)
+  Block &body = op->getRegion(0).front();
+  Operation *combiner = &body.front();
+  Type narrow = body.getArgument(0).getType();
+  if (!isa<arith::AddFOp, arith::MaxNumFOp, arith::MinNumFOp>(combiner) ||
+      combiner->getNextNode() != body.getTerminator() ||
+      !llvm::equal(combiner->getOperands(), body.getArguments()) ||
+      combiner->use_empty() || narrow.getIntOrFloatBitWidth() >= 32)
     return;
-  ImplicitLocOpBuilder b(reduce.getLoc(), reduce);
+  ImplicitLocOpBuilder b(op->getLoc(), op);
   Type wide = b.getF32Type();
-  auto widened = tt::ReduceOp::create(
-      b, convertFloat(b, reduce.getSrcs()[0], wide), reduce.getAxis());
-  widened.getCombineOp().takeBody(reduce.getCombineOp());
-  for (Value argument : widened.getCombineOp().getArguments())
+  op->setOperand(0, convertFloat(b, op->getOperand(0), wide));
+  for (Value argument : body.getArguments())
     argument.setType(wide);
   combiner->getResult(0).setType(wide);
-  reduce->getResult(0).replaceAllUsesWith(
-      convertFloat(b, widened->getResult(0), narrow));
-  reduce.erase();
+  Value result = op->getResult(0);
+  result.setType(isBlock(result) ? RankedTensorType::get(getShape(result), wide)
+                                 : wide);
+  b.setInsertionPointAfter(op);
+  Value rounded = convertFloat(b, result, narrow);
+  result.replaceAllUsesExcept(rounded, rounded.getDefiningOp());
 }
 
 tt::FuncOp prepare(ModuleOp module, const Options &options) {
