@@ -16,13 +16,12 @@ config.test_exec_root = tempfile.mkdtemp(prefix="graft-lit-")
 
 
 def package_folder(name):
-    return Path(importlib.util.find_spec(name).origin).parent
+    return Path(importlib.util.find_spec(name).submodule_search_locations[0])
 
 
 tools = [package_folder(name) / "bin" for name in ("triton_graft", "triton_graft_cpu")]
 tools.append(Path(os.environ.get("GRAFT_MLIR_ROOT", "/usr/lib/llvm-22"), "bin"))
 config.environment["PATH"] = os.pathsep.join([*map(str, tools), os.environ["PATH"]])
 for name in ("split", "intensity", "errata", "tile"):
-    if importlib.util.find_spec(f"triton_graft_{name}"):
-        plugin = package_folder(f"triton_graft_{name}") / f"lib{name}.so"
-        config.substitutions.append((f"%{name}", str(plugin)))
+    plugin = package_folder(f"triton_graft_{name}") / f"lib{name}.so"
+    config.substitutions.append((f"%{name}", str(plugin)))

@@ -1,7 +1,7 @@
 //===- MaterializeOps.cpp - Turns placeholder calls into dialect ops ------===//
 //
 // Triton's front end cannot build an op that it does not know, so it calls a
-// function named `graft_op_<dialect>_<digest>_<hex>` instead. The hex digits
+// function named `graft_op_<digest>_<hex>` instead. The hex digits
 // spell the op's name, a space and its attribute dictionary.
 //
 //===----------------------------------------------------------------------===//

@@ -17,7 +17,7 @@ mlir::LogicalResult inlineCalls(mlir::ModuleOp module, bool force = false);
 /// `graft-inline`, which runs `inlineCalls`.
 std::unique_ptr<mlir::Pass> createInlinePass(bool force = false);
 
-/// `graft-materialize-ops`: turns the calls that `triton_graft.language.call_op`
+/// `graft-materialize-ops`: turns the calls that `triton_graft.language`
 /// emits into the ops that they stand for.
 std::unique_ptr<mlir::Pass> createMaterializeOpsPass();
 

@@ -1,0 +1,71 @@
+# `make demo` and `make test` do all set-up. README.md lists the other targets.
+
+PYTHON ?= python3
+FOLDERS := support backend/cpu pass/split pass/intensity pass/errata dialect/tile \
+	extensions/compat tools
+RELEASES := 3.3 3.4 3.5 3.6 3.7 3.8 3.9
+# .venv has the newest release, which PyTorch brings.
+TESTED_RELEASES ?= 3.3 3.6
+
+TOOLS := .toolchain/bin
+UV := $(TOOLS)/uv --quiet
+export GRAFT_MLIR_ROOT ?= /usr/lib/llvm-22
+export CCACHE_SLOPPINESS := pch_defines,time_macros,include_file_mtime,include_file_ctime
+ifeq ($(origin CXX),default)
+export CXX := $(GRAFT_MLIR_ROOT)/bin/clang++
+export CC := $(GRAFT_MLIR_ROOT)/bin/clang
+endif
+
+# Installs the wheels in dist/ into the environment $(1), with the requirements $(2).
+install = test -d $(1) || $(UV) venv --seed --python $(TOOLS)/python $(1); \
+	$(UV) pip install --python $(1) --compile-bytecode $(2) \
+	$$(for wheel in dist/triton_graft_*.whl; do name=$${wheel\#dist/}; \
+		echo "--reinstall-package $${name%%-*} $$wheel"; done)
+
+.PHONY: demo test build env wheels lint matrix bench toolchain clean
+.NOTPARALLEL:
+
+demo: wheel-support wheel-backend/cpu wheel-pass/split
+	$(call install,.venv,numpy setuptools)
+	.venv/bin/python examples/quickstart.py
+
+test: build $(TESTED_RELEASES:%=test-env-%)
+	.venv/bin/python scripts/run_tests.py .venv $(TESTED_RELEASES:%=.venvs/%)
+
+matrix:
+	$(MAKE) test TESTED_RELEASES="$(RELEASES)"
+
+build: wheels
+	$(call install,.venv,torch matplotlib -r scripts/test-requirements.txt \
+		lit scikit-build-core 'dask[distributed]')
+
+env: wheels
+	$(if $(TRITON),,$(error name a release: make env TRITON=3.4))
+	$(call install,.venvs/$(TRITON),numpy setuptools 'triton==$(TRITON).*')
+
+test-env-%: wheels
+	$(call install,.venvs/$*,-r scripts/test-requirements.txt 'triton==$*.*')
+
+wheels: $(FOLDERS:%=wheel-%)
+	GRAFT_PIN_VERSIONS=1 $(UV) build --wheel --no-build-isolation --python $(TOOLS)/python -o dist .
+
+.PHONY: $(FOLDERS:%=wheel-%)
+$(FOLDERS:%=wheel-%): wheel-%: toolchain
+	$(UV) build --wheel --no-build-isolation --python $(TOOLS)/python -o dist $* \
+		-C build-dir=$(CURDIR)/build/$(notdir $*) -C cmake.define.CMAKE_EXPORT_COMPILE_COMMANDS=ON \
+		-C cmake.define.CMAKE_CXX_FLAGS_RELEASE=-O2 || { \
+		echo "The build failed. For the compiler's messages: ninja -C build/$(notdir $*)"; exit 1; }
+
+lint: wheels
+	scripts/lint.sh
+
+bench: build
+	.venv/bin/python backend/cpu/bench/run.py
+
+toolchain: $(TOOLS)/uv
+$(TOOLS)/uv: scripts/toolchain.sh
+	scripts/toolchain.sh $(PYTHON)
+	touch $@
+
+clean:
+	rm -rf build dist .venv .venvs .toolchain

@@ -1,0 +1,30 @@
+"""Makes the meta-package depend on each folder of the checkout, or on its wheel."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+from hatchling.metadata.plugin.interface import MetadataHookInterface
+
+FOLDERS = {
+    "core": "support",
+    "cpu": "backend/cpu",
+    "split": "pass/split",
+    "intensity": "pass/intensity",
+    "errata": "pass/errata",
+    "tile": "dialect/tile",
+    "compat": "extensions/compat",
+    "tools": "tools",
+}
+
+
+class Dependencies(MetadataHookInterface):
+    def update(self, metadata: dict[str, Any]) -> None:
+        # A wheel that is handed on must not refer to the folders that it was built from.
+        pinned = os.environ.get("GRAFT_PIN_VERSIONS")
+        metadata["dependencies"] = [
+            f"triton-graft-{name}=={metadata['version']}"
+            if pinned
+            else f"triton-graft-{name} @ {Path(self.root, folder).as_uri()}"
+            for name, folder in FOLDERS.items()
+        ]

@@ -1,0 +1,46 @@
+"""Runs lit, and each folder's tests in each of the given environments.
+
+Importing an extension switches it on, so each folder gets a process of its own. Tests that need
+PyTorch or build something run only in the first environment.
+"""
+
+import os
+import subprocess
+import sys
+import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+
+
+def run(job: tuple[Path, list[str]]) -> bool:
+    environment, arguments = job
+    path = f"{environment}/bin{os.pathsep}{os.environ['PATH']}"
+    variables = {**os.environ, "PATH": path, "GRAFT_TEST_ENVIRONMENTS": os.pathsep.join(sys.argv[1:])}
+    variables.pop("PYTHONDONTWRITEBYTECODE", None)
+    start = time.monotonic()
+    process = subprocess.run(
+        arguments, cwd=ROOT, env=variables, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+    )
+    summary = process.stdout if process.returncode else process.stdout.strip().split("\n")[-1]
+    seconds = time.monotonic() - start
+    print(f"{environment.name}: {arguments[-1]} ({seconds:.0f} s): {summary}", flush=True)
+    return process.returncode == 0
+
+
+def main() -> int:
+    environments = [Path(name).absolute() for name in sys.argv[1:]]
+    projects = [*ROOT.glob("[!.]*/pyproject.toml"), *ROOT.glob("[!.]*/*/pyproject.toml")]
+    folders = sorted(str(path.parent.relative_to(ROOT) / "test") for path in projects)
+    pytest = ["python", "-m", "pytest", "-q", "-p", "no:cacheprovider"]
+    jobs = [(environments[0], ["lit", "-sv", *folders]), (environments[0], [*pytest, "test"])]
+    jobs += [(environment, [*pytest, folder]) for environment in environments for folder in folders]
+    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+        failures = list(pool.map(run, jobs)).count(False)
+    print(f"{failures} of {len(jobs)} test runs failed")
+    return int(failures > 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,89 @@
+import argparse
+import importlib.util
+import os
+import platform
+import subprocess
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from .. import __version__, _bridge, _state
+from .._errors import GraftError
+
+
+def _triton() -> str:
+    import triton
+
+    return f"{triton.__version__} in {Path(triton.__file__).parent}"
+
+
+def _ptxas() -> str:
+    import triton
+
+    bundled = Path(triton.__file__).parent / "backends/nvidia/bin"
+    tools = [os.environ["TRITON_PTXAS_PATH"]] if "TRITON_PTXAS_PATH" in os.environ else []
+    tools += map(str, sorted(bundled.glob("ptxas*")))
+    versions = [subprocess.check_output([tool, "--version"], text=True) for tool in tools]
+    found = [
+        f"{Path(tool).name} {text.partition(', V')[2].split()[0]}"
+        for tool, text in zip(tools, versions)
+    ]
+    return ", ".join(found) or "none"
+
+
+def _devices() -> str:
+    devices = [f"{len(os.sched_getaffinity(0))} {platform.machine()} cores"]
+    if not importlib.util.find_spec("torch"):
+        return f"{devices[0]}; GPUs need PyTorch, which is not installed"
+    import torch
+
+    devices += map(torch.cuda.get_device_name, range(torch.cuda.device_count()))
+    return ", ".join(devices)
+
+
+def _round_trip() -> str:
+    from ._sample import compile_sample, parse_target
+
+    with _state.disabled():
+        kernel = compile_sample(parse_target("hip:gfx942"))
+    for stage in ("ttir", "ttgir"):
+        stock = str(_bridge.parse(kernel.asm[stage], _bridge.new_context()))
+        if _bridge.run_passes(kernel.asm[stage]) != stock:
+            raise GraftError(f"{stage} came back changed")
+    return "ttir and ttgir come back unchanged"
+
+
+def _extension(name: str) -> str:
+    import triton
+
+    from ._sample import compile_sample, parse_target
+
+    with _state.disabled():
+        _state.enable(name)
+        try:
+            is_backend = name in triton.backends.backends
+            kernel = compile_sample(parse_target(name if is_backend else "hip:gfx942"))
+        finally:
+            _state.switch({each.name: False for each in _state.active})
+    return f"compiles a kernel for {kernel.metadata.target.backend}"
+
+
+def _checks() -> Iterator[tuple[str, Callable[[], str]]]:
+    yield "graft", lambda: f"{__version__} on Python {platform.python_version()}"
+    yield from (("triton", _triton), ("ptxas", _ptxas), ("devices", _devices))
+    yield "bridge", _round_trip
+    for name in sorted(_state.installed()):
+        yield name, lambda name=name: _extension(name)  # type: ignore[misc]
+
+
+def main(argv: list[str]) -> int:
+    """Describe this installation, and test it."""
+    argparse.ArgumentParser("graft doctor", description=main.__doc__).parse_args(argv)
+    os.environ["TRITON_ALWAYS_COMPILE"] = "1"
+    status = 0
+    for name, check in _checks():
+        try:
+            print(f"ok      {name:<10} {check()}", flush=True)
+        except Exception as error:
+            print(f"FAILED  {name:<10} {type(error).__name__}: {error}", flush=True)
+            status = 1
+    return status
