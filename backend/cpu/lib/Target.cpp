@@ -122,7 +122,8 @@ Expected<std::string> assemble(StringRef assembly, TargetMachine &machine) {
   SourceMgr sources;
   sources.AddNewSourceBuffer(MemoryBuffer::getMemBufferCopy(assembly), SMLoc());
   MCContext context(machine.getTargetTriple(), machine.getMCAsmInfo(),
-                    machine.getMCRegisterInfo(), &subtarget, &sources, &options);
+                    machine.getMCRegisterInfo(), &subtarget, &sources,
+                    &options);
   std::unique_ptr<MCObjectFileInfo> sections(
       target.createMCObjectFileInfo(context, /*PIC=*/true));
   context.setObjectFileInfo(sections.get());

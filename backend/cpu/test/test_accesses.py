@@ -33,7 +33,9 @@ def copy_window(x, out, first, n, STRIDE: tl.constexpr):
     tl.store(out + i, tl.load(x + i * STRIDE, mask=inside) + 1, mask=inside)
 
 
-@pytest.mark.parametrize("dtype, stride", [("int8", 1), ("float16", 2), ("float32", 1), ("int64", 3)])
+@pytest.mark.parametrize(
+    "dtype, stride", [("int8", 1), ("float16", 2), ("float32", 1), ("int64", 3)]
+)
 def test_lanes_that_are_off_touch_no_page(dtype, stride):
     for at_end in (False, True):
         for first, n in [(0, 1), (0, 33), (3, 61), (37, 64), (64, 128), (255, 1)]:
@@ -181,3 +183,15 @@ def test_a_remark_names_each_general_access(monkeypatch, capfd):
     np.testing.assert_array_equal(out, ids)
     (remark,) = [line for line in capfd.readouterr().err.splitlines() if "general path" in line]
     assert f"test_accesses.py:{lookup.fn.__code__.co_firstlineno + 3}" in remark
+
+
+@triton.jit
+def number_tiles(out, width):
+    rows = (tl.program_id(1) * tl.num_programs(0) + tl.program_id(0)) * 4 + tl.arange(0, 4)
+    at = rows[:, None] * width + tl.program_id(2) * 16 + tl.arange(0, 16)[None, :]
+    tl.store(out + at, tl.load(out + at) + at)
+
+
+def test_programs_reordered_for_locality_each_run_once():
+    number_tiles[(2, 5, 3)](out := np.zeros((40, 48), np.int32), 48)
+    np.testing.assert_array_equal(out.ravel(), np.arange(out.size))

@@ -75,7 +75,10 @@ def test_batches(dtype, result, k):
 @triton.jit
 def scaled(a, a_scales, b, b_scales, c):
     x, y = tl.reshape(load(a, 1, 16, 32), (16, 32)), tl.reshape(load(b, 1, 64, 16), (64, 16))
-    s, t = tl.reshape(load(a_scales, 1, 16, 2), (16, 2)), tl.reshape(load(b_scales, 1, 16, 2), (16, 2))
+    s, t = (
+        tl.reshape(load(a_scales, 1, 16, 2), (16, 2)),
+        tl.reshape(load(b_scales, 1, 16, 2), (16, 2)),
+    )
     tl.store(c + tl.arange(0, 256), tl.ravel(tl.dot_scaled(x, s, "e2m1", y, t, "e4m3")))
 
 

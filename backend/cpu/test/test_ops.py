@@ -63,7 +63,9 @@ def test_integer_division_and_shifts_never_trap():
     )
     assert results["div"][:6].tolist() == [3, -3, -3, least, -715827882, 1]
     assert results["rem"][:6].tolist() == [1, -1, 1, 0, -2, 1]
-    np.testing.assert_array_equal(results["udiv"][:6], x.view(np.uint32)[:6] // y.view(np.uint32)[:6])
+    np.testing.assert_array_equal(
+        results["udiv"][:6], x.view(np.uint32)[:6] // y.view(np.uint32)[:6]
+    )
     assert results["wide"][3] == np.iinfo(np.int64).min
     assert results["left"].tolist() == [7, -14, least, 0, 0, 0, 0, 0]
     assert results["right"].tolist() == [7, -4, 0, -1, -1, 0, 0, 0]

@@ -22,7 +22,8 @@ namespace cl = llvm::cl;
 
 static cl::OptionCategory category("graft-cpu");
 static cl::opt<std::string> input(cl::Positional, cl::init("-"),
-                                  cl::desc("<generic TTIR>"), cl::cat(category));
+                                  cl::desc("<generic TTIR>"),
+                                  cl::cat(category));
 static cl::opt<std::string> prefix("o", cl::init("kernel"), cl::cat(category),
                                    cl::desc("Prefix of the output files"));
 static cl::opt<std::string> triple("triple", cl::cat(category),
@@ -112,7 +113,8 @@ static LogicalResult compile(ModuleOp source, llvm::TargetMachine &target) {
   });
 
   kernel.function->addFnAttr("target-cpu", target.getTargetCPU());
-  kernel.function->addFnAttr("target-features", target.getTargetFeatureString());
+  kernel.function->addFnAttr("target-features",
+                             target.getTargetFeatureString());
   kernel.function->addFnAttr("prefer-vector-width", "512");
   optimize(*kernel.function, kernel.pieces, target);
   writeStage("llir", [&](llvm::raw_ostream &os) { os << module; });
@@ -143,10 +145,9 @@ int main(int argc, char **argv) {
       exitOnError(createTarget(processor));
 
   llvm::SourceMgr sources;
-  sources.AddNewSourceBuffer(
-      exitOnError(
-          llvm::errorOrToExpected(llvm::MemoryBuffer::getFileOrSTDIN(input))),
-      llvm::SMLoc());
+  sources.AddNewSourceBuffer(exitOnError(llvm::errorOrToExpected(
+                                 llvm::MemoryBuffer::getFileOrSTDIN(input))),
+                             llvm::SMLoc());
   MLIRContext context(MLIRContext::Threading::DISABLED);
   graft::Report report(&context);
   OwningOpRef<ModuleOp> source = graft::importModule(sources, context);

@@ -247,7 +247,8 @@ std::optional<Index> IndexAnalysis::computeStep(Value next, Value carried) {
       step =
           step + getExact(View::of(addend)) * constant(getPointeeBytes(next));
     else
-      step = step + getIndex(addend) * constant(isa<arith::SubIOp>(op) ? -1 : 1);
+      step =
+          step + getIndex(addend) * constant(isa<arith::SubIOp>(op) ? -1 : 1);
   }
   return step;
 }

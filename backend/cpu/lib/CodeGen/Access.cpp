@@ -240,10 +240,18 @@ Reg Access::loadStrided(Reg first, unsigned width) const {
     return b.CreateVectorReverse(loadAt(vector, k.index(-last * bytes)));
   Reg result = llvm::PoisonValue::get(vector);
   if (step < 0 || step > kMaxShuffledStride) {
-    for (unsigned lane = 0; lane < width; ++lane)
-      result = b.CreateInsertElement(
-          result, loadAt(type, b.CreateMul(strideBytes, k.index(lane))), lane);
-    return result;
+    Variable chosen = k.makeVariable(vector);
+    k.emitIf(
+        b.CreateICmpEQ(strideBytes, k.index(bytes)),
+        [&] { k.write(chosen, loadAt(vector, k.index(0))); },
+        [&] {
+          for (unsigned lane = 0; lane < width; ++lane)
+            result = b.CreateInsertElement(
+                result, loadAt(type, b.CreateMul(strideBytes, k.index(lane))),
+                lane);
+          k.write(chosen, result);
+        });
+    return k.read(chosen);
   }
   for (int64_t part = 0; part < step; ++part) {
     // The last window ends at the last element, so no new page is touched.
@@ -254,8 +262,8 @@ Reg Access::loadStrided(Reg first, unsigned width) const {
       order.push_back(static_cast<int>(
           offset >= 0 && offset < width ? width + offset : lane));
     }
-    result = b.CreateShuffleVector(result, loadAt(vector, k.index(from * bytes)),
-                                   order);
+    result = b.CreateShuffleVector(
+        result, loadAt(vector, k.index(from * bytes)), order);
   }
   return result;
 }
@@ -264,15 +272,18 @@ void Access::storeStrided(Reg first, unsigned width, Reg value) const {
   auto &b = k.b;
   if (k.options.check) {
     storeChecked(k, op, first, strideBytes, width, value);
-  } else if (isContiguous()) {
-    b.CreateAlignedStore(value, first, llvm::Align(1));
-  } else {
-    for (unsigned lane = 0; lane < width; ++lane)
-      b.CreateAlignedStore(
-          b.CreateExtractElement(value, lane),
-          b.CreatePtrAdd(first, b.CreateMul(strideBytes, k.index(lane))),
-          llvm::Align(1));
+    return;
   }
+  k.emitIf(
+      b.CreateICmpEQ(strideBytes, k.index(bytes)),
+      [&] { b.CreateAlignedStore(value, first, llvm::Align(1)); },
+      [&] {
+        for (unsigned lane = 0; lane < width; ++lane)
+          b.CreateAlignedStore(
+              b.CreateExtractElement(value, lane),
+              b.CreatePtrAdd(first, b.CreateMul(strideBytes, k.index(lane))),
+              llvm::Align(1));
+      });
 }
 
 Reg Access::accessEachLane(const Point &point, unsigned width, Reg on,
@@ -323,10 +334,10 @@ Reg Access::load(Lanes &lanes, const Point &point, Span span) const {
     return emitScalarLoad(k, op, lanes.get(pointer, point), on, other);
   other = k.spread(k.toMemory(other), width);
   if (!isLinear())
-    return k.fromMemory(
-        k.options.check ? accessEachLane(point, width, on, other)
-                        : gather(k, lanes.get(pointer, point), on, other),
-        element);
+    return k.fromMemory(k.options.check
+                            ? accessEachLane(point, width, on, other)
+                            : gather(k, lanes.get(pointer, point), on, other),
+                        element);
 
   Reg first = getAddress(point);
   Reg isFast = hasStride(width, span);
@@ -338,8 +349,8 @@ Reg Access::load(Lanes &lanes, const Point &point, Span span) const {
           b.CreateAnd(b.CreatePtrToInt(first, b.getInt64Ty()), kPageBytes - 1);
       isSafe = b.CreateOr(
           isSafe, b.CreateAnd(b.CreateIsNotNull(getBits(k, on)),
-                              b.CreateICmpULE(
-                                  inPage, k.index(kPageBytes - width * bytes))));
+                              b.CreateICmpULE(inPage, k.index(kPageBytes -
+                                                              width * bytes))));
     }
     isFast = b.CreateAnd(isFast, isSafe);
   }
@@ -357,8 +368,9 @@ Reg Access::load(Lanes &lanes, const Point &point, Span span) const {
       },
       [&] {
         Lanes inside = lanes;
-        k.write(result, hasPeriods() ? gather(k, inside.get(pointer, point), on, other)
-                                     : accessEachLane(point, width, on, other));
+        k.write(result, hasPeriods()
+                            ? gather(k, inside.get(pointer, point), on, other)
+                            : accessEachLane(point, width, on, other));
       },
       /*isLikely=*/true);
   return k.fromMemory(k.read(result), element);
@@ -385,12 +397,14 @@ void Access::store(Lanes &lanes, const Point &point, Span span,
   Reg first = getAddress(point);
   bool isMasked = on && hasMaskedForm();
   k.emitIf(
-      k.b.CreateAnd(hasStride(width, span), isAllOn(k, isMasked ? nullptr : on)),
+      k.b.CreateAnd(hasStride(width, span),
+                    isAllOn(k, isMasked ? nullptr : on)),
       [&] {
         // Masked stores are slow on some processors even with every lane on.
         k.emitIf(
-            isMasked && span == Span::Edge ? k.b.getFalse()
-                                           : isAllOn(k, isMasked ? on : nullptr),
+            isMasked && span == Span::Edge
+                ? k.b.getFalse()
+                : isAllOn(k, isMasked ? on : nullptr),
             [&] { storeStrided(first, width, value); },
             [&] { k.b.CreateMaskedStore(value, first, llvm::Align(1), on); });
       },

@@ -13,7 +13,8 @@ static SmallVector<Slot> makeSlots(Kernel &k, ValueRange values) {
   for (Value value : values) {
     if (isBlock(value))
       slots.push_back(
-          {{}, k.scratch.allocate(getElementTypeOrSelf(value), getShape(value))});
+          {{},
+           k.scratch.allocate(getElementTypeOrSelf(value), getShape(value))});
     else
       slots.push_back({k.makeVariable(k.getType(value.getType())), {}});
   }
@@ -84,7 +85,8 @@ static void emitBlocks(Kernel &k, Region &region, ArrayRef<Slot> results) {
   b.SetInsertPoint(exit);
 }
 
-SmallVector<Reg> emitRegion(Kernel &k, Region &region, ArrayRef<Reg> arguments) {
+SmallVector<Reg> emitRegion(Kernel &k, Region &region,
+                            ArrayRef<Reg> arguments) {
   for (auto [argument, value] : llvm::zip(region.getArguments(), arguments))
     k.scalars[argument] = value;
   Block &exit = *llvm::find_if(
@@ -92,7 +94,8 @@ SmallVector<Reg> emitRegion(Kernel &k, Region &region, ArrayRef<Reg> arguments) 
   ValueRange results = exit.getTerminator()->getOperands();
   if (isVectorizable(region)) {
     Scheduler(k).emitOps(exit);
-    return llvm::map_to_vector(results, [&](Value v) { return k.scalars.at(v); });
+    return llvm::map_to_vector(results,
+                               [&](Value v) { return k.scalars.at(v); });
   }
   SmallVector<Slot> slots = makeSlots(k, results);
   emitBlocks(k, region, slots);
@@ -221,7 +224,8 @@ void Scheduler::emitWhile(scf::WhileOp loop) {
     test.emitOps(*loop.getBeforeBody());
     test.assign(after, loop.getConditionOp().getArgs());
   }
-  b.CreateCondBr(k.scalars.at(loop.getConditionOp().getCondition()), body, done);
+  b.CreateCondBr(k.scalars.at(loop.getConditionOp().getCondition()), body,
+                 done);
 
   b.SetInsertPoint(body);
   bind(k, loop.getAfterArguments(), after);

@@ -155,8 +155,7 @@ void DotEmitter::emit() {
       });
     else
       forEachColumn([&](Reg column) {
-        forEachRow(
-            [&](Reg row, int64_t rows) { emit(row, column, rows); });
+        forEachRow([&](Reg row, int64_t rows) { emit(row, column, rows); });
       });
   });
 }
@@ -193,10 +192,10 @@ void emitTileTranspose(Kernel &k, tt::TransOp trans) {
   unsigned along = getInnerDim(shape);
   unsigned across = source.dims[getInnerDim(getShape(source.value))];
   int64_t bytes = getElementBytes(trans.getType());
-  auto side =
-      static_cast<unsigned>(std::min({16 / bytes, shape[along], shape[across]}));
-  auto width = static_cast<unsigned>(std::min<int64_t>(
-      shape[along], side * k.machine.vectorBytes / 16));
+  auto side = static_cast<unsigned>(
+      std::min({16 / bytes, shape[along], shape[across]}));
+  auto width = static_cast<unsigned>(
+      std::min<int64_t>(shape[along], side * k.machine.vectorBytes / 16));
   llvm::raw_string_ostream(k.summary)
       << "transpose in tiles of " << side << "x" << width << "\n";
 

@@ -45,9 +45,9 @@ static Reg loadAtomically(Kernel &k, llvm::Type *type, Reg pointer) {
 }
 
 static Reg compareAndSwap(Kernel &k, Reg pointer, Reg expected, Reg value) {
-  Reg pair = k.b.CreateAtomicCmpXchg(pointer, asBits(k, expected),
-                                     asBits(k, value), llvm::MaybeAlign(),
-                                     kOrdering, kOrdering);
+  Reg pair =
+      k.b.CreateAtomicCmpXchg(pointer, asBits(k, expected), asBits(k, value),
+                              llvm::MaybeAlign(), kOrdering, kOrdering);
   return k.b.CreateBitOrPointerCast(k.b.CreateExtractValue(pair, 0),
                                     value->getType());
 }
@@ -99,8 +99,8 @@ static Reg poll(Kernel &k, Reg pointer, Reg expected, Reg started, Reg budget) {
     k.emitIf(b.CreateNot(isSeen), [&] { k.callRuntime("graft_yield", {}); });
     if (!budget)
       return isSeen;
-    return b.CreateOr(isSeen,
-                      b.CreateICmpUGE(b.CreateSub(readClock(k), started), budget));
+    return b.CreateOr(
+        isSeen, b.CreateICmpUGE(b.CreateSub(readClock(k), started), budget));
   });
   return isSeen;
 }
@@ -160,8 +160,9 @@ void emitAtomic(Kernel &k, Operation *op) {
 
   auto perform = [&](ArrayRef<Reg> x) -> Reg {
     if (k.options.check)
-      k.callRuntime("graft_check_atomic", {k.describe(op), getOrigin(k, op), x[0],
-                                           b.getInt32(getElementBytes(element))});
+      k.callRuntime("graft_check_atomic",
+                    {k.describe(op), getOrigin(k, op), x[0],
+                     b.getInt32(getElementBytes(element))});
     if (auto rmw = dyn_cast<tt::AtomicRMWOp>(op))
       return update(k, rmw, x[0], x[1]);
     if (isa<tt::AtomicCASOp>(op))
@@ -266,13 +267,15 @@ void emitHistogram(Kernel &k, tt::HistogramOp histogram) {
   b.CreateMemSet(k.getAddress(bins, k.index(0)), b.getInt8(0),
                  count * getElementBytes(bins.element), llvm::MaybeAlign());
   forEachElement(k, histogram.getSrc(), [&](Lanes &lanes, const Point &point) {
-    Reg bin = b.CreateZExt(lanes.get(histogram.getSrc(), point), b.getInt64Ty());
+    Reg bin =
+        b.CreateZExt(lanes.get(histogram.getSrc(), point), b.getInt64Ty());
     Reg counts = b.CreateICmpULT(bin, k.index(count));
     if (Value mask = histogram.getMask())
       counts = b.CreateAnd(counts, lanes.get(mask, point));
     Point slot{Coord{b.CreateAnd(bin, count - 1)}};
-    lanes.write(bins, slot,
-                b.CreateAdd(lanes.read(bins, slot), b.CreateZExt(counts, type)));
+    lanes.write(
+        bins, slot,
+        b.CreateAdd(lanes.read(bins, slot), b.CreateZExt(counts, type)));
   });
 }
 

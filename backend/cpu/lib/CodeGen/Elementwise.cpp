@@ -44,8 +44,8 @@ Reg emitConstant(Kernel &k, Operation *op) {
 static Reg emitDivision(Kernel &k, Reg x, Reg y, bool isSigned,
                         bool isRemainder) {
   auto &b = k.b;
-  Reg negates = isSigned ? b.CreateICmpEQ(y, integer(y, -1))
-                         : b.CreateICmpNE(y, y);
+  Reg negates =
+      isSigned ? b.CreateICmpEQ(y, integer(y, -1)) : b.CreateICmpNE(y, y);
   y = b.CreateSelect(b.CreateOr(b.CreateIsNull(y), negates), integer(y, 1), y);
   Reg quotient;
   if (x->getType()->isVectorTy() && getBits(x) <= 32 &&
@@ -53,10 +53,11 @@ static Reg emitDivision(Kernel &k, Reg x, Reg y, bool isSigned,
     // No processor here divides vectors of integers, and doubles are exact.
     llvm::Type *real = getTypeLike(b.getDoubleTy(), x);
     auto convert = isSigned ? Instruction::SIToFP : Instruction::UIToFP;
-    quotient = b.CreateCast(isSigned ? Instruction::FPToSI : Instruction::FPToUI,
-                            b.CreateFDiv(b.CreateCast(convert, x, real),
-                                         b.CreateCast(convert, y, real)),
-                            x->getType());
+    quotient =
+        b.CreateCast(isSigned ? Instruction::FPToSI : Instruction::FPToUI,
+                     b.CreateFDiv(b.CreateCast(convert, x, real),
+                                  b.CreateCast(convert, y, real)),
+                     x->getType());
     if (isRemainder)
       return b.CreateSub(x, b.CreateMul(quotient, y));
   } else if (isRemainder) {
@@ -92,8 +93,9 @@ static Reg emitFloatToInteger(Kernel &k, Reg x, llvm::Type *type,
   Reg raised = b.CreateSelect(b.CreateFCmpOGT(x, least), x, least);
   Reg result =
       isSigned ? b.CreateFPToSI(raised, type) : b.CreateFPToUI(raised, type);
-  Reg greatest = llvm::ConstantInt::get(
-      type, isSigned ? APInt::getSignedMaxValue(bits) : APInt::getMaxValue(bits));
+  Reg greatest =
+      llvm::ConstantInt::get(type, isSigned ? APInt::getSignedMaxValue(bits)
+                                            : APInt::getMaxValue(bits));
   result = b.CreateSelect(b.CreateFCmpOGE(x, real(limit)), greatest, result);
   return b.CreateSelect(b.CreateFCmpORD(x, x), result, integer(result, 0));
 }
@@ -258,8 +260,8 @@ Reg emitElementwise(Kernel &k, Operation *op, ArrayRef<Reg> operands) {
   for (Reg operand : operands)
     if (auto *vector = dyn_cast<llvm::FixedVectorType>(operand->getType()))
       width = vector->getNumElements();
-  auto x = llvm::map_to_vector(operands,
-                               [&](Reg r) { return k.spread(r, width); });
+  auto x =
+      llvm::map_to_vector(operands, [&](Reg r) { return k.spread(r, width); });
   if (isa<arith::SelectOp>(op))
     return k.b.CreateSelect(operands[0], x[1], x[2]);
   if (Reg result = emitOnBits(k, op, x))

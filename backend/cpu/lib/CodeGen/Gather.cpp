@@ -75,8 +75,8 @@ SmallVector<int> Pointers::guessPattern() const {
   SmallVector<int> pattern;
   std::optional<APInt> first;
   for (unsigned lane = 0; guess && lane < width; ++lane) {
-    auto *offset =
-        dyn_cast_if_present<llvm::ConstantInt>(guess->getAggregateElement(lane));
+    auto *offset = dyn_cast_if_present<llvm::ConstantInt>(
+        guess->getAggregateElement(lane));
     if (!offset)
       return consecutive;
     first = first.value_or(offset->getValue());
@@ -101,8 +101,10 @@ Reg Pointers::follow(ArrayRef<int> pattern) const {
       b.CreateICmpEQ(b.CreateSub(offsets, llvm::ConstantVector::get(distances)),
                      k.spread(first, width));
   // Offsets that wrap around are not neighbours.
-  APInt limit = APInt::getSignedMaxValue(type->getBitWidth()) - kMaxSpread * width;
-  return b.CreateAnd({isAllOn(k, equal), b.CreateICmpSLT(first, b.getInt(limit)),
+  APInt limit =
+      APInt::getSignedMaxValue(type->getBitWidth()) - kMaxSpread * width;
+  return b.CreateAnd({isAllOn(k, equal),
+                      b.CreateICmpSLT(first, b.getInt(limit)),
                       b.CreateICmpSGT(first, b.getInt(-limit))});
 }
 
@@ -114,9 +116,8 @@ Reg Pointers::areConsecutive() const {
 static Pointers divert(Kernel &k, Reg pointers, Reg mask, int64_t bytes,
                        unsigned width) {
   if (mask)
-    pointers = k.b.CreateSelect(
-        mask, k.spread(pointers, width),
-        k.spread(k.spareSpace, width));
+    pointers = k.b.CreateSelect(mask, k.spread(pointers, width),
+                                k.spread(k.spareSpace, width));
   return {k, pointers, bytes, width};
 }
 
@@ -151,8 +152,9 @@ Reg gather(Kernel &k, Reg pointers, Reg mask, Reg other) {
           lane);
     k.write(result, mask ? b.CreateSelect(mask, values, other) : values);
   };
-  k.emitIf(k.options.general ? b.getFalse()
-                             : b.CreateAnd(all.follow(pattern), isAllOn(k, mask)),
+  k.emitIf(k.options.general
+               ? b.getFalse()
+               : b.CreateAnd(all.follow(pattern), isAllOn(k, mask)),
            loadWindow, loadEach);
   return k.read(result);
 }

@@ -22,7 +22,8 @@ Point getFirstLane(Point point) {
 Reg concatenate(Kernel &k, Reg low, Reg high) {
   if (auto *type = dyn_cast<llvm::FixedVectorType>(low->getType()))
     return k.b.CreateShuffleVector(
-        low, high, llvm::createSequentialMask(0, 2 * type->getNumElements(), 0));
+        low, high,
+        llvm::createSequentialMask(0, 2 * type->getNumElements(), 0));
   Reg pair = k.b.CreateInsertElement(
       llvm::FixedVectorType::get(low->getType(), 2), low, uint64_t{0});
   return k.b.CreateInsertElement(pair, high, 1);
@@ -60,11 +61,11 @@ Point Frame::at(Point row, Reg position) const {
 Reg Frame::getStepNumber(const Point &point) const {
   Reg number = k.index(0);
   for (unsigned d = 0; d < dim; ++d)
-    number = k.b.CreateAdd(k.b.CreateMul(number, k.index(shape[d])),
-                           point[d].base);
-  return k.b.CreateAdd(
-      k.b.CreateMul(number, k.index(shape[dim] / step)),
-      k.b.CreateLShr(point[dim].base, llvm::Log2_64(step), "", /*isExact=*/true));
+    number =
+        k.b.CreateAdd(k.b.CreateMul(number, k.index(shape[d])), point[d].base);
+  return k.b.CreateAdd(k.b.CreateMul(number, k.index(shape[dim] / step)),
+                       k.b.CreateLShr(point[dim].base, llvm::Log2_64(step), "",
+                                      /*isExact=*/true));
 }
 
 void Frame::forEachRow(function_ref<void(const Point &)> body) const {
@@ -87,7 +88,8 @@ void Frame::forEachRow(function_ref<void(const Point &)> body) const {
 
 void Frame::forEachStep(function_ref<void(const Point &)> body) const {
   forEachRow([&](const Point &row) {
-    k.emitLoop(shape[dim], step, [&](Reg position) { body(at(row, position)); });
+    k.emitLoop(shape[dim], step,
+               [&](Reg position) { body(at(row, position)); });
   });
 }
 
@@ -150,8 +152,9 @@ Reg Lanes::read(const Buffer &buffer, const Point &point) {
 
 void Lanes::writeLanes(const Buffer &buffer, Coord flat, unsigned count,
                        Reg value) {
-  if (llvm::all_of(llvm::seq(count),
-                   [&](unsigned lane) { return flat.getOffset(lane) == lane; })) {
+  if (llvm::all_of(llvm::seq(count), [&](unsigned lane) {
+        return flat.getOffset(lane) == lane;
+      })) {
     k.b.CreateAlignedStore(value, k.getAddress(buffer, flat.base),
                            llvm::Align(getElementBytes(buffer.element)));
     return;
@@ -228,9 +231,9 @@ Reg Lanes::computeGather(tt::GatherOp gather, const Point &point) {
   Reg result = k.spread(llvm::PoisonValue::get(type), width);
   for (unsigned lane = 0; lane < width; ++lane) {
     Reg along = b.CreateZExt(slice(k, indices, lane, 1), b.getInt64Ty());
-    Reg offset = b.CreateAdd(
-        b.CreateAdd(flat.base, k.index(flat.getOffset(lane))),
-        b.CreateMul(along, k.index(buffer.strides[axis])));
+    Reg offset =
+        b.CreateAdd(b.CreateAdd(flat.base, k.index(flat.getOffset(lane))),
+                    b.CreateMul(along, k.index(buffer.strides[axis])));
     Reg element = b.CreateLoad(type, k.getAddress(buffer, offset));
     result =
         width == 1 ? element : b.CreateInsertElement(result, element, lane);
@@ -328,7 +331,8 @@ void Inputs::visit(const Plan &plan, const View &view, bool isInOrder) {
   }
   if (isBlock(value) && !plan.isOpaque(value))
     expand(plan, view, false);
-  bool isHere = isBlock(value) && isInOrder && getShape(value) == ArrayRef(shape);
+  bool isHere =
+      isBlock(value) && isInOrder && getShape(value) == ArrayRef(shape);
   (isHere ? inOrder : others).insert(value);
   if (isBlock(value))
     elementBytes = std::max(elementBytes, getElementBytes(value.getType()));
@@ -363,8 +367,8 @@ int64_t Inputs::getWidth(const Machine &machine) const {
   // Several vectors at once hide latency, until registers run out.
   int64_t vectors = cost <= 12 ? 4 : cost <= 100 ? 2 : 1;
   int64_t lanes = machine.vectorBytes / std::max<int64_t>(elementBytes, 4);
-  return std::min<int64_t>(std::max<int64_t>(vectors * lanes, machine.vectorBytes / 4),
-                           kMaxWidth);
+  return std::min<int64_t>(
+      std::max<int64_t>(vectors * lanes, machine.vectorBytes / 4), kMaxWidth);
 }
 
 } // namespace graft::cpu

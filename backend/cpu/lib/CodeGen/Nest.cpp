@@ -77,7 +77,8 @@ private:
   std::optional<Prefetcher> prefetcher;
   /// For accesses whose rows are scattered, the start of a later one.
   SmallVector<std::pair<const Access *, Reg>> laterRows;
-  /// Whether the stores' values go to buffers, for `staged` to store afterwards.
+  /// Whether the stores' values go to buffers, for `staged` to store
+  /// afterwards.
   Reg isStaged = nullptr;
   SmallVector<Task, 0> staged;
 };
@@ -118,7 +119,8 @@ bool Nest::isShortAndDense(unsigned inner) {
     return false;
   unsigned outer = getInnerDim(shape.take_front(inner));
   return shape[outer] > 1 && llvm::all_of(accesses, [&](const Access &access) {
-           return access.isContiguous() && access.hasOnlyStrides(shape.size()) &&
+           return access.isContiguous() &&
+                  access.hasOnlyStrides(shape.size()) &&
                   access.address.expr.getStride(outer) ==
                       IndexExpr(shape[inner] * access.bytes);
          });
@@ -132,7 +134,8 @@ int64_t Nest::chooseWidth(const Row &row) {
     limit(inputs.shape[row.dim] * row.group);
     if (!access.isContiguous() && !k.options.check)
       limit(oneVector);
-    if (auto load = dyn_cast<tt::LoadOp>(access.op); load && load.getIsVolatile())
+    if (auto load = dyn_cast<tt::LoadOp>(access.op);
+        load && load.getIsVolatile())
       limit(1);
     // A vector that straddles the end of a period is slow.
     if (auto period = k.strides.getShortestPeriod(access.address.expr, row.dim);
@@ -185,8 +188,9 @@ Reg Nest::isWholeTileFull(Probe &tile) {
                             tile.holdsEverywhere(access.address.conditions)});
     for (const Bound &bound : access.bounds) {
       Range slack = tile.getRange(bound.expr);
-      isFull = b.CreateAnd({isFull, slack.isValid, b.CreateIsNotNeg(slack.least),
-                            tile.holdsEverywhere(bound.conditions)});
+      isFull =
+          b.CreateAnd({isFull, slack.isValid, b.CreateIsNotNeg(slack.least),
+                       tile.holdsEverywhere(bound.conditions)});
     }
   }
   return isFull;
@@ -254,9 +258,10 @@ void Nest::emitStep(const Point &point, Span span) {
   }
   Lanes lanes(k, frame->width);
   auto emitLoad = [&](tt::LoadOp load) {
-    return llvm::find_if(accesses, [&](const Access &access) {
-             return access.op == load;
-           })->load(lanes, point, span);
+    return llvm::find_if(
+               accesses,
+               [&](const Access &access) { return access.op == load; })
+        ->load(lanes, point, span);
   };
   lanes.emitLoad = emitLoad;
   for (const Access &access : accesses)
@@ -336,22 +341,21 @@ void Nest::emitProbedRow(const Point &row, Probe &tile) {
     if (!access.bounds.empty() || access.isLinear())
       off = k.min(off, access.bounds.empty() ? access.run : accessOff);
   }
-  bool skipsOff = hasBounds && !isRare && llvm::product_of(inputs.shape) > 2 * step;
+  bool skipsOff =
+      hasBounds && !isRare && llvm::product_of(inputs.shape) > 2 * step;
 
   auto cover = [&](Reg run, Span span) {
     Reg end = length == step ? k.index(length)
                              : b.CreateAdd(start, b.CreateAnd(run, -step));
-    bool isIdle = span == Span::Off &&
-                  llvm::all_of(tasks,
-                               [&](const Task &task) {
-                                 return task.isStore() ||
-                                        (task.kind == Kind::Define &&
-                                         !isReadLater(task));
-                               }) &&
-                  llvm::none_of(ArrayRef(accesses).drop_front(inputs.loads.size()),
-                                [](const Access &store) {
-                                  return store.bounds.empty();
-                                });
+    bool isIdle =
+        span == Span::Off &&
+        llvm::all_of(tasks,
+                     [&](const Task &task) {
+                       return task.isStore() ||
+                              (task.kind == Kind::Define && !isReadLater(task));
+                     }) &&
+        llvm::none_of(ArrayRef(accesses).drop_front(inputs.loads.size()),
+                      [](const Access &store) { return store.bounds.empty(); });
     if (!isIdle)
       k.emitLoop(start, end, step,
                  [&](Reg at) { emitStep(frame->at(row, at), span); });

@@ -31,7 +31,8 @@ struct Task {
   Kind kind;
   /// Null for a copy.
   Operation *op;
-  /// For a reduction or a scan its first source, and for a store what it stores.
+  /// For a reduction or a scan its first source, and for a store what it
+  /// stores.
   Value value;
   Buffer buffer = {};
 };

@@ -82,8 +82,8 @@ static Reg fitTogether(const Frame &frame, Probe &tile, const Access &first,
     fitsShifted = b.CreateAnd(
         fitsShifted, b.CreateICmpSGE(stride, b.CreateAdd(covered, shift)));
     fitsAlone = b.CreateAnd(fitsAlone, b.CreateICmpSGE(stride, covered));
-    covered =
-        b.CreateAdd(covered, b.CreateMul(stride, k.index(frame.shape[dim] - 1)));
+    covered = b.CreateAdd(covered,
+                          b.CreateMul(stride, k.index(frame.shape[dim] - 1)));
   }
   return b.CreateAnd(
       areEqual,

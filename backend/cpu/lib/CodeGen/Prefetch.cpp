@@ -53,8 +53,10 @@ static std::optional<Stream> findStream(Kernel &k, Operation *op) {
   if (stride <= 0 || stride > kCacheLine ||
       2 * stride * shape[inner] < kCacheLine)
     return std::nullopt;
-  Stream stream{op, llvm::product_of(shape) / shape[inner],
-                llvm::divideCeilSigned(shape[inner] * stride, kCacheLine), {}};
+  Stream stream{op,
+                llvm::product_of(shape) / shape[inner],
+                llvm::divideCeilSigned(shape[inner] * stride, kCacheLine),
+                {}};
   int64_t bytes = stream.rows * stream.rowLines * kCacheLine;
   if (bytes < kMinStreamBytes || bytes > kMaxStreamBytes || !moves(pointer))
     return std::nullopt;
@@ -82,8 +84,8 @@ static Operation *findBusiest(Block &block) {
   return busiest;
 }
 
-/// The op in whose loop to prefetch `stream`; null if the processor does as well
-/// by itself.
+/// The op in whose loop to prefetch `stream`; null if the processor does as
+/// well by itself.
 static Operation *chooseHost(Kernel &k, const Stream &stream,
                              Operation *busiest, Operation *lastStore) {
   Operation *op = stream.access;
@@ -122,8 +124,8 @@ void planStreams(Kernel &k, tt::FuncOp source) {
           stream ? chooseHost(k, *stream, busiest, lastStore) : nullptr;
       if (!host || k.streams[host].size() == kMaxStreamsPerHost)
         continue;
-      stream->state =
-          k.scratch.allocate(IntegerType::get(op.getContext(), 64), kStateWords);
+      stream->state = k.scratch.allocate(IntegerType::get(op.getContext(), 64),
+                                         kStateWords);
       k.streams[host].push_back(*stream);
       k.unrecorded[&op] = stream->state;
     }
@@ -191,7 +193,8 @@ void Prefetcher::step(Reg number) const {
                         k.index(kCacheLine)));
       Reg line = b.CreatePtrAdd(start, offset);
       for (int64_t j = 0; j <= (isShort ? stream.rowLines : 0); ++j) {
-        int64_t byte = std::min(j * kCacheLine, stream.rowLines * kCacheLine - 1);
+        int64_t byte =
+            std::min(j * kCacheLine, stream.rowLines * kCacheLine - 1);
         emitPrefetch(k, b.CreatePtrAdd(line, k.index(byte)));
       }
     }

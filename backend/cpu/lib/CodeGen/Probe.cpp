@@ -45,7 +45,8 @@ Reg Probe::evaluate(const IndexExpr &expr) {
     unsigned level = 0;
     for (const Atom &atom : term.factors) {
       product = k.b.CreateMul(evaluate(atom), product);
-      level = std::max(level, atom.variesAlong(frame.dim) ? 2U : isVarying(atom));
+      level =
+          std::max(level, atom.variesAlong(frame.dim) ? 2U : isVarying(atom));
     }
     sums[level] = k.b.CreateAdd(sums[level], product);
   }
@@ -84,11 +85,11 @@ Range Probe::getRange(const IndexExpr &expr) {
     Reg period = evaluate(periodic.period.expr);
     Reg phase = b.CreateURem(dividend.least, k.max(period, k.index(1)));
     Reg reach = b.CreateSub(dividend.greatest, dividend.least);
-    range.isValid = b.CreateAnd(
-        {range.isValid, dividend.isValid,
-         holdsEverywhere(periodic.dividend.conditions),
-         isWithin(k, dividend.least, 0, kMaxValue),
-         b.CreateICmpSLT(b.CreateAdd(phase, reach), period)});
+    range.isValid =
+        b.CreateAnd({range.isValid, dividend.isValid,
+                     holdsEverywhere(periodic.dividend.conditions),
+                     isWithin(k, dividend.least, 0, kMaxValue),
+                     b.CreateICmpSLT(b.CreateAdd(phase, reach), period)});
   }
   return range;
 }
@@ -139,7 +140,8 @@ Reg Probe::getRun(const Periodic &periodic) {
     return run;
   Reg start = evaluate(dividend.expr);
   Reg period = evaluate(periodic.period.expr);
-  Reg left = b.CreateSub(period, b.CreateURem(start, k.max(period, k.index(1))));
+  Reg left =
+      b.CreateSub(period, b.CreateURem(start, k.max(period, k.index(1))));
   left = b.CreateUDiv(b.CreateAdd(left, k.index(step - 1)), k.index(step));
   Reg isRegular = b.CreateAnd(isWithin(k, start, 0, kMaxValue),
                               isWithin(k, period, 1, kMaxValue));
@@ -189,8 +191,8 @@ std::pair<Reg, Reg> Probe::getRuns(const Bound &bound) {
   auto until = [&](Reg distance, int64_t speed) {
     if (speed <= 0)
       return run;
-    return k.min(run, b.CreateAdd(b.CreateUDiv(distance, k.index(speed)),
-                                  k.index(1)));
+    return k.min(
+        run, b.CreateAdd(b.CreateUDiv(distance, k.index(speed)), k.index(1)));
   };
   Reg isTrue = b.CreateIsNotNeg(slack);
   return {b.CreateSelect(isTrue, until(slack, -step), k.index(0)),

@@ -24,8 +24,9 @@ static SmallVector<Reg> combine(Kernel &k, Region &combiner, unsigned width,
                                 ArrayRef<Reg> earlier, ArrayRef<Reg> later) {
   SmallVector<Reg> arguments(earlier);
   llvm::append_range(arguments, later);
-  return llvm::map_to_vector(emitRegion(k, combiner, arguments),
-                             [&](Reg result) { return k.spread(result, width); });
+  return llvm::map_to_vector(
+      emitRegion(k, combiner, arguments),
+      [&](Reg result) { return k.spread(result, width); });
 }
 
 /// As `combine`, but gives `later` where there is nothing earlier.
@@ -112,7 +113,8 @@ void Reduction::step(Lanes &lanes, const Point &point) {
 void Reduction::endRow(const Point &row) {
   if (partials.empty())
     return;
-  auto values = llvm::map_to_vector(partials, [&](Variable v) { return k.read(v); });
+  auto values =
+      llvm::map_to_vector(partials, [&](Variable v) { return k.read(v); });
   for (unsigned half = frame.width / 2; half > 0; half /= 2) {
     auto take = [&](unsigned first) {
       return llvm::map_to_vector(
@@ -123,7 +125,8 @@ void Reduction::endRow(const Point &row) {
   }
   Point target = getFirstLane(row);
   target.erase(target.begin() + op.getAxis());
-  for (auto [result, total, value] : llvm::zip(op.getResults(), totals, values)) {
+  for (auto [result, total, value] :
+       llvm::zip(op.getResults(), totals, values)) {
     if (isBlock(result))
       Lanes(k).write(k.buffers.at(result), target, value);
     else
@@ -151,8 +154,9 @@ static SmallVector<Reg> scanLanes(Kernel &k, tt::ScanOp scan, unsigned width,
       from.push_back(static_cast<int>(scan.getReverse() ? middle : middle - 1));
       keep.push_back(static_cast<int>(isLater ? width + lane : lane));
     }
-    auto earlier = llvm::map_to_vector(
-        values, [&](Reg value) { return k.b.CreateShuffleVector(value, from); });
+    auto earlier = llvm::map_to_vector(values, [&](Reg value) {
+      return k.b.CreateShuffleVector(value, from);
+    });
     SmallVector<Reg> sums =
         combine(k, scan.getCombineOp(), width, earlier, values);
     for (auto [value, sum] : llvm::zip(values, sums))
@@ -193,9 +197,9 @@ void Scan::step(Lanes &lanes, Point point) {
   SmallVector<Reg> values;
   for (auto [i, source] : llvm::enumerate(op.getSrcs())) {
     values.push_back(lanes.getVector(source, point));
-    earlier.push_back(isAlongRow
-                          ? k.read(carries[i])
-                          : lanes.read(k.buffers.at(op->getResult(i)), previous));
+    earlier.push_back(
+        isAlongRow ? k.read(carries[i])
+                   : lanes.read(k.buffers.at(op->getResult(i)), previous));
   }
   auto extend = [&](ArrayRef<Reg> later) {
     return combineUnless(k, isFirst, op.getCombineOp(), frame.width, earlier,
@@ -208,8 +212,9 @@ void Scan::step(Lanes &lanes, Point point) {
   if (isAlongRow && frame.width > 1) {
     // Taking the carry from `results` would put a shuffle in its chain.
     for (Reg &value : values)
-      value = k.spread(slice(k, value, op.getReverse() ? 0 : frame.width - 1, 1),
-                       frame.width);
+      value =
+          k.spread(slice(k, value, op.getReverse() ? 0 : frame.width - 1, 1),
+                   frame.width);
     totals = extend(values);
   }
   for (auto [i, result] : llvm::enumerate(op.getResults())) {

@@ -45,8 +45,8 @@ void Scheduler::flush(function_ref<bool(ArrayRef<Task>)> isDue) {
 
 bool Scheduler::isPending(Value value) const {
   return llvm::is_contained(waiting, value.getDefiningOp()) ||
-         llvm::any_of(open,
-                      [&](ArrayRef<Task> nest) { return defines(nest, value); });
+         llvm::any_of(
+             open, [&](ArrayRef<Task> nest) { return defines(nest, value); });
 }
 
 bool Scheduler::canOverwrite(Value next, Value carried, const Inputs *inputs) {
@@ -105,7 +105,8 @@ void Scheduler::add(Task task) {
                           [&](Value v) { return defines(nest, v); });
     return nest.size() >= kMaxTasks || stores >= kMaxStores ||
            (stores > 0 && !inputs.loads.empty()) ||
-           llvm::any_of(inputs.others, [&](Value v) { return defines(nest, v); });
+           llvm::any_of(inputs.others,
+                        [&](Value v) { return defines(nest, v); });
   });
   if (task.kind == Kind::Define)
     task.buffer = allocate(task.value, &inputs);
@@ -135,7 +136,8 @@ bool Scheduler::emitScalarOp(Operation *op) {
                                [&](Value v) { return k.scalars.at(v); });
   auto readGrid = [&](size_t table, int axis) {
     auto offset = static_cast<int64_t>(table + axis * sizeof(int32_t));
-    return b.CreateLoad(b.getInt32Ty(), b.CreatePtrAdd(k.program, k.index(offset)));
+    return b.CreateLoad(b.getInt32Ty(),
+                        b.CreatePtrAdd(k.program, k.index(offset)));
   };
   Reg result;
   if (isElementwise(op)) {
@@ -206,7 +208,8 @@ void Scheduler::emitOwnLoops(Operation *op) {
 void Scheduler::emitOp(Operation *op) {
   if (emitScalarOp(op))
     return;
-  if (isLazy(op) && !(isTileTranspose(op) && k.plan.isStored(op->getResult(0)))) {
+  if (isLazy(op) &&
+      !(isTileTranspose(op) && k.plan.isStored(op->getResult(0)))) {
     auto load = dyn_cast<tt::LoadOp>(op);
     bool isVolatile = load && load.getIsVolatile();
     if (isVolatile)

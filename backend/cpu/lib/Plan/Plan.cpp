@@ -53,8 +53,7 @@ static bool isFreeToTranspose(Value value, unsigned budget) {
           isa<arith::ConstantOp, tt::SplatOp, tt::BroadcastOp, tt::TransOp>(
               op)) &&
          llvm::all_of(op->getOperands(), [&](Value operand) {
-           return isFreeToTranspose(operand,
-                                    budget - !isa<tt::TransOp>(op));
+           return isFreeToTranspose(operand, budget - !isa<tt::TransOp>(op));
          });
 }
 
@@ -85,8 +84,7 @@ unsigned getCost(Operation *op) {
           tt::MulhiUIOp, tt::JoinOp, tt::CatOp, tt::ReduceOp>(op))
     return 6;
   auto narrow = dyn_cast<FloatType>(getElementTypeOrSelf(op->getResult(0)));
-  if (narrow && narrow.getWidth() < 32 &&
-      !isa<tt::LoadOp, arith::SelectOp>(op))
+  if (narrow && narrow.getWidth() < 32 && !isa<tt::LoadOp, arith::SelectOp>(op))
     return 6;
   return 1;
 }

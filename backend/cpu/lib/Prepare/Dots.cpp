@@ -32,8 +32,8 @@ static Value multiply(Builder &b, Value lhs, Value rhs, Value addend) {
 
 static Value multiplyFloats(Builder &b, Value lhs, Value rhs, Value addend) {
   Type result = getElementTypeOrSelf(addend);
-  Type wide = getElementTypeOrSelf(lhs).isF64() ? b.getF64Type()
-                                                : Type(b.getF32Type());
+  Type wide =
+      getElementTypeOrSelf(lhs).isF64() ? b.getF64Type() : Type(b.getF32Type());
   lhs = convertFloat(b, lhs, wide);
   rhs = convertFloat(b, rhs, wide);
   return convertFloat(b, multiply(b, lhs, rhs, convertFloat(b, addend, wide)),
@@ -101,7 +101,8 @@ static Value decodeScaled(Builder &b, Value operand, Value scale,
   scale = decode(b, scale, Float8E8M0FNUType::get(b.getContext()));
   SmallVector<int64_t> groups(getShape(scale));
   groups.push_back(getShape(operand).back() / groups.back());
-  scale = tt::ExpandDimsOp::create(b, scale, static_cast<int>(groups.size()) - 1);
+  scale =
+      tt::ExpandDimsOp::create(b, scale, static_cast<int>(groups.size()) - 1);
   scale = tt::BroadcastOp::create(
       b, RankedTensorType::get(groups, b.getF32Type()), scale);
   return arith::MulFOp::create(

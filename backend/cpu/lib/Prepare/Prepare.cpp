@@ -106,6 +106,8 @@ tt::FuncOp prepare(ModuleOp module, const Options &options) {
     carryOffsets(kernel);
     simplify(kernel);
     orientAccesses(kernel);
+    if (!options.check)
+      orderPrograms(kernel);
   }
   simplify(kernel);
   kernel.walk([](scf::ForOp loop) { moveLoopInvariantCode(loop); });

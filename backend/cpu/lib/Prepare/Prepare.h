@@ -39,6 +39,9 @@ void carryOffsets(tt::FuncOp kernel);
 /// Transposes each access whose contiguous dimension is not its last.
 void orientAccesses(tt::FuncOp kernel);
 
+/// Has programs whose blocks are neighbours in memory run one after another.
+void orderPrograms(tt::FuncOp kernel);
+
 /// Computes uniform values as scalars, moves transposes towards their users and
 /// folds sums into dots.
 void populateSimplifications(RewritePatternSet &patterns);

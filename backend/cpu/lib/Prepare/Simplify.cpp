@@ -134,9 +134,8 @@ static LogicalResult foldSumIntoDot(arith::AddFOp sum,
     if (!dot || !dot->hasOneUse() || dot->getBlock() != sum->getBlock() ||
         !matchPattern(dot.getC(), m_PosZeroFloat()))
       continue;
-    rewriter.replaceOpWithNewOp<tt::DotOp>(sum, sum.getType(), dot.getA(),
-                                           dot.getB(),
-                                           sum->getOperand(1 - side));
+    rewriter.replaceOpWithNewOp<tt::DotOp>(
+        sum, sum.getType(), dot.getA(), dot.getB(), sum->getOperand(1 - side));
     return success();
   }
   return failure();
