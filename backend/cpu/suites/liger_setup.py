@@ -1,4 +1,4 @@
-"""Liger's tests skip bf16, and its DyT kernel finds no grid, on any device that it does not know."""
+"""On a device that Liger does not know, its tests skip bf16 and its DyT kernel finds no grid."""
 
 import liger_kernel.ops.dyt
 import test.utils

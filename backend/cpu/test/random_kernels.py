@@ -137,6 +137,12 @@ class Writer:
         self.emit(f"tl.store({self.output_pointer(value.shape)}, {value.name}{masking})")
         self.emit("tl.debug_barrier()")
 
+    def stores(self):
+        """Several of one shape in a row can share a loop."""
+        a = self.any_value()
+        for value in [self.define(self.combined(a), a.shape) for _ in range(self.pick([2, 3]))]:
+            self.store(value)
+
     def atomic(self):
         value = self.any_value()
         i, j = map(self.index, self.axes(value.shape))
@@ -163,6 +169,14 @@ class Writer:
         a, axis = self.any_value(), self.pick([0, 1])
         result = f"tl.{self.pick(['sum', 'sum', 'max', 'min', 'argmax'])}({a.name}, {axis})"
         length = a.shape[1 - axis]
+        if self.random.random() < 0.5:
+            # Work in one dimension, before and after, makes loops of two shapes interleave.
+            line = self.fresh_name()
+            self.emit(f"{line} = {self.bounded(f'tl.load(ids + tl.arange(0, {length})) + pid')}")
+            weights = line + ("[:, None]" if axis == 1 else "[None, :]")
+            self.define(self.bounded(f"{a.name} * {weights}"), a.shape)
+            result = result.replace(f"({a.name},", f"({self.values[-1].name},")
+            result = f"({self.bounded(f'{result} + {line}')})"
         index, shape = self.pick([("[:, None]", (length, 1)), ("[None, :]", (1, length))])
         self.define(self.bounded(result + index), shape)
 
@@ -237,7 +251,7 @@ class Writer:
 
     def steps(self, count):
         kinds = [self.load, self.elementwise, self.reduce, self.rearrange] * 2
-        kinds += [self.store, self.reload, self.atomic, self.scan, self.dot]
+        kinds += [self.store, self.stores, self.reload, self.atomic, self.scan, self.dot]
         kinds += [self.loop, self.branch] * (self.depth < 3)
         for _ in range(count):
             self.pick(kinds)()

@@ -116,3 +116,22 @@ def test_pointers_carried_through_loops_and_branches():
         at += 32 * (i % 2 == 0)
     walk[(1,)](x, out := np.zeros(32, np.float32), 6)
     np.testing.assert_array_equal(out, total + x[at : at + 32])
+
+
+@triton.jit
+def invert_triangle(x):
+    i = tl.arange(0, 16)
+    at = x + i[:, None] * 16 + i[None, :]
+    inverse = -tl.load(at)
+    for k in range(2, 16):
+        row = -tl.load(x + k * 16 + i)
+        row += tl.sum(row[:, None] * inverse, 0)
+        inverse = tl.where((i == k)[:, None], row, inverse)
+    tl.store(at, inverse + (i[:, None] == i[None, :]))
+
+
+def test_loops_of_two_shapes_that_feed_each_other():
+    x = np.tril(np.random.default_rng(0).integers(-1, 2, (16, 16)), -1).astype(np.float64)
+    expected = np.linalg.inv(np.eye(16) + x)
+    invert_triangle[(1,)](x)
+    np.testing.assert_allclose(x, expected, atol=1e-9)

@@ -99,14 +99,14 @@ void Scheduler::add(Task task) {
     flush();
   flush([&](ArrayRef<Task> nest) {
     int64_t stores = countStores(nest);
+    auto isDefined = [&](Value value) { return defines(nest, value); };
+    if (llvm::any_of(inputs.others, isDefined))
+      return true;
     if (nest.front().getShape() != task.getShape())
       return stores > 0 || task.isStore() ||
-             llvm::any_of(inputs.others,
-                          [&](Value v) { return defines(nest, v); });
+             llvm::any_of(inputs.inOrder, isDefined);
     return nest.size() >= kMaxTasks || stores >= kMaxStores ||
-           (stores > 0 && !inputs.loads.empty()) ||
-           llvm::any_of(inputs.others,
-                        [&](Value v) { return defines(nest, v); });
+           (stores > 0 && !inputs.loads.empty());
   });
   if (task.kind == Kind::Define)
     task.buffer = allocate(task.value, &inputs);

@@ -39,6 +39,8 @@ class _NoDevice(contextlib.nullcontext[None]):
 
 def answer_device_queries() -> None:
     """`torch.cuda.is_available()` stays false, so PyTorch itself never takes the GPU's paths."""
+    # Some libraries ask `getattr(torch, device)`.
+    vars(torch.cpu).setdefault("get_device_properties", _device_properties)
     if torch.cuda.is_available():
         return
     answers = {
