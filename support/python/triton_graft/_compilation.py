@@ -23,6 +23,11 @@ class Compilation:
         return self._pipeline.kernel
 
     @property
+    def source(self) -> Any:
+        """Triton's ASTSource, with the signature and constants; None for IR read from a file."""
+        return self._pipeline.source
+
+    @property
     def target(self) -> Any:
         """Triton's GPUTarget."""
         return self._pipeline.target

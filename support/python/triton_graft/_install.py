@@ -7,12 +7,12 @@ import weakref
 from typing import Any
 
 from triton.backends import backends
-from triton.compiler import CompiledKernel
+from triton.compiler import ASTSource, CompiledKernel
 from triton.runtime.jit import JITFunction
 
 from . import _inductor, _state
 from ._diagnostics import show_stored
-from ._pipeline import extend_stages
+from ._pipeline import current_source, extend_stages
 
 _KNOWN_BACKENDS = ("nvidia", "amd")
 _REMEMBERED_STATES = 8
@@ -50,6 +50,17 @@ def _after_init(cls: Any, action: Any) -> None:
     cls.__init__ = init
 
 
+def _remember_source() -> None:
+    stock = ASTSource.parse_options
+
+    @functools.wraps(stock)
+    def parse_options(source: Any) -> Any:
+        current_source.set(weakref.ref(source))
+        return stock(source)
+
+    ASTSource.parse_options = parse_options
+
+
 def _track(kernel: Any) -> None:
     _kernels[id(kernel)] = kernel
 
@@ -60,6 +71,7 @@ def install() -> None:
         _patch_backend(backends[name].compiler)
     # Here, so that a kernel from the cache warns as a new one does.
     _after_init(CompiledKernel, lambda kernel: show_stored(getattr(kernel.metadata, "graft", {})))
+    _remember_source()
     _after_init(JITFunction, _track)
     for value in gc.get_objects():
         if issubclass(type(value), JITFunction):

@@ -1,5 +1,6 @@
 """Runs the extensions' steps among the stages of one compilation."""
 
+import contextvars
 import functools
 import itertools
 from collections.abc import Callable, Sequence
@@ -19,6 +20,8 @@ PLACEHOLDER_PREFIX = "graft_op_"
 placeholders_exist = False
 #: Given the pipeline, each step's name and the IR after it. Setting it runs steps one by one.
 observer: Callable[["Pipeline", str, str], None] | None = None
+#: What `triton.compile` is working on, which it does not tell the back end.
+current_source: contextvars.ContextVar[Any] = contextvars.ContextVar("source", default=lambda: None)
 
 
 class Pipeline:
@@ -26,6 +29,8 @@ class Pipeline:
         self.target = target
         self.options = options
         self.is_gluon = is_gluon
+        self.source = current_source.get()()
+        current_source.set(lambda: None)
         self.kernel = ""
         self.metadata: dict[str, Any] = {}
         self.stock = StockPasses()

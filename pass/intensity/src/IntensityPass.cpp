@@ -1,0 +1,263 @@
+//===- IntensityPass.cpp - Finds the work in a kernel, and publishes it ---===//
+
+#include "Intensity.h"
+
+#include "graft/Plugin.h"
+#include "graft/Support/Report.h"
+#include "mlir/Pass/Pass.h"
+#include "llvm/ADT/TypeSwitch.h"
+
+using namespace mlir;
+using namespace mlir::triton;
+namespace json = llvm::json;
+
+namespace graft::intensity {
+
+#define GEN_PASS_DECL
+#define GEN_PASS_DEF_INTENSITY
+#define GEN_PASS_REGISTRATION
+#include "Passes.h.inc"
+
+static ArrayRef<int64_t> shapeOf(Type type) {
+  auto tensor = dyn_cast<RankedTensorType>(type);
+  return tensor ? tensor.getShape() : ArrayRef<int64_t>();
+}
+
+static int64_t countElements(Value value) {
+  return ShapedType::getNumElements(shapeOf(value.getType()));
+}
+
+static int64_t countFlops(Operation *op);
+
+static int64_t countFlopsInside(Operation *op) {
+  int64_t flops = 0;
+  op->getRegion(0).walk([&](Operation *inner) { flops += countFlops(inner); });
+  return flops;
+}
+
+/// Conversions, comparisons and selects are not FLOPs, and a function is one.
+static int64_t countFlops(Operation *op) {
+  if (op->getNumResults() == 0)
+    return 0;
+  int64_t elements = countElements(op->getResult(0));
+  if (isa<ReduceOp, ScanOp>(op)) {
+    Value source = op->getOperand(0);
+    int64_t axis = op->getAttrOfType<IntegerAttr>("axis").getInt();
+    int64_t lines = countElements(source) / shapeOf(source.getType())[axis];
+    return (countElements(source) - lines) * countFlopsInside(op);
+  }
+  if (auto map = dyn_cast<MapElementwiseOp>(op))
+    return elements / map.getPack() * countFlopsInside(op);
+  if (!isa<FloatType>(getElementTypeOrSelf(op->getResult(0))) ||
+      !op->hasTrait<OpTrait::Elementwise>() ||
+      isa<CastOpInterface, arith::SelectOp, FpToFpOp, BitcastOp>(op))
+    return 0;
+  return isa<math::FmaOp, ClampFOp>(op) ? 2 * elements : elements;
+}
+
+namespace {
+/// A block pointer or descriptor, and where in its tensor the block starts.
+struct Window {
+  SmallVector<Value> sizes;
+  SmallVector<IndexExpr, 0> offsets;
+};
+
+class Census {
+public:
+  explicit Census(FuncOp kernel) : kernel(kernel), translator(kernel) {}
+
+  json::Object take() {
+    kernel.walk<WalkOrder::PreOrder>([&](Operation *op) {
+      visit(op);
+      return isa<ReduceOp, ScanOp, MapElementwiseOp>(op) ? WalkResult::skip()
+                                                         : WalkResult::advance();
+    });
+    for (auto [op, flops] : llvm::make_second_range(flopsByBlock))
+      record("flops", flops, {}, Counter(translator, op, {}).finish());
+    return json::Object{{"nodes", translator.formulas.toJson()},
+                        {"sites", std::move(sites)}};
+  }
+
+private:
+  void record(StringRef kind, int64_t weight, Value pointer, json::Object site) {
+    site["kind"] = kind;
+    site["weight"] = weight;
+    if (pointer)
+      if (auto origins = getPointerOrigins(pointer);
+          origins.size() == 1 && origins[0])
+        site["pointer"] = origins[0].getArgNumber();
+    sites.push_back(std::move(site));
+  }
+
+  IndexExpr scalar(Value value) {
+    return translator.analysis.getIndex(value).expr;
+  }
+
+  std::optional<Window> followBlockPointer(Value pointer, Value stop = {}) {
+    if (pointer == stop) {
+      size_t rank = shapeOf(getPointeeType(pointer.getType())).size();
+      return Window{{}, SmallVector<IndexExpr, 0>(rank, IndexExpr(0))};
+    }
+    if (auto make = pointer.getDefiningOp<MakeTensorPtrOp>())
+      return Window{make.getShape(),
+                    llvm::map_to_vector<0>(make.getOffsets(),
+                                           [&](Value v) { return scalar(v); })};
+    if (auto advance = pointer.getDefiningOp<AdvanceOp>()) {
+      std::optional<Window> window = followBlockPointer(advance.getPtr(), stop);
+      if (window)
+        for (auto [at, by] : llvm::zip(window->offsets, advance.getOffsets()))
+          at = at + scalar(by);
+      return window;
+    }
+    auto carried = dyn_cast<BlockArgument>(pointer);
+    auto loop = carried ? dyn_cast<scf::ForOp>(carried.getOwner()->getParentOp())
+                        : nullptr;
+    if (!loop || stop)
+      return std::nullopt;
+    auto window = followBlockPointer(loop.getTiedLoopInit(carried)->get());
+    auto step =
+        followBlockPointer(loop.getTiedLoopYieldedValue(carried)->get(), carried);
+    if (!window || !step || !step->sizes.empty())
+      return std::nullopt;
+    for (auto [at, by] : llvm::zip(window->offsets, step->offsets)) {
+      if (!by.isInvariantIn(loop))
+        return std::nullopt;
+      at = at + by * translator.analysis.getTrip(loop);
+    }
+    return window;
+  }
+
+  void requireInside(Counter &counter, const IndexExpr &position, Value size) {
+    counter.requireNonNegative({position, {}});
+    counter.requireNonNegative({scalar(size) - 1 - position, {}});
+  }
+
+  void visitAccess(Operation *op, ArrayRef<StringRef> kinds, Value pointer,
+                   Value mask, ArrayRef<int32_t> checkedDims = {}) {
+    Type block = getPointeeType(pointer.getType());
+    Counter counter(translator, op, shapeOf(block));
+    if (mask)
+      counter.require(View::of(mask));
+    for (int32_t dim : checkedDims) {
+      if (std::optional<Window> window = followBlockPointer(pointer))
+        requireInside(counter, window->offsets[dim] + Atom::lane(dim),
+                      window->sizes[dim]);
+      else
+        counter.requireUnknown();
+    }
+    json::Object site = counter.finish();
+    for (StringRef kind : kinds)
+      record(kind, kind == "flops" ? 1 : getElementBytes(block), pointer, site);
+  }
+
+  /// A descriptor from the host is followed by its sizes, where it has any.
+  SmallVector<Value> getSizes(Value descriptor, size_t rank) {
+    if (auto make = descriptor.getDefiningOp<MakeTensorDescOp>())
+      return make.getShape();
+    auto arguments = kernel.getArguments();
+    const auto *at = llvm::find(arguments, descriptor);
+    if (arguments.end() - at <= static_cast<ptrdiff_t>(2 * rank) ||
+        !at[rank].getType().isInteger(32) || !at[rank + 1].getType().isInteger(64))
+      return {};
+    return SmallVector<Value>(at + 1, at + 1 + rank);
+  }
+
+  /// `rows`, if given, is the position along the first of two dimensions.
+  void visitDescriptor(Operation *op, ArrayRef<StringRef> kinds, Value block,
+                       ValueRange offsets, Value rows = {}) {
+    Value descriptor = op->getOperand(0);
+    ArrayRef<int64_t> shape =
+        rows ? shapeOf(block.getType())
+             : cast<TensorDescType>(descriptor.getType()).getBlockType().getShape();
+    Counter counter(translator, op, shape);
+    SmallVector<Value> sizes = getSizes(descriptor, shape.size());
+    if (sizes.empty())
+      counter.requireUnknown();
+    for (auto [dim, size] : llvm::enumerate(sizes))
+      requireInside(counter,
+                    rows && dim == 0
+                        ? scalar(rows)
+                        : scalar(offsets[rows ? 0 : dim]) + Atom::lane(dim),
+                    size);
+    json::Object site = counter.finish();
+    for (StringRef kind : kinds)
+      record(kind, getElementBytes(block.getType()), descriptor, site);
+  }
+
+  void visitDot(Operation *op, int64_t inner) {
+    json::Object site = Counter(translator, op, {}).finish();
+    site["bits"] = getElementTypeOrSelf(op->getOperand(0)).getIntOrFloatBitWidth();
+    record("dot_flops", 2 * countElements(op->getResult(0)) * inner, {}, site);
+  }
+
+  void visit(Operation *op) {
+    StringRef load = "bytes_loaded";
+    StringRef store = "bytes_stored";
+    llvm::TypeSwitch<Operation *>(op)
+        .Case([&](LoadOp x) {
+          visitAccess(x, load, x.getPtr(), x.getMask(), x.getBoundaryCheck());
+        })
+        .Case([&](StoreOp x) {
+          visitAccess(x, store, x.getPtr(), x.getMask(), x.getBoundaryCheck());
+        })
+        .Case([&](AtomicRMWOp x) {
+          SmallVector<StringRef> kinds{load, store};
+          if (x.getAtomicRmwOp() == RMWOp::FADD)
+            kinds.push_back("flops");
+          visitAccess(x, kinds, x.getPtr(), x.getMask());
+        })
+        .Case([&](AtomicCASOp x) { visitAccess(x, {load, store}, x.getPtr(), {}); })
+        .Case([&](AtomicLoadOp x) { visitAccess(x, load, x.getPtr(), x.getMask()); })
+        .Case([&](AtomicStoreOp x) {
+          visitAccess(x, store, x.getPtr(), x.getMask());
+        })
+        .Case([&](DescriptorLoadOp x) { visitDescriptor(x, load, x, x.getIndices()); })
+        .Case([&](DescriptorStoreOp x) {
+          visitDescriptor(x, store, x.getSrc(), x.getIndices());
+        })
+        .Case([&](DescriptorReduceOp x) {
+          visitDescriptor(x, {load, store}, x.getSrc(), x.getIndices());
+        })
+        .Case([&](DescriptorGatherOp x) {
+          visitDescriptor(x, load, x, x.getYOffset(), x.getXOffsets());
+        })
+        .Case([&](DescriptorScatterOp x) {
+          visitDescriptor(x, store, x.getSrc(), x.getYOffset(), x.getXOffsets());
+        })
+        .Case([&](DotOp x) { visitDot(x, x.getA().getType().getShape().back()); })
+        .Case([&](DotScaledOp x) {
+          bool isPacked =
+              x.getAElemType() == ScaleDotElemType::E2M1 && x.getLhsKPack();
+          visitDot(x, x.getA().getType().getShape().back() << isPacked);
+        })
+        .Default([&](Operation *) { visitOther(op); });
+  }
+
+  void visitOther(Operation *op) {
+    if (int64_t flops = countFlops(op))
+      flopsByBlock.try_emplace(op->getBlock(), op, 0).first->second.second +=
+          flops;
+    // There is no telling what these move.
+    if (!op->isRegistered() || isa<AtomicPollOp>(op) ||
+        (isa<ElementwiseInlineAsmOp>(op) && !isMemoryEffectFree(op)))
+      record("bytes_loaded", 0, {}, json::Object{{"unbounded", true}});
+  }
+
+  FuncOp kernel;
+  Translator translator;
+  json::Array sites;
+  llvm::MapVector<Block *, std::pair<Operation *, int64_t>> flopsByBlock;
+};
+
+struct IntensityPass : impl::IntensityBase<IntensityPass> {
+  void runOnOperation() final {
+    OwningOpRef<ModuleOp> copy = getOperation().clone();
+    if (FuncOp kernel = normalize(*copy))
+      publish("model", Census(kernel).take());
+    markAllAnalysesPreserved();
+  }
+};
+} // namespace
+} // namespace graft::intensity
+
+GRAFT_PASS_PLUGIN(intensity) { graft::intensity::registerPasses(); }
