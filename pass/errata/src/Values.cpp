@@ -81,6 +81,11 @@ Attribute getUniformConstant(Value value) {
   return isa<IntegerAttr, FloatAttr>(constant) ? constant : nullptr;
 }
 
+static scf::ForOp getLoopOfCounter(Value value) {
+  scf::ForOp loop = scf::getForInductionVarOwner(value);
+  return loop && loop.getInductionVar() == value ? loop : nullptr;
+}
+
 static bool isNegativeConstant(Value value) {
   auto constant = dyn_cast_or_null<IntegerAttr>(getUniformConstant(value));
   return constant && constant.getValue().isNegative();
@@ -126,7 +131,7 @@ bool Signs::derive(Value value, unsigned depth) {
   auto holds = [&](Value other) { return isNonNegative(other, depth); };
   if (getUniformConstant(value))
     return !isNegativeConstant(value);
-  if (scf::ForOp loop = scf::getForInductionVarOwner(value))
+  if (scf::ForOp loop = getLoopOfCounter(value))
     return holds(loop.getLowerBound()) && holds(loop.getStep());
   if (SmallVector<Value> incoming = getIncoming(value); !incoming.empty())
     return llvm::all_of(incoming, holds);
@@ -215,7 +220,7 @@ AxisBelief AxisBeliefs::derive(Value value, int dim, unsigned depth) {
     auto integer = dyn_cast<IntegerAttr>(constant);
     return {false, true, integer && !integer.getValue()[0], true};
   }
-  if (scf::ForOp loop = scf::getForInductionVarOwner(value))
+  if (scf::ForOp loop = getLoopOfCounter(value))
     return meet({loop.getLowerBound(), loop.getStep()});
   if (SmallVector<Value> incoming = getIncoming(value); !incoming.empty())
     return meet(incoming);
@@ -269,33 +274,33 @@ void setHintToOne(Operation *op, StringRef name) {
 }
 
 /// A layout's text, and the part of it between the brackets of one list.
-static std::pair<StringRef, StringRef> findBlockedField(Value value,
+static std::pair<StringRef, StringRef> findBlockedField(Type type,
                                                         StringRef name) {
-  auto type = dyn_cast<RankedTensorType>(value.getType());
-  auto layout = dyn_cast_or_null<OpaqueAttr>(type ? type.getEncoding() : nullptr);
+  auto block = dyn_cast<RankedTensorType>(type);
+  auto layout = dyn_cast_or_null<OpaqueAttr>(block ? block.getEncoding() : nullptr);
   if (!layout || !layout.getAttrData().starts_with("blocked<"))
     return {};
   StringRef text = layout.getAttrData();
   return {text, text.split(name).second.split('[').second.split(']').first};
 }
 
-SmallVector<int64_t> getBlockedField(Value value, StringRef name) {
+SmallVector<int64_t> getBlockedField(Type type, StringRef name) {
   SmallVector<int64_t> numbers;
-  for (StringRef part : llvm::split(findBlockedField(value, name).second, ','))
+  for (StringRef part : llvm::split(findBlockedField(type, name).second, ','))
     if (int64_t number = 0; llvm::to_integer(part.trim(), number))
       numbers.push_back(number);
   return numbers;
 }
 
-Type withBlockedField(Value value, StringRef name, ArrayRef<int64_t> numbers) {
-  auto [text, field] = findBlockedField(value, name);
+Type withBlockedField(Type type, StringRef name, ArrayRef<int64_t> numbers) {
+  auto [text, field] = findBlockedField(type, name);
   std::string changed(text.begin(), field.begin());
   llvm::raw_string_ostream os(changed);
   llvm::interleaveComma(numbers, os);
   changed.append(field.end(), text.end());
-  auto type = cast<RankedTensorType>(value.getType());
-  auto layout = cast<OpaqueAttr>(type.getEncoding());
-  return type.cloneWithEncoding(OpaqueAttr::get(layout.getDialectNamespace(),
+  auto block = cast<RankedTensorType>(type);
+  auto layout = cast<OpaqueAttr>(block.getEncoding());
+  return block.cloneWithEncoding(OpaqueAttr::get(layout.getDialectNamespace(),
                                                 changed, layout.getType()));
 }
 

@@ -57,12 +57,12 @@ private:
 /// Overrules AxisInfo, as `tl.max_constancy` does. A user's own hint stays.
 void setHintToOne(Operation *op, StringRef name);
 
-/// A list such as `sizePerThread` of the blocked layout of `value`. Empty for
+/// A list such as `sizePerThread` of the blocked layout of `type`. Empty for
 /// other layouts.
-SmallVector<int64_t> getBlockedField(Value value, StringRef name);
+SmallVector<int64_t> getBlockedField(Type type, StringRef name);
 
-/// The type of `value`, with one list of its blocked layout changed.
-Type withBlockedField(Value value, StringRef name, ArrayRef<int64_t> numbers);
+/// `type`, with one list of its blocked layout changed.
+Type withBlockedField(Type type, StringRef name, ArrayRef<int64_t> numbers);
 
 } // namespace errata
 

@@ -18,6 +18,8 @@ from ._catalogue import CATALOGUE
 from ._erratum import Erratum, Version, ptxas_version
 from ._extension import selected
 
+_UNREPORTED = "No public report is known."
+
 
 def _dotted(version: Version) -> str:
     return f"{version[0]}.{version[1]}"
@@ -41,7 +43,7 @@ def markdown_table() -> str:
     for each in CATALOGUE.values():
         links = " ".join(f"[{url.rpartition('/')[2]}]({url})" for url in each.reports)
         cure = each.cure or "None; a warning gives the line."
-        rows.append([f"`{each.id}`", each.effect, f"{each.fault} {links}", _scope(each), cure])
+        rows.append([f"`{each.id}`", each.effect, f"{each.fault} {links or _UNREPORTED}", _scope(each), cure])
     return "".join(f"| {' | '.join(row)} |\n" for row in rows)
 
 
@@ -68,7 +70,7 @@ def _list_catalogue(target: Any) -> None:
     for each in CATALOGUE.values():
         state = "not affected" if not each.affects(target) else "applies" if each in on else "off"
         print(f"{each.id:<27} {state:<13} {each.effect}; {_scope(each)}")
-        print(f"    {each.fault}\n    {each.reports[0]}")
+        print(f"    {each.fault}\n    {' '.join(each.reports) or _UNREPORTED}")
 
 
 def _report_on_program(script: str, arguments: list[str]) -> int:

@@ -3,6 +3,7 @@
 import functools
 import json
 import os
+import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -98,7 +99,7 @@ def _act(compilation: Compilation, erratum: Erratum, finding: dict[str, Any]) ->
         message = f"{file}:{line}: {erratum.id}: {finding['refusal']}"
         raise CompileError(message, extension.name, file, line)
     elif erratum.cure is None:
-        compilation.warn(f"{erratum.id}: {erratum.fault} See {erratum.reports[0]}", file, line)
+        compilation.warn(" ".join([f"{erratum.id}:", erratum.fault, *erratum.reports]), file, line)
     else:
         compilation.remark(f"{erratum.id}: {erratum.fault} Cure: {erratum.cure}", file, line)
         compilation.set_options(**erratum.options)
@@ -121,6 +122,23 @@ for _point in ("source", "ttir", "ttgir"):
         when=functools.partial(_detectors, _point),
     )
     extension.hook(_point)(_act_on_findings)
+
+
+def _ptx_source_line(ptx: str, offset: int) -> list[tuple[str, int]]:
+    marker = re.compile(r"\.loc\s+(\d+)\s+(\d+)").match(ptx, max(0, ptx.rfind("\t.loc\t", 0, offset)) + 1)
+    file = marker and re.search(rf'\.file\s+{marker[1]}\s+"([^"]*)"', ptx)
+    return [(file[1], int(marker[2]))] if marker and file else []
+
+
+@extension.edit("ptx")
+def _edit_ptx(ptx: str, compilation: Compilation) -> str:
+    for erratum in selected():
+        if erratum.edit_ptx and erratum.affects(compilation.target):
+            cured, offsets = erratum.edit_ptx(ptx)
+            for offset in offsets:
+                _act(compilation, erratum, {"where": _ptx_source_line(ptx, offset)})
+            ptx = ptx if extension.options["log"] else cured
+    return ptx
 
 
 @extension.patcher

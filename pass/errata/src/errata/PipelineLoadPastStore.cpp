@@ -146,7 +146,9 @@ static Detector loadPastStore("pipeline-load-past-store", [](Search &search) {
     Overtaking overtaking{loop, own ? int(own.getInt()) : search.numStages,
                           graft::IndexAnalysis()};
     bool isOuter = !loop.getBody()->getOps<scf::ForOp>().empty();
-    if (overtaking.stages < 2 || (isOuter && !loop->hasAttr("tt.flatten")))
+    // Triton leaves a loop with a barrier alone.
+    bool hasBarrier = !loop.getBody()->getOps<tt::BarrierOp>().empty();
+    if (overtaking.stages < 2 || hasBarrier || (isOuter && !loop->hasAttr("tt.flatten")))
       continue;
     auto writes = getWrites(loop);
     for (Operation *load : getPrefetchedLoads(loop)) {

@@ -16,9 +16,9 @@ static bool accumulates(StringRef text) {
 
 static bool isReplicated(Value value, int64_t threads) {
   ArrayRef<int64_t> shape = shapeOf(value);
-  SmallVector<int64_t> each = getBlockedField(value, "sizePerThread");
-  SmallVector<int64_t> lanes = getBlockedField(value, "threadsPerWarp");
-  SmallVector<int64_t> warps = getBlockedField(value, "warpsPerCTA");
+  SmallVector<int64_t> each = getBlockedField(value.getType(), "sizePerThread");
+  SmallVector<int64_t> lanes = getBlockedField(value.getType(), "threadsPerWarp");
+  SmallVector<int64_t> warps = getBlockedField(value.getType(), "warpsPerCTA");
   if (shape.empty())
     return true;
   if (each.empty()) {

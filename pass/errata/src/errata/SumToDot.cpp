@@ -20,31 +20,40 @@ static Value matchBroadcastMatrix(Value value, unsigned axis) {
   return value;
 }
 
-static bool isMistakenForDot(tt::ReduceOp reduce) {
-  Block &combiner = reduce.getCombineOp().front();
-  auto product = reduce.getOperand(0).getDefiningOp<arith::MulFOp>();
-  if (!product || combiner.getOperations().size() != 2 ||
-      !isa<arith::AddFOp>(combiner.front()) || elementOf(product).isF64())
-    return false;
-  Value left = matchBroadcastMatrix(product.getLhs(), 2);
-  Value right = matchBroadcastMatrix(product.getRhs(), 0);
-  ArrayRef<int64_t> shape = shapeOf(product);
-  if (!left || !right || shape[0] < 16 || shape[2] < 16)
-    return false;
-  bool isMatrixProduct = reduce.getAxis() == 1 && shape.size() == 3 &&
-                         shapeOf(left) == shape.drop_back() &&
-                         shapeOf(right) == shape.drop_front();
-  // The dot's accumulator is always built from an f32.
-  return !isMatrixProduct || !elementOf(product).isF32();
-}
-
-static Detector sumToDot("sum-to-dot", [](Search &search) {
+/// Visits the sums that Combine turns into dots, and says which truly are.
+static void forEachSumMadeDot(Search &search,
+                              function_ref<void(tt::ReduceOp, bool)> visit) {
   if (llvm::none_of(search.all<arith::MulFOp>(),
                     [](Value product) { return shapeOf(product).size() > 2; }))
     return;
-  search.inlinedCopy()->walk([&](tt::ReduceOp reduce) {
-    if (isMistakenForDot(reduce))
-      search.hit(reduce);
+  search.inlinedCopy()->walk([&](tt::ReduceOp sum) {
+    Block &combiner = sum.getCombineOp().front();
+    auto product = sum.getOperand(0).getDefiningOp<arith::MulFOp>();
+    if (!product || combiner.getOperations().size() != 2 ||
+        !isa<arith::AddFOp>(combiner.front()) || elementOf(product).isF64())
+      return;
+    Value left = matchBroadcastMatrix(product.getLhs(), 2);
+    Value right = matchBroadcastMatrix(product.getRhs(), 0);
+    ArrayRef<int64_t> shape = shapeOf(product);
+    if (left && right && shape[0] >= 16 && shape[2] >= 16)
+      visit(sum, sum.getAxis() == 1 && shape.size() == 3 &&
+                     shapeOf(left) == shape.drop_back() &&
+                     shapeOf(right) == shape.drop_front());
+  });
+}
+
+static Detector sumToDot("sum-to-dot", [](Search &search) {
+  forEachSumMadeDot(search, [&](tt::ReduceOp sum, bool isMatrixProduct) {
+    if (!isMatrixProduct)
+      search.hit(sum);
+  });
+});
+
+// The dot's accumulator is always built from an f32.
+static Detector sumToDotNarrow("sum-to-dot-narrow", [](Search &search) {
+  forEachSumMadeDot(search, [&](tt::ReduceOp sum, bool isMatrixProduct) {
+    if (isMatrixProduct && !elementOf(sum.getOperand(0)).isF32())
+      search.hit(sum);
   });
 });
 

@@ -7,19 +7,20 @@ from cases import BF16, E4M3, E5M2, RELEASE, Case, Descriptor, integers
 @triton.jit
 def rows(out, n, pitch, AHEAD: tl.constexpr, STAGES: tl.constexpr):
     at = out + tl.arange(0, 512)
-    for _ in tl.range(n, num_stages=STAGES):
-        tl.store(at + AHEAD * 512, tl.load(at) + 3)
+    for row in tl.range(n, num_stages=STAGES):
+        tl.store(out + tl.arange(0, 512) + (row + AHEAD) * 512 if AHEAD else at, tl.load(at) + 3)
         at += pitch if AHEAD == 0 else 512
 
 
 @triton.jit
-def powers(out, matrix, n):
+def powers(out, matrix, n, BARRIER: tl.constexpr):
     cell = tl.arange(0, 32)[:, None] * 32 + tl.arange(0, 32)[None, :]
     factor = tl.load(matrix + cell)
     for step in range(n):
         product = tl.dot(tl.load(out + step * 1024 + cell), factor)
         tl.store(out + (step + 1) * 1024 + cell, product.to(tl.float16))
-        tl.debug_barrier()
+        if BARRIER:
+            tl.debug_barrier()
 
 
 def cases():
@@ -33,4 +34,5 @@ def cases():
     start = integers(6, 32, 32, dtype=np.float16)
     shift = np.roll(np.eye(32, dtype=np.float16), 1, 1)
     want = np.stack([np.roll(start[0], step, 1) for step in range(6)])
-    yield Case("through-a-dot", powers, want, (shift, 5), initial=start)
+    for name, barrier in ("through-a-dot", False), ("behind-a-barrier", True):
+        yield Case(name, powers, want, (shift, 5), {"BARRIER": barrier}, hit=not barrier, initial=start)

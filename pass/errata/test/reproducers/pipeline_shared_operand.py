@@ -26,4 +26,4 @@ def cases():
     inputs = a.astype(np.float16), b.astype(np.float16), 4096
     for form, extra in {"left-sum": a.sum(0), "right-squares": (b * b).sum(0), "dot-only": np.zeros(128, np.float32)}.items():
         want = np.vstack([extra, a.T @ b])
-        yield Case(form, kernel, want, inputs, {"FORM": form}, hit=form != "dot-only")
+        yield Case(form, kernel, want, inputs, {"FORM": form}, hit=form != "dot-only", programs=4)

@@ -19,7 +19,7 @@ def kernel(out, table, shift, FORM: tl.constexpr):
         moving = i
         for _ in range(shift, 0, 512):
             moving -= 512
-        tl.store(out + i, moving // 4)
+            tl.store(out + i, moving // 4)
     elif FORM == "assumed":
         tl.assume(shift >= 0)
         tl.store(out + i, (i + shift) // 4)

@@ -20,7 +20,6 @@ def cases():
     for name, k, axis, dtype in [
         ("first-axis", 16, 0, np.float32),
         ("not-a-cube", 32, 2, np.float32),
-        ("float16", 16, 1, np.float16),
         ("a-true-dot", 16, 1, np.float32),
     ]:
         a, b = integers(16, k, dtype=dtype), integers(k, 16, low=2, dtype=dtype)

@@ -1,0 +1,51 @@
+"""ptxas fuses two conversions to fp8 whose results are packed into one word, and then forgets
+that the second had other uses: those read a register that nothing has written. What precedes the
+conversions decides whether it fuses them, which is how min.NaN came to be blamed.
+
+Whether a pair is both packed and used apart is settled by LLVM, so this looks at the PTX.
+"""
+
+import collections
+import re
+
+from .._erratum import Erratum
+
+_CONVERSION = re.compile(r"(cvt\.\S*satfinite\S*\.e[45]m[23]x2\.\w+\s+)(%rs\d+)(,[^;]*;)")
+_PACKING = re.compile(r"\{[\s%\w]+,[\s%\w,]+\}|cvt\.u32\.u16[^;]*;")
+_REGISTER = re.compile(r"%rs\d+")
+
+# The xor is with zero, which ptxas cannot know.
+_SHIELDED = (
+    "{{ .reg .b16 pair, nothing; .reg .b32 size; {0}pair{2} mov.u32 size, %dynamic_smem_size; "
+    "shr.u32 size, size, 31; cvt.u16.u32 nothing, size; xor.b16 {1}, pair, nothing; }}"
+)
+
+
+def _shield_shared_pairs(ptx: str) -> tuple[str, list[int]]:
+    if "satfinite" not in ptx:
+        return ptx, []
+    mentions = collections.Counter(_REGISTER.findall(ptx))
+    packed = set(_REGISTER.findall(" ".join(_PACKING.findall(ptx))))
+    offsets = []
+
+    def shield(conversion: re.Match[str]) -> str:
+        if conversion[2] not in packed or mentions[conversion[2]] <= 2:
+            return conversion[0]
+        offsets.append(conversion.start())
+        return _SHIELDED.format(*conversion.groups())
+
+    return _CONVERSION.sub(shield, ptx), offsets
+
+
+ERRATUM = Erratum(
+    id="fp8-merged-conversion",
+    effect="wrong",
+    fault="ptxas loses fp8 values that go both into a wide store and elsewhere, such as into a "
+    "transposed copy.",
+    cure="Keep ptxas from fusing their conversions.",
+    reports=("https://github.com/triton-lang/triton/issues/11111",),
+    fixed_in_ptxas=(13, 0),
+    targets=("cuda",),
+    archs=range(89, 1000),
+    edit_ptx=_shield_shared_pairs,
+)

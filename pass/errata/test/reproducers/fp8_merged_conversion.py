@@ -1,0 +1,24 @@
+import numpy as np
+import triton
+import triton.language as tl
+from cases import E4M3, E5M2, Case, integers
+
+
+@triton.jit
+def kernel(out, src, BOTH: tl.constexpr):
+    x = tl.program_id(0) * 32 + tl.arange(0, 32)[:, None]
+    y = tl.arange(0, 16)[None, :]
+    value = tl.load(src + (x + 256 * y)).to(tl.float32)
+    narrow = (value * 4 - tl.max(value, 1)[:, None]).to(out.dtype.element_ty)
+    tl.store(out + (x + 256 * y), narrow)
+    if BOTH:
+        tl.store(out + 4096 + (y + 16 * x), narrow)
+
+
+def cases():
+    x = integers(16, 256, low=-40, high=40)
+    values = 4 * x - x.max(0)
+    for name, dtype, both in ("e5m2", E5M2, True), ("e4m3", E4M3, True), ("one-copy", E4M3, False):
+        want = np.r_[values.ravel(), values.T.ravel()][: 4096 + 4096 * both].astype(dtype)
+        inputs = (x.astype(np.float16),)
+        yield Case(name, kernel, want, inputs, {"BOTH": both}, {"num_warps": 1}, both, programs=8)

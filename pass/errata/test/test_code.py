@@ -1,0 +1,137 @@
+"""That a cure is still there, and the fault gone, in the code that Triton goes on to make."""
+
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+import triton
+import triton.language as tl
+from cases import E4M3, HOPPER, RELEASE, Case, all_cases, integers
+from triton.backends.compiler import GPUTarget
+
+import triton_graft
+from triton_graft import CompileError, GraftWarning, kernel_data
+from triton_graft_errata._catalogue import CATALOGUE
+
+CASES = {f"{id}/{case.name}": case for id, case in all_cases()}
+ADA = GPUTarget("cuda", 89, 32)
+
+
+def stock_and_cured(case, stage, target=HOPPER):
+    with triton_graft.disabled("errata"):
+        stock = case.compile(target).asm[stage]
+    return stock, case.compile(target).asm[stage]
+
+
+@pytest.mark.cases(where=lambda erratum, case: erratum.id == "fp8-nan-minmax" and case.hit)
+def test_no_nan_propagating_instruction_is_left_beside_fp8(erratum, case):
+    # From Triton 3.9, only older GPUs get a ptxas that has the fault.
+    stock, cured = stock_and_cured(case, "ptx", HOPPER if RELEASE < (3, 9) else ADA)
+    assert ".NaN" in stock
+    assert ".NaN" not in cured
+
+
+def count_fused_conversions(cubin, folder):
+    (folder / "kernel.cubin").write_bytes(cubin)
+    nvdisasm = Path(triton.__file__).parent / "backends/nvidia/bin/nvdisasm"
+    code = subprocess.check_output([nvdisasm, "-c", folder / "kernel.cubin"], text=True)
+    conversions = re.findall(r"F2FP.SATFINITE.*, (R\w+)\S* ;", code)
+    assert conversions
+    return len(conversions) - conversions.count("RZ")
+
+
+@pytest.mark.only_if((3, 4) <= RELEASE < (3, 7))
+@pytest.mark.parametrize("name", ["e5m2", "e4m3"])
+def test_ptxas_no_longer_fuses_shared_conversions(name, tmp_path):
+    stock, cured = stock_and_cured(CASES[f"fp8-merged-conversion/{name}"], "cubin")
+    assert count_fused_conversions(stock, tmp_path) > 0
+    assert count_fused_conversions(cured, tmp_path) == 0
+
+
+def test_the_ptxas_that_is_used_decides():
+    erratum = CATALOGUE["fp8-nan-minmax"]
+    assert erratum.affects(ADA)
+    assert erratum.affects(HOPPER) == (RELEASE < (3, 9))
+    assert not erratum.affects(GPUTarget("hip", "gfx942", 64))
+
+
+def test_each_quotient_is_computed():
+    stock, cured = stock_and_cured(CASES["signed-division/quotient"], "llir")
+    assert cured.count("sdiv") == 16 > stock.count("sdiv")
+
+
+def test_remainders_are_not_taken_for_consecutive():
+    stock, cured = stock_and_cured(CASES["signed-division/remainder"], "ptx")
+    assert "ld.global.v4" in stock
+    assert "ld.global.v4" not in cured
+
+
+def test_a_load_that_needs_an_earlier_store_is_not_prefetched():
+    stock, cured = stock_and_cured(CASES["pipeline-load-past-store/next-row"], "ptx")
+    assert "cp.async" in stock
+    assert "cp.async" not in cured
+
+
+def test_a_shared_operand_is_awaited_but_still_prefetched():
+    stock, cured = stock_and_cured(CASES["pipeline-shared-operand/left-sum"], "ptx")
+    first_wait = re.compile(r"wgmma.wait_group.sync.aligned\s+(\d)")
+    assert (first_wait.search(stock)[1], first_wait.search(cured)[1]) == ("1", "0")
+    assert "cp.async" in cured
+
+
+def test_passes_are_skipped():
+    assert "tt.dot" not in CASES["sum-to-dot/first-axis"].compile().asm["ttir"]
+    assert "tt.dot" in CASES["sum-to-dot/a-true-dot"].compile().asm["ttir"]
+    assert "tt.reshape" not in CASES["loop-reduction/mixed"].compile().asm["ttgir"]
+    assert "tt.reshape" in CASES["loop-reduction/plain"].compile().asm["ttgir"]
+
+
+@triton.jit
+def strided_copy(out, src, n, step):
+    for first in range(0, n, step):
+        tl.store(out + first + tl.arange(0, 512), tl.load(src + first + tl.arange(0, 512)))
+
+
+def test_a_step_of_unknown_sign_keeps_wide_loads():
+    x = integers(1024)
+    kernel = Case("", strided_copy, x, (x, 1024, 512)).compile()
+    assert list(kernel_data(kernel, "errata")) == ["negative-step"]
+    assert "ld.global.v4" in kernel.asm["ptx"]
+
+
+@pytest.mark.parametrize("name", ["signed-division/matrix", "loop-reduction/unary"])
+def test_amd_is_covered(name):
+    kernel = CASES[name].compile(GPUTarget("hip", "gfx942", 64))
+    assert list(kernel_data(kernel, "errata")) == [name.partition("/")[0]]
+
+
+def test_what_has_no_cure_is_refused_with_its_line():
+    kernel = CASES["fp64-conversion/from-fp8"].kernel
+    x = integers(512, dtype=float)
+    with pytest.raises(CompileError, match=r"fp64_conversion.py:\d+: .* toward zero"):
+        Case("", kernel, x.astype(E4M3), (x,), {"ROUNDING": "rtz"}).compile()
+
+
+@triton.jit
+def clamp_in_assembly(out, src):
+    x = tl.load(src + tl.arange(0, 128))
+    x = tl.inline_asm_elementwise("max.NaN.f32 $0, $1, 1.0;", "=r,r", [x], tl.float32, True, 1)
+    tl.store(out + tl.arange(0, 128), x.to(tl.float8e4nv))
+
+
+def test_assembly_that_cannot_be_rewritten_warns():
+    x = integers(128)
+    with pytest.warns(GraftWarning, match="fp8-nan-minmax"):
+        Case("", clamp_in_assembly, x.astype(E4M3), (x,)).compile(ADA)
+
+
+@triton.jit
+def filter_at_run_time(out, n):
+    tl.store(out, [k for k in (1, 2) if k > n][0])
+
+
+@pytest.mark.only_if(CATALOGUE["comprehension-filter"].affects_release())
+def test_a_filter_known_only_at_run_time_is_refused():
+    with pytest.raises(triton.CompilationError, match="known at compile time"):
+        Case("", filter_at_run_time, integers(1), (0,)).compile()
