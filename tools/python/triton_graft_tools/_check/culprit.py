@@ -1,0 +1,108 @@
+"""Finds what to blame for a wrong result, by compiling the kernel in other ways."""
+
+from collections.abc import Iterator, Sequence
+
+from .._portable.trace import Record, Trace
+from .._runner import Runner, Task, is_installed
+
+#: Without one of these the others see different IR, so a fault may vanish wherever it lies.
+_GROUNDWORK = (
+    "common.",
+    "ttir.convert_to_ttgpuir",
+    "ttir.loop_aware_cse",
+    "ttir.rewrite_tensor",
+    "ttir.triton_licm",
+    "ttgpuir.accelerate_matmul",
+    "ttgpuir.assign_latencies",
+    "ttgpuir.coalesce",
+    "ttgpuir.optimize_dot_operands",
+    "ttgpuir.remove_layout_conversions",
+    "ttgpuir.schedule_loops",
+)
+_VARIANT_SECONDS = 60
+
+
+def _task(trace: Trace, launch: str, target: Record, variant: Record, unless: str = "") -> Task:
+    arguments = {"trace": str(trace.folder), "launch": launch, "target": target}
+    return Task("_check.tasks:try_variant", {**arguments, "variant": variant, "unless": unless})
+
+
+def _variants(kernel: Record, target: Record, passes: Sequence[str]) -> Iterator[Record]:
+    for name in dict.fromkeys(anchor.partition("#")[0] for anchor in passes):
+        if name != "ttir.convert_to_ttgpuir":
+            yield {"skip": name}
+    options = {"num_stages": 3, "num_warps": 4, "num_ctas": 1, **kernel["options"]}
+    for name, values in (("num_ctas", [1]), ("num_stages", [1, 2]), ("num_warps", [1, 2, 4, 8])):
+        yield from ({"options": {name: value}} for value in values if value != options[name])
+    if target["backend"] == "cuda":
+        yield {"ptxas_off": True}
+    if is_installed("errata") and "errata" not in kernel["extensions"]:
+        yield {"extensions": ["errata"]}
+
+
+def _describe(variant: Record) -> str:
+    if "skip" in variant:
+        return f"skip the pass {variant['skip']}"
+    if "options" in variant:
+        return "launch with " + ", ".join(f"{k}={v}" for k, v in variant["options"].items())
+    return "set DISABLE_PTXAS_OPT=1" if "ptxas_off" in variant else "import triton_graft_errata"
+
+
+def _skipping_code(name: str, kernel: str) -> str:
+    return (
+        "import triton_graft\n"
+        '@triton_graft.register("workaround", __name__).hook("source")\n'
+        "def skip(compilation):\n"
+        f"    if compilation.name == {kernel!r}:\n"
+        f"        compilation.skip({name!r})"
+    )
+
+
+def explain(kernel: Record, cures: Sequence[Record]) -> Record:
+    """The culprit and the best workaround, from the variants that gave the right result."""
+    skipped = [each["skip"] for each in cures if "skip" in each]
+    suspects = [name for name in skipped if not name.startswith(_GROUNDWORK)]
+    culprit = ""
+    if any("ptxas_off" in each for each in cures):
+        culprit = "ptxas"
+    elif suspects:
+        # An earlier pass may only prepare what a later one gets wrong.
+        culprit = suspects[-1]
+
+    def rank(variant: Record) -> int:
+        if "extensions" in variant:
+            return 0
+        if {"num_stages", "num_ctas"} & set(variant.get("options", ())):
+            return 1
+        return 2 if variant.get("skip", "ptxas" * ("ptxas_off" in variant)) == culprit != "" else 3
+
+    ordered = sorted(cures, key=rank)
+    workaround = _describe(ordered[0]) if ordered else ""
+    if ordered and "skip" in ordered[0]:
+        workaround += ":\n" + _skipping_code(ordered[0]["skip"], kernel["name"])
+    return {"culprit": culprit, "workaround": workaround, "cures": list(map(_describe, ordered))}
+
+
+def search(
+    runner: Runner, wrong: Sequence[tuple[Trace, str, Record]], target: Record
+) -> list[Record]:
+    """For each launch, with its kernel, what `explain` makes of it."""
+    stock = runner.run(
+        [_task(trace, launch, target, {}) for trace, launch, _ in wrong], "replaying"
+    )
+    attempts = [
+        (index, variant, _task(trace, launch, target, variant, result["binary"]))
+        for index, ((trace, launch, kernel), result) in enumerate(zip(wrong, stock))
+        if result.get("verdict") == "wrong"
+        for variant in _variants(kernel, target, result["passes"])
+    ]
+    tasks = [task for _, _, task in attempts]
+    results = runner.run(tasks, "searching", timeout=min(runner.timeout, _VARIANT_SECONDS))
+    cures: list[list[Record]] = [[] for _ in wrong]
+    for (index, variant, _), result in zip(attempts, results):
+        if result.get("verdict") == "right":
+            cures[index].append(variant)
+    return [
+        {"reproduced": result.get("verdict") == "wrong", **explain(kernel, each)}
+        for (_, _, kernel), result, each in zip(wrong, stock, cures)
+    ]

@@ -1,0 +1,99 @@
+"""`graft compile`."""
+
+import argparse
+from collections.abc import Iterator, Sequence
+
+from triton_graft import GraftError
+
+from . import _cli, _faults, _targets
+from ._portable.trace import Record, Trace, digest
+from ._runner import Environment, Runner, Task
+
+Case = tuple[Trace, Record, Record]
+
+
+def cases(traces: Sequence[Trace], options: argparse.Namespace) -> list[Case]:
+    """Each kernel with each target that it is to be compiled for."""
+    found = []
+    for trace, kernel, _ in _cli.select(traces, "kernels", options):
+        if not options.target and not _targets.is_gpu(kernel["target"]):
+            raise GraftError(
+                f"{kernel['name']} was not recorded on a GPU; name one, as in --target cuda:90"
+            )
+        found += [(trace, kernel, target) for target in options.target or [kernel["target"]]]
+    return found
+
+
+def task(case: Case, environment: Environment = Environment(), **extra: object) -> Task:
+    trace, kernel, target = case
+    arguments = {"trace": str(trace.folder), "kernel": kernel["id"], "target": target, **extra}
+    return Task("_portable.kernels:compile_kernel", arguments, environment)
+
+
+def over_limits(result: Record, target: Record) -> Iterator[tuple[str, str]]:
+    limit = _targets.shared_limit(target)
+    if limit and result["shared"] > limit:
+        yield "shared_memory", f"needs {result['shared']} bytes of shared memory, of {limit}"
+    if result["tensor_memory"] > (columns := _targets.TENSOR_MEMORY_COLUMNS):
+        yield (
+            "tensor_memory",
+            f"needs {result['tensor_memory']} tensor memory columns, of {columns}",
+        )
+
+
+def _problems(case: Case, result: Record, max_spills: int) -> Iterator[Record]:
+    _, kernel, target = case
+    if result["status"] != "ok":
+        fault = _faults.of_result(result, kernel["name"])
+        place = _faults.source_line(result, kernel)
+        yield {**fault.describe(), **place, "cause": fault.id}
+        return
+    for kind, message in over_limits(result, target):
+        yield {"kind": kind, "message": message}
+    if result["spills"] > max_spills:
+        message = f"spills {result['spills']} bytes a thread, with {result['registers']} registers"
+        yield {"kind": "spills", "message": message}
+
+
+def examine(
+    runner: Runner, chosen: Sequence[Case], max_spills: int
+) -> tuple[list[Record], list[Record]]:
+    """A row for each case, and the findings."""
+    rows, findings = [], []
+    for case, result in zip(chosen, runner.run([task(each) for each in chosen], "compiling")):
+        entry = {**_cli.identify(case[1]), "target": _targets.name(case[2])}
+        rows.append({**entry, **{k: v for k, v in result.items() if k not in ("text", "log")}})
+        for problem in _problems(case, result, max_spills):
+            name = digest([entry["kernel_id"], entry["target"], problem["kind"]])[:8]
+            findings.append({"id": name, **entry, **problem})
+    return rows, findings
+
+
+@_cli.command
+def main(argv: list[str]) -> int:
+    """Compile a trace's kernels for other GPUs; report crashes, spills and shared memory."""
+    parser = _cli.parser("compile", main)
+    parser.add_argument("traces", nargs="+", metavar="TRACE")
+    _targets.add_option(parser)
+    parser.add_argument(
+        "--max-spills", type=int, default=0, metavar="BYTES", help="spills to let pass (0)"
+    )
+    _cli.add_runner_options(parser)
+    options = parser.parse_args(argv)
+    traces = [Trace(each) for each in options.traces]
+    chosen = cases(traces, options)
+    with Runner(options, "compile", [str(each.folder) for each in traces]) as runner:
+        rows, findings = examine(runner, chosen, options.max_spills)
+    omitted = _cli.omissions(traces)
+    if options.json:
+        report = {"findings": findings, "results": rows, "omitted": omitted}
+        return _cli.print_json("compile", report, failed=bool(findings))
+    lines = []
+    for finding in findings:
+        culprit = f" in {finding['at_fault']}" if finding.get("at_fault") else ""
+        lines.append(f"[{finding['id']}] {_cli.headline(finding)} for {finding['target']}")
+        lines.append(f"  {finding['kind'].replace('_', ' ')}{culprit}: {finding['message']}")
+    lines += _cli.describe_omissions(omitted)
+    lines.append(f"{_cli.count(len(rows), 'compilation')}, {_cli.count(len(findings), 'finding')}")
+    _cli.print_lines(lines)
+    return int(bool(findings))

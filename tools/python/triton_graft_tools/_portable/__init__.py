@@ -1,0 +1,1 @@
+"""Code that also runs in environments without Graft. It may import only Triton and NumPy."""

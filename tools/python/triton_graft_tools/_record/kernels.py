@@ -1,0 +1,183 @@
+"""Describes a compilation, and the other configurations that its autotuner could choose."""
+
+import functools
+import inspect
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+import triton
+from triton.runtime.autotuner import Autotuner, Heuristics
+from triton.runtime.jit import JITFunction
+
+from .._portable.trace import Record, digest
+from .memory import is_aligned
+from .source import Bundle, Unsupported
+
+#: Options that a program chooses. The others follow from the target or the installation.
+_OPTIONS = (
+    "debug",
+    "enable_fp_fusion",
+    "enable_reflect_ftz",
+    "kpack",
+    "launch_cooperative_grid",
+    "launch_pdl",
+    "matrix_instr_nonkdim",
+    "maxnreg",
+    "num_ctas",
+    "num_stages",
+    "num_warps",
+    "ptx_options",
+    "sanitize_overflow",
+    "waves_per_eu",
+)
+_GPU_BACKENDS = ("cuda", "hip")
+_NOT_IDENTITY = ("lines", "file", "line")
+
+
+def is_gpu(target: Any) -> bool:
+    return target.backend in _GPU_BACKENDS
+
+
+def _caller(kind: type) -> dict[str, Any] | None:
+    """The locals of the innermost `run` method of `kind` on the stack."""
+    frame = inspect.currentframe()
+    while frame := frame and frame.f_back:
+        if frame.f_code.co_name == "run" and isinstance(frame.f_locals.get("self"), kind):
+            return dict(frame.f_locals)
+    return None
+
+
+@functools.lru_cache(maxsize=64)
+def _bundle(function: Any, source: str) -> Bundle:
+    bundle = Bundle()
+    bundle.name(function, function.__name__)
+    return bundle
+
+
+def _encode_type(kind: Any) -> Any:
+    if not isinstance(kind, tuple):
+        return kind
+    return {"items": list(map(_encode_type, kind)), "fields": getattr(kind, "_fields", None)}
+
+
+def signature_of(source: Any) -> dict[str, Any]:
+    return {name: source.signature.get(name, "constexpr") for name in source.fn.arg_names}
+
+
+def _alignments(source: Any, arguments: dict[str, Any]) -> dict[tuple[int, ...], Any]:
+    """What a GPU's back end would have specialised on. The CPU's does not."""
+
+    def aligned(path: tuple[int, ...], kind: Any, value: Any) -> Iterator[tuple[int, ...]]:
+        if isinstance(kind, tuple):
+            for index, (each, item) in enumerate(zip(kind, value)):
+                yield from aligned((*path, index), each, item)
+        elif kind != "constexpr" and path not in source.constants and is_aligned(value):
+            yield path
+
+    return {
+        path: [["tt.divisibility", 16]]
+        for parameter, (name, kind) in zip(source.fn.params, signature_of(source).items())
+        if not (parameter.do_not_specialize or parameter.do_not_specialize_on_alignment)
+        for path in aligned((parameter.num,), kind, arguments[name])
+    }
+
+
+class Compilation:
+    """What is needed to compile a kernel again."""
+
+    def __init__(
+        self, source: Any, target: Any, options: dict[str, Any], arguments: dict[str, Any]
+    ) -> None:
+        if not hasattr(source, "fn"):
+            raise Unsupported("it was compiled from an IR file")
+        self._source, self._target = source, target
+        self._attributes = source.attrs if is_gpu(target) else _alignments(source, arguments)
+        self._options = {name: options[name] for name in _OPTIONS if options.get(name) is not None}
+        call = _caller(JITFunction)
+        if call and "num_stages" not in call.get("kwargs", {}):
+            self._options.pop("num_stages", None)  # Each target has its own default.
+        self._precision = options.get("default_dot_input_precision")
+
+    def describe(self, settings: dict[str, Any] | None = None) -> tuple[str, Record, str]:
+        """The kernel's id, record and source, with an autotuner's `settings` if given."""
+        function, settings = self._source.fn, settings or {}
+        bundle = _bundle(function, function.src).copy()
+        constants = dict(self._source.constants)
+        for index, name in enumerate(function.arg_names):
+            if name in settings and function.params[index].is_constexpr:
+                constants[(index,)] = settings[name]
+        chosen = {name: settings[name] for name in _OPTIONS if settings.get(name) is not None}
+        name = bundle.name(function, function.__name__)
+        expressions = [[path, bundle.expression(constants[path])] for path in sorted(constants)]
+        text, lines = bundle.text()
+        _, file, line = _line_of(name, text, lines)
+        record = {
+            "name": function.__name__,
+            "function": name,
+            "source": digest(text),
+            "lines": lines,
+            "file": file,
+            "line": line,
+            "gluon": type(function).__name__.startswith("Gluon"),
+            "signature": {k: _encode_type(v) for k, v in signature_of(self._source).items()},
+            "constants": expressions,
+            "attributes": sorted([path, each] for path, each in self._attributes.items() if each),
+            "options": {**self._options, **chosen},
+            "dot_precision": self._precision,
+            "target": vars(self._target),
+            "triton": triton.__version__,
+            "extensions": _extensions(),
+        }
+        return digest({k: v for k, v in record.items() if k not in _NOT_IDENTITY}), record, text
+
+
+def _line_of(name: str, text: str, lines: list[tuple[int, str, int]]) -> tuple[int, str, int]:
+    rows = text.split("\n")
+    return next(each for each in lines if rows[each[0] - 1].startswith(f"def {name}("))
+
+
+@functools.cache
+def _installed_extensions() -> dict[str, str]:
+    from importlib.metadata import entry_points
+
+    found = {each.name: each.module for each in entry_points(group="triton_graft.extensions")}
+    return {name: module for name, module in found.items() if name not in ("record", "cpu")}
+
+
+def _extensions() -> list[str]:
+    modules = {name: sys.modules.get(module) for name, module in _installed_extensions().items()}
+    return sorted(
+        name
+        for name, module in modules.items()
+        if module and getattr(getattr(module, "extension", None), "enabled", True)
+    )
+
+
+def other_settings(function: Any) -> Iterator[dict[str, Any]]:
+    """For a launch by an autotuner, each configuration's options and constexprs.
+
+    A cached choice, or a back end that ignores a GPU's options, leaves some of them unlaunched.
+    """
+    call = _caller(Autotuner)
+    if call is None:
+        return
+    tuner, given = call["self"], call["kwargs"]
+    wrappers = [tuner.fn]
+    while not isinstance(wrappers[-1], JITFunction) and hasattr(wrappers[-1], "fn"):
+        wrappers.append(wrappers[-1].fn)
+    if wrappers[-1] is not function:
+        return
+    named = dict(zip(tuner.arg_names, call["args"]))
+    configs = tuner.configs
+    if tuner.early_config_prune and len(configs) > 1:
+        configs = tuner.early_config_prune(list(configs), named, **given)
+    has_descriptor = any(hasattr(each, "block_shape") for each in {**named, **given}.values())
+    for config in configs:
+        if config.pre_hook and has_descriptor:
+            continue  # The hook may change the descriptor's type.
+        settings = config.all_kwargs()
+        for wrapper in wrappers:
+            for name, rule in wrapper.values.items() if isinstance(wrapper, Heuristics) else ():
+                settings[name] = rule({**named, **given, **settings})
+        yield settings

@@ -1,0 +1,277 @@
+"""Runs tasks in processes of their own, here or on a Dask cluster, and remembers the results."""
+
+import argparse
+import atexit
+import concurrent.futures
+import contextlib
+import dataclasses
+import itertools
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from triton_graft import GraftError
+
+from . import _cli
+from ._portable.trace import Record, digest
+
+#: Makes this package importable in any Python, without adding its neighbours to the path.
+_BOOTSTRAP = """
+import sys, types
+sys.path[:] = filter(None, sys.path)
+package = sys.modules["triton_graft_tools"] = types.ModuleType("triton_graft_tools")
+package.__path__ = [sys.argv[1]]
+from triton_graft_tools._portable.worker import main
+main()
+"""
+#: A crash prints its reason first, then the whole module, then the pass and the stack.
+_LOG_HEAD, _LOG_TAIL = 4000, 12000
+_PROGRESS_SECONDS = 10
+
+
+@dataclasses.dataclass(frozen=True)
+class Environment:
+    """A Python, and the extensions of this Graft to lend to it. No `python` means our own."""
+
+    python: str = ""
+    lent: tuple[str, ...] = ()
+    variables: tuple[tuple[str, str], ...] = ()
+
+    def prepare(self, folder: Path) -> dict[str, str]:
+        """The variables of a process in this environment. `folder` must outlive that."""
+        variables = {**os.environ, **dict(self.variables)}
+        if self.python:
+            variables.pop("GRAFT_EXTENSIONS", None)
+            variables.pop("PYTHONHOME", None)
+        if self.lent:
+            packages = ["triton_graft", *(f"triton_graft_{name}" for name in self.lent)]
+            for package in packages:
+                spec = find_spec(package)
+                assert spec and spec.origin
+                if not (folder / package).exists():
+                    (folder / package).symlink_to(Path(spec.origin).parent)
+            (folder / "sitecustomize.py").write_text(f"import {', '.join(packages)}\n")
+            paths = [str(folder), *filter(None, [variables.get("PYTHONPATH")])]
+            variables["PYTHONPATH"] = os.pathsep.join(paths)
+        return variables
+
+
+def is_installed(extension: str) -> bool:
+    return find_spec(f"triton_graft_{extension}") is not None
+
+
+@dataclasses.dataclass(frozen=True)
+class Task:
+    """A call of "MODULE:FUNCTION" of this package."""
+
+    function: str
+    arguments: Record
+    environment: Environment = Environment()
+
+
+class _Worker:
+    def __init__(self, environment: Environment) -> None:
+        self._folder = tempfile.TemporaryDirectory(prefix="graft-", ignore_cleanup_errors=True)
+        folder = Path(self._folder.name)
+        self._log = (folder / "log").open("a+b")
+        python = environment.python or sys.executable
+        variables = {
+            **environment.prepare(folder),
+            "TRITON_CACHE_DIR": str(folder / "cache"),
+            "TMPDIR": str(folder),
+        }
+        self._process: Any = subprocess.Popen(
+            [python, "-c", _BOOTSTRAP, str(Path(__file__).parent)],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._log,
+            env=variables,
+            text=True,
+            start_new_session=True,
+        )
+        # Start-up files may print before the worker takes the stream over.
+        if not any('"ready"' in line for line in self._process.stdout):
+            reason = self._take_log().strip().rpartition("\n")[2]
+            self.close()
+            raise GraftError(f"{python} cannot run Triton: {reason}")
+
+    def _take_log(self) -> str:
+        size = self._log.seek(0, os.SEEK_END)
+        self._log.seek(0)
+        text = self._log.read(_LOG_HEAD)
+        self._log.seek(max(_LOG_HEAD, size - _LOG_TAIL))
+        text += self._log.read()
+        self._log.truncate(0)
+        return text.decode(errors="replace")
+
+    def perform(self, task: Task, timeout: float) -> Record:
+        request = {"function": task.function, "arguments": task.arguments, "timeout": timeout}
+        print(json.dumps(request), file=self._process.stdin, flush=True)
+        if not (reply := self._process.stdout.readline()):
+            raise GraftError("a worker process was killed; --resume keeps what was done")
+        result, log = dict(json.loads(reply)), self._take_log()
+        return result if result["status"] == "ok" else {**result, "log": log}
+
+    def close(self) -> None:
+        self._process.terminate()
+        self._process.wait()
+        with contextlib.suppress(OSError):
+            self._process.stdin.close()
+        self._log.close()
+        self._folder.cleanup()
+
+
+_lock = threading.Lock()
+_workers: list[_Worker] = []
+_idle: dict[Environment, list[_Worker]] = {}
+
+
+def _perform(task: Task, timeout: float) -> Record:
+    """Runs in a thread, of this process or of a Dask worker."""
+    with _lock:
+        idle = _idle.setdefault(task.environment, [])
+        worker = idle.pop() if idle else None
+    if worker is None:
+        worker = _Worker(task.environment)
+        _workers.append(worker)
+    result = worker.perform(task, timeout)
+    idle.append(worker)
+    return result
+
+
+@atexit.register
+def _close_workers() -> None:
+    _idle.clear()
+    while _workers:
+        _workers.pop().close()
+
+
+class Progress:
+    """One line that is redrawn on a terminal; elsewhere, a line now and then."""
+
+    def __init__(self, label: str, total: int) -> None:
+        self._label, self._total = label, total
+        self._shown = time.monotonic()
+
+    def show(self, done: int) -> None:
+        if not self._label:
+            return
+        line = f"{self._label}: {done}" + (f" of {self._total}" if self._total else "")
+        if sys.stderr.isatty():
+            print("\r\033[K" + line * (done != self._total), end="", file=sys.stderr, flush=True)
+        elif time.monotonic() - self._shown > _PROGRESS_SECONDS:
+            self._shown = time.monotonic()
+            print(line, file=sys.stderr, flush=True)
+
+
+def state_path(*identity: Any) -> Path:
+    """Where a run keeps what `--resume` needs."""
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "graft", "runs")
+    cache.mkdir(parents=True, exist_ok=True)
+    return cache / digest([os.environ.get("GRAFT_EXTENSIONS", ""), *identity])
+
+
+def read_lines(path: Path) -> Iterator[Any]:
+    """The whole lines of a JSON log, whose writer may have been killed."""
+    with contextlib.suppress(FileNotFoundError), path.open(errors="replace") as file:
+        for line in file:
+            with contextlib.suppress(ValueError):
+                yield json.loads(line)
+
+
+class Runner:
+    """`identity` tells this run from others, for `--resume`."""
+
+    def __init__(self, options: argparse.Namespace, *identity: Any) -> None:
+        if not 0 < options.timeout < 1e8:
+            raise GraftError("--timeout must be a positive number of seconds")
+        self.jobs = _cli.jobs(options)
+        self.timeout: float = options.timeout
+        self._stack = contextlib.ExitStack()
+        self._environments: dict[Environment, Record] = {}
+        self._executor: Any = None
+        if options.scheduler:
+            self._executor = self._connect(options.scheduler)
+        else:
+            self._executor = concurrent.futures.ThreadPoolExecutor(self.jobs)
+            self._stack.callback(self._executor.shutdown, wait=False, cancel_futures=True)
+            self._stack.callback(_close_workers)
+        path = state_path(options.shard, options.kernel, *identity)
+        self._known: dict[str, Record] = dict(read_lines(path)) if options.resume else {}
+        self._journal = self._stack.enter_context(path.open("a" if options.resume else "w"))
+        self._journal.write("\n")
+        if self._known:
+            print(f"resuming after {_cli.count(len(self._known), 'result')}", file=sys.stderr)
+
+    def _connect(self, address: str) -> Any:
+        if not find_spec("distributed"):
+            raise GraftError("--scheduler needs Dask: pip install 'triton-graft-tools[dask]'")
+        from distributed import Client
+
+        try:
+            client = self._stack.enter_context(Client(address, timeout=10))
+        except (OSError, ValueError) as error:
+            raise GraftError(f"cannot reach a Dask scheduler at {address}: {error}") from None
+        self.jobs = max(sum(client.nthreads().values()), 1)
+        self._stack.callback(client.run, _close_idle_workers, on_error="ignore")
+        return client.get_executor(pure=False)
+
+    def __enter__(self) -> "Runner":
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._stack.close()
+
+    def describe(self, environment: Environment = Environment()) -> Record:
+        """The environment's Triton and GPU."""
+        if environment not in self._environments:
+            task = Task("_portable.kernels:describe_environment", {}, environment)
+            result = self._executor.submit(_perform, task, max(self.timeout, 300)).result()
+            if result["status"] != "ok":
+                raise GraftError(f"cannot use {environment.python or 'Triton'}: {result['text']}")
+            self._environments[environment] = result
+        return self._environments[environment]
+
+    def _key(self, task: Task) -> str:
+        build = self.describe(dataclasses.replace(task.environment, lent=(), variables=()))["build"]
+        return digest([dataclasses.asdict(task), build, self.timeout])
+
+    def run(
+        self, tasks: Sequence[Task], label: str = "", at_once: int = 0, timeout: float = 0
+    ) -> list[Record]:
+        """The results in order. Each has a `status`: ok, error, crash or hang."""
+        keys = [self._key(task) for task in tasks]
+        results = {key: self._known[key] for key in keys if key in self._known}
+        waiting = iter({k: task for k, task in zip(keys, tasks) if k not in results}.items())
+        submit: Callable[..., Any] = self._executor.submit
+        running: dict[Any, str] = {}
+        progress = Progress(label, len(set(keys)))
+        while True:
+            for key, task in itertools.islice(waiting, (at_once or 2 * self.jobs) - len(running)):
+                running[submit(_perform, task, timeout or self.timeout)] = key
+            if not running:
+                return [results[key] for key in keys]
+            for future in concurrent.futures.wait(running, return_when="FIRST_COMPLETED").done:
+                key, result = running.pop(future), future.result()
+                if result["status"] == "damaged":
+                    raise GraftError(result["text"])
+                results[key] = result
+                print(json.dumps([key, result]), file=self._journal, flush=True)
+                progress.show(len(results))
+
+
+def _close_idle_workers() -> None:
+    """On a cluster, which other runs may be using."""
+    with _lock:
+        closing = [each.pop() for each in _idle.values() for _ in range(len(each))]
+    for worker in closing:
+        _workers.remove(worker)
+        worker.close()
