@@ -43,6 +43,10 @@ static cl::list<std::string> keep("keep", cl::CommaSeparated, cl::cat(category),
 static cl::opt<bool> printHost("print-host", cl::cat(category),
                                cl::desc("Describe this processor, as JSON"));
 
+static cl::opt<bool> asAvx512(
+    "as-avx512", cl::Hidden, cl::cat(category),
+    cl::desc("Shape loops as for AVX-512, to test them on any processor"));
+
 static llvm::ExitOnError exitOnError("graft-cpu: error: ");
 
 static Processor chooseProcessor() {
@@ -65,7 +69,7 @@ static Machine describe(const llvm::TargetMachine &target) {
   }
   const llvm::MCSubtargetInfo &subtarget = *target.getMCSubtargetInfo();
   machine.hasWideAtomics = subtarget.checkFeatures("+cx16");
-  if (subtarget.checkFeatures("+avx512f,+avx512bw,+avx512vl")) {
+  if (asAvx512 || subtarget.checkFeatures("+avx512f,+avx512bw,+avx512vl")) {
     machine.vectorBytes = 64;
     machine.vectorRegisters = 32;
     machine.minMaskedBytes = 1;

@@ -364,8 +364,8 @@ void Inputs::expand(const Plan &plan, const View &view, bool isInOrder) {
 }
 
 int64_t Inputs::getWidth(const Machine &machine) const {
-  // Several vectors at once hide latency, until registers run out.
-  int64_t vectors = cost <= 12 ? 4 : cost <= 100 ? 2 : 1;
+  // Several vectors at once hide latency, until the body is too long to decode.
+  int64_t vectors = cost <= 250 ? 4 : cost <= 600 ? 2 : 1;
   int64_t lanes = machine.vectorBytes / std::max<int64_t>(elementBytes, 4);
   return std::min<int64_t>(
       std::max<int64_t>(vectors * lanes, machine.vectorBytes / 4), kMaxWidth);

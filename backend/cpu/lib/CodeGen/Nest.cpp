@@ -145,6 +145,10 @@ int64_t Nest::chooseWidth(const Row &row) {
   for (const Task &task : tasks) {
     if (task.kind == Kind::Reduce)
       limit(Reduction::getMaxWidth(cast<tt::ReduceOp>(task.op)));
+    // LLVM packs wide conditions to combine them, as argmax's combiner does.
+    if (task.kind == Kind::Reduce &&
+        !task.op->getRegion(0).front().getOps<arith::OrIOp>().empty())
+      limit(oneVector);
     if (task.kind == Kind::Scan)
       limit(Scan::getMaxWidth(k, cast<tt::ScanOp>(task.op)));
   }

@@ -30,11 +30,11 @@ def launch(runner, scratch_bytes, binary, grid, arguments):
     body, words, arrays = bytearray(objects_start) + binary, [], []
     for value in arguments:
         if isinstance(value, np.ndarray):
-            assert value.flags.c_contiguous
+            assert value.flags.forc
             body += bytes(-len(body) % 64)
             words += [1, len(body)]
             arrays.append((value, len(body)))
-            body += value.tobytes()
+            body += value.tobytes("A")
         elif isinstance(value, float):
             words += [0, int(np.float32(value).view(np.uint32))]
         else:
@@ -46,7 +46,7 @@ def launch(runner, scratch_bytes, binary, grid, arguments):
     subprocess.run(["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu", runner, path], check=True)
     result = path.read_bytes()
     for array, offset in arrays:
-        array.flat = np.frombuffer(result, array.dtype, array.size, offset)
+        array.ravel("A")[:] = np.frombuffer(result, array.dtype, array.size, offset)
 
 
 def main(runner):
