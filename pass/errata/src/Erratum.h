@@ -24,7 +24,8 @@ struct Search {
   void refuse(Operation *op, StringRef reason);
 
   /// The ops of a kind, in a list that rewriting does not disturb.
-  template <typename Op> SmallVector<Op> all() {
+  template <typename Op>
+  SmallVector<Op> all() {
     SmallVector<Op> ops;
     module.walk([&](Op op) { ops.push_back(op); });
     return ops;

@@ -230,9 +230,9 @@ AxisBelief AxisBeliefs::derive(Value value, int dim, unsigned depth) {
     auto function = dyn_cast<tt::FuncOp>(argument.getOwner()->getParentOp());
     if (!function)
       return {true, true, true, false};
-    return {false, false,
-            bool(function.getArgAttr(argument.getArgNumber(),
-                                     "tt.divisibility"))};
+    return {
+        false, false,
+        bool(function.getArgAttr(argument.getArgNumber(), "tt.divisibility"))};
   }
   if (auto range = dyn_cast<tt::MakeRangeOp>(op))
     return {true, false, range.getStart() % 2 == 0 || dim < 0};
@@ -242,8 +242,8 @@ AxisBelief AxisBeliefs::derive(Value value, int dim, unsigned depth) {
     return get(view->value, varies ? source - view->dims.begin() : -1, depth);
   }
   if (auto reshape = dyn_cast<tt::ReshapeOp>(op)) {
-    AxisBelief last = get(reshape.getSrc(),
-                          shapeOf(reshape.getSrc()).size() - 1, depth);
+    AxisBelief last =
+        get(reshape.getSrc(), shapeOf(reshape.getSrc()).size() - 1, depth);
     return {last.maybeConsecutive, true, last.maybeEven, false};
   }
   if (isa<tt::LoadOp>(op)) {
@@ -277,7 +277,8 @@ void setHintToOne(Operation *op, StringRef name) {
 static std::pair<StringRef, StringRef> findBlockedField(Type type,
                                                         StringRef name) {
   auto block = dyn_cast<RankedTensorType>(type);
-  auto layout = dyn_cast_or_null<OpaqueAttr>(block ? block.getEncoding() : nullptr);
+  auto layout =
+      dyn_cast_or_null<OpaqueAttr>(block ? block.getEncoding() : nullptr);
   if (!layout || !layout.getAttrData().starts_with("blocked<"))
     return {};
   StringRef text = layout.getAttrData();
@@ -300,8 +301,8 @@ Type withBlockedField(Type type, StringRef name, ArrayRef<int64_t> numbers) {
   changed.append(field.end(), text.end());
   auto block = cast<RankedTensorType>(type);
   auto layout = cast<OpaqueAttr>(block.getEncoding());
-  return block.cloneWithEncoding(OpaqueAttr::get(layout.getDialectNamespace(),
-                                                changed, layout.getType()));
+  return block.cloneWithEncoding(
+      OpaqueAttr::get(layout.getDialectNamespace(), changed, layout.getType()));
 }
 
 } // namespace errata

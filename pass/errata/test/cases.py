@@ -50,7 +50,9 @@ class Case:
 
     def arguments(self):
         out = np.zeros_like(self.want) if self.initial is None else self.initial
-        return [np.array(x, order="C") if isinstance(x, np.ndarray) else x for x in (out, *self.inputs)]
+        return [
+            np.array(x, order="C") if isinstance(x, np.ndarray) else x for x in (out, *self.inputs)
+        ]
 
     def compile(self, target=HOPPER):
         """Specialises as a launch with aligned arrays would."""
@@ -92,7 +94,9 @@ class Case:
 
         arguments = list(map(move, self.arguments()))
         launch = self.kernel[(self.programs,)]
-        return arguments[0].view(torch.uint8), lambda: launch(*arguments, **self.constants, **self.options)
+        return arguments[0].view(torch.uint8), lambda: launch(
+            *arguments, **self.constants, **self.options
+        )
 
     def run_on_gpu(self):
         out, launch = self.prepare_on_gpu()

@@ -68,7 +68,13 @@ def ieee_minimum(x, y):
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @pytest.mark.parametrize(
     "dtype, bound",
-    [(np.float32, 0.0), (np.float32, -1.0), (np.float16, 448.0), (np.float32, -0.0), (np.float64, np.inf)],
+    [
+        (np.float32, 0.0),
+        (np.float32, -1.0),
+        (np.float16, 448.0),
+        (np.float32, -0.0),
+        (np.float64, np.inf),
+    ],
 )
 def test_min_and_max_keep_nans_and_signed_zeros(dtype, bound):
     pairs = np.random.default_rng(1).normal(size=(1024, 2))

@@ -19,5 +19,7 @@ CATALOGUE: dict[str, Erratum] = {module.ERRATUM.id: module.ERRATUM for module in
 def checked_ids(ids: str | Iterable[str]) -> set[str]:
     wanted = {ids} if isinstance(ids, str) else set(ids)
     for unknown in wanted - CATALOGUE.keys():
-        raise GraftError(f"there is no erratum {unknown!r}; the choices are: {', '.join(CATALOGUE)}")
+        raise GraftError(
+            f"there is no erratum {unknown!r}; the choices are: {', '.join(CATALOGUE)}"
+        )
     return wanted

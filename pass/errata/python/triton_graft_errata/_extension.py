@@ -125,7 +125,9 @@ for _point in ("source", "ttir", "ttgir"):
 
 
 def _ptx_source_line(ptx: str, offset: int) -> list[tuple[str, int]]:
-    marker = re.compile(r"\.loc\s+(\d+)\s+(\d+)").match(ptx, max(0, ptx.rfind("\t.loc\t", 0, offset)) + 1)
+    marker = re.compile(r"\.loc\s+(\d+)\s+(\d+)").match(
+        ptx, max(0, ptx.rfind("\t.loc\t", 0, offset)) + 1
+    )
     file = marker and re.search(rf'\.file\s+{marker[1]}\s+"([^"]*)"', ptx)
     return [(file[1], int(marker[2]))] if marker and file else []
 

@@ -4,12 +4,14 @@
 
 namespace errata {
 
-/// Whether `tl.assume(upper > lower)` is there, which FuseNestedLoops looks for.
+/// Whether `tl.assume(upper > lower)` is there, which FuseNestedLoops looks
+/// for.
 static bool isAssumedToRun(scf::ForOp loop) {
   Value lower = loop.getLowerBound(), upper = loop.getUpperBound();
   return llvm::any_of(upper.getUsers(), [&](Operation *user) {
     auto compare = dyn_cast<arith::CmpIOp>(user);
-    if (!compare || llvm::none_of(user->getUsers(), llvm::IsaPred<tt::AssumeOp>))
+    if (!compare ||
+        llvm::none_of(user->getUsers(), llvm::IsaPred<tt::AssumeOp>))
       return false;
     arith::CmpIPredicate kind = compare.getPredicate();
     return (kind == arith::CmpIPredicate::sgt && compare.getRhs() == lower) ||
@@ -24,7 +26,8 @@ static bool mayStartPastItsEnd(scf::ForOp loop) {
   if (matchPattern(loop.getUpperBound(), m_ConstantInt(&upper)))
     return upper.slt(lower);
   return !isAssumedToRun(loop) &&
-         !(lower.isNonPositive() && Signs().isNonNegative(loop.getUpperBound()));
+         !(lower.isNonPositive() &&
+           Signs().isNonNegative(loop.getUpperBound()));
 }
 
 static Detector flattenEmptyInner("flatten-empty-inner", [](Search &search) {

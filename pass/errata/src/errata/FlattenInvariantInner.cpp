@@ -20,9 +20,9 @@ static Detector flattenInvariant("flatten-invariant-inner", [](Search &search) {
       if (!isInvariant)
         continue;
       hoisted.insert(&op);
-      bool holdsLoop =
-          op.walk([](scf::ForOp) { return WalkResult::interrupt(); })
-              .wasInterrupted();
+      bool holdsLoop = op.walk([](scf::ForOp) {
+                           return WalkResult::interrupt();
+                         }).wasInterrupted();
       if (holdsLoop && search.hit(&op))
         outer->removeAttr("tt.flatten");
     }

@@ -10,7 +10,8 @@ namespace errata {
 static bool spreadsWarpsAlongAxis(tt::GatherOp gather, const Search &search) {
   int64_t rows = shapeOf(gather.getSrc())[gather.getAxis()];
   int64_t columns = gather.getSrc().getType().getNumElements() / rows;
-  int64_t spareLanes = search.warpSize / std::min<int64_t>(rows, search.warpSize);
+  int64_t spareLanes =
+      search.warpSize / std::min<int64_t>(rows, search.warpSize);
   int64_t lanesAcross = std::min(columns, spareLanes);
   bool hasSpareWarps = columns / lanesAcross < search.numWarps;
   return hasSpareWarps && shapeOf(gather.getIndices())[gather.getAxis()] >

@@ -17,9 +17,9 @@ static bool isNonZeroConstant(Value value) {
 /// Whether `op` gives the same result for either zero.
 static bool ignoresSignOfZero(Operation *op) {
   if (auto call = dyn_cast<tt::ExternElementwiseOp>(op))
-    return llvm::is_contained({"__nv_expf", "__nv_exp", "__nv_exp2f",
-                               "__nv_exp2", "__nv_fast_expf"},
-                              call.getSymbol());
+    return llvm::is_contained(
+        {"__nv_expf", "__nv_exp", "__nv_exp2f", "__nv_exp2", "__nv_fast_expf"},
+        call.getSymbol());
   if (isa<arith::AddFOp, arith::SubFOp>(op))
     return llvm::any_of(op->getOperands(), isNonZeroConstant);
   return isa<math::ExpOp, math::Exp2Op, math::CosOp, math::AbsFOp, math::LogOp,

@@ -16,8 +16,9 @@ static Detector packedAsmBroadcast("packed-asm-broadcast", [](Search &search) {
     bool sinksThrough =
         (op->hasTrait<OpTrait::Elementwise>() || isa<tt::ExpandDimsOp>(op)) &&
         op->getNumOperands() > 0 && isMemoryEffectFree(op) &&
-        llvm::all_of(op->getOperands(),
-                     [&](Value operand) { return broadcasts.contains(operand); });
+        llvm::all_of(op->getOperands(), [&](Value operand) {
+          return broadcasts.contains(operand);
+        });
     if (sinksThrough && isPacked(dyn_cast<tt::ElementwiseInlineAsmOp>(op)))
       search.hit(op);
     for (Value result : op->getResults())

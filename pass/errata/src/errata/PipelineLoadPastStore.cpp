@@ -111,7 +111,8 @@ static SmallVector<Operation *> getPrefetchedLoads(scf::ForOp loop) {
   llvm::SetVector<Operation *> needed;
   auto need = [&](ValueRange values) {
     for (Value value : values)
-      if (Operation *op = value.getDefiningOp(); op && loop->isProperAncestor(op))
+      if (Operation *op = value.getDefiningOp();
+          op && loop->isProperAncestor(op))
         needed.insert(op);
   };
   loop.getBody()->walk([&](Operation *op) {
@@ -148,7 +149,8 @@ static Detector loadPastStore("pipeline-load-past-store", [](Search &search) {
     bool isOuter = !loop.getBody()->getOps<scf::ForOp>().empty();
     // Triton leaves a loop with a barrier alone.
     bool hasBarrier = !loop.getBody()->getOps<tt::BarrierOp>().empty();
-    if (overtaking.stages < 2 || hasBarrier || (isOuter && !loop->hasAttr("tt.flatten")))
+    if (overtaking.stages < 2 || hasBarrier ||
+        (isOuter && !loop->hasAttr("tt.flatten")))
       continue;
     auto writes = getWrites(loop);
     for (Operation *load : getPrefetchedLoads(loop)) {

@@ -8,16 +8,16 @@ namespace errata {
 static bool accumulates(StringRef text) {
   bool picksItsThread = text.contains("%tid") || text.contains("%laneid") ||
                         text.contains("elect.sync");
-  return !picksItsThread &&
-         (text.contains("atom") || text.contains("red.") ||
-          text.contains("arrive") ||
-          (text.contains("ld.") && text.contains("st.")));
+  return !picksItsThread && (text.contains("atom") || text.contains("red.") ||
+                             text.contains("arrive") ||
+                             (text.contains("ld.") && text.contains("st.")));
 }
 
 static bool isReplicated(Value value, int64_t threads) {
   ArrayRef<int64_t> shape = shapeOf(value);
   SmallVector<int64_t> each = getBlockedField(value.getType(), "sizePerThread");
-  SmallVector<int64_t> lanes = getBlockedField(value.getType(), "threadsPerWarp");
+  SmallVector<int64_t> lanes =
+      getBlockedField(value.getType(), "threadsPerWarp");
   SmallVector<int64_t> warps = getBlockedField(value.getType(), "warpsPerCTA");
   if (shape.empty())
     return true;

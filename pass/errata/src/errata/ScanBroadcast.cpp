@@ -6,7 +6,8 @@ namespace errata {
 
 static Value createLayoutChange(ImplicitLocOpBuilder &b, Value value,
                                 Type type) {
-  return b.create(b.getLoc(), b.getStringAttr("ttg.convert_layout"), value, type)
+  return b
+      .create(b.getLoc(), b.getStringAttr("ttg.convert_layout"), value, type)
       ->getResult(0);
 }
 

@@ -1,7 +1,7 @@
 import numpy as np
 import triton
 import triton.language as tl
-from cases import BF16, E4M3, E5M2, RELEASE, Case, Descriptor, integers
+from cases import Case, integers
 
 
 @triton.jit
@@ -17,5 +17,17 @@ def kernel(out, src, other, FORM: tl.constexpr):
 
 def cases():
     x = integers(2, 64, 64, low=0, high=3)
-    for form, want in {"batched": x @ x, "two-dots": x[0] @ x[0] @ x[1], "plain": x[0] @ x[0]}.items():
-        yield Case(form, kernel, want, (x.astype(np.float16),) * 2, {"FORM": form}, {"num_ctas": 2}, form != "plain")
+    for form, want in {
+        "batched": x @ x,
+        "two-dots": x[0] @ x[0] @ x[1],
+        "plain": x[0] @ x[0],
+    }.items():
+        yield Case(
+            form,
+            kernel,
+            want,
+            (x.astype(np.float16),) * 2,
+            {"FORM": form},
+            {"num_ctas": 2},
+            form != "plain",
+        )

@@ -1,7 +1,7 @@
 import numpy as np
 import triton
 import triton.language as tl
-from cases import BF16, E4M3, E5M2, RELEASE, Case, Descriptor, integers
+from cases import Case
 
 
 @triton.jit
@@ -12,4 +12,6 @@ def kernel(out, src):
 def cases():
     x = np.roll(np.arange(1024, dtype=np.float32), 700)
     for ctas in 2, 1:
-        yield Case(f"{ctas}-ctas", kernel, np.int32([699]), (x,), options={"num_ctas": ctas}, hit=ctas > 1)
+        yield Case(
+            f"{ctas}-ctas", kernel, np.int32([699]), (x,), options={"num_ctas": ctas}, hit=ctas > 1
+        )

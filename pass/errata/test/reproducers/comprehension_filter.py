@@ -1,7 +1,7 @@
 import numpy as np
 import triton
 import triton.language as tl
-from cases import BF16, E4M3, E5M2, RELEASE, Case, Descriptor, integers
+from cases import RELEASE, Case
 
 
 @triton.jit
@@ -17,4 +17,6 @@ def kernel(out, base, FILTER: tl.constexpr):
 def cases():
     if RELEASE >= (3, 5):
         for name, filters in ("filtered", True), ("plain", False):
-            yield Case(name, kernel, np.int32([16, 19, 22]), (10,), {"FILTER": filters}, hit=filters)
+            yield Case(
+                name, kernel, np.int32([16, 19, 22]), (10,), {"FILTER": filters}, hit=filters
+            )

@@ -1,7 +1,7 @@
 import numpy as np
 import triton
 import triton.language as tl
-from cases import BF16, E4M3, E5M2, RELEASE, Case, Descriptor, integers
+from cases import E4M3, E5M2, Case, integers
 
 
 @triton.jit
@@ -24,5 +24,7 @@ def cases():
     for dtype in np.float32, np.float16:
         name = f"toward-zero-{dtype.__name__}"
         step = np.spacing(np.abs(whole).astype(dtype)).astype(np.float64) * np.sign(whole)
-        yield Case(name, kernel, whole.astype(dtype), (whole + step * (1 - 2**-20),), {"ROUNDING": "rtz"})
+        yield Case(
+            name, kernel, whole.astype(dtype), (whole + step * (1 - 2**-20),), {"ROUNDING": "rtz"}
+        )
     yield Case("nearest", kernel, whole.astype(np.float32), (whole,), {"ROUNDING": None}, hit=False)

@@ -1,7 +1,7 @@
 import numpy as np
 import triton
 import triton.language as tl
-from cases import BF16, E4M3, E5M2, RELEASE, Case, Descriptor, integers
+from cases import BF16, E4M3, E5M2, RELEASE, Case, integers
 
 ALL = tl.constexpr(tl.PropagateNan.ALL)
 
@@ -54,7 +54,16 @@ def gluon_cases(src, clamped):
         gl.store(out + (x + 256 * y), narrow, x < 256)
 
     for dtype in E5M2, E4M3:
-        yield Case(f"gluon-{dtype.__name__}", turn, both_ways(clamped, dtype), (src,), {}, {"num_warps": 1}, on_cpu=False, programs=8)
+        yield Case(
+            f"gluon-{dtype.__name__}",
+            turn,
+            both_ways(clamped, dtype),
+            (src,),
+            {},
+            {"num_warps": 1},
+            on_cpu=False,
+            programs=8,
+        )
 
 
 def cases():
@@ -67,6 +76,15 @@ def cases():
         ("ignoring-nan", E5M2, clamped, False),
         ("helpers", np.float16, clamped, False),
     ]:
-        yield Case(f"{form}-{dtype.__name__}", quantize, both_ways(want, dtype), (src,), {"X": 32, "FORM": form}, {"num_warps": 1}, hit, programs=8)
+        yield Case(
+            f"{form}-{dtype.__name__}",
+            quantize,
+            both_ways(want, dtype),
+            (src,),
+            {"X": 32, "FORM": form},
+            {"num_warps": 1},
+            hit,
+            programs=8,
+        )
     if RELEASE >= (3, 6):
         yield from gluon_cases(src, clamped)

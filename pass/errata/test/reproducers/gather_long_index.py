@@ -1,7 +1,7 @@
 import numpy as np
 import triton
 import triton.language as tl
-from cases import BF16, E4M3, E5M2, RELEASE, Case, Descriptor, integers
+from cases import Case, integers
 
 
 @triton.jit
@@ -13,8 +13,20 @@ def kernel(out, table, picks, ROWS: tl.constexpr, N: tl.constexpr, WIDTH: tl.con
 
 
 def cases():
-    for rows, width, n, hit in (2, 32, 64, True), (1, 4, 256, True), (4, 32, 256, False), (2, 8, 16, False):
+    for rows, width, n, hit in (
+        (2, 32, 64, True),
+        (1, 4, 256, True),
+        (4, 32, 256, False),
+        (2, 8, 16, False),
+    ):
         table = integers(rows, width, high=99)
         picks = integers(rows, n, low=0, high=width, dtype=np.int32)
         want = np.take_along_axis(table, picks, 1)
-        yield Case(f"{rows}x{width}-by-{n}", kernel, want, (table, picks), {"ROWS": rows, "N": n, "WIDTH": width}, hit=hit)
+        yield Case(
+            f"{rows}x{width}-by-{n}",
+            kernel,
+            want,
+            (table, picks),
+            {"ROWS": rows, "N": n, "WIDTH": width},
+            hit=hit,
+        )

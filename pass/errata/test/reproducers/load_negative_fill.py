@@ -1,7 +1,7 @@
 import numpy as np
 import triton
 import triton.language as tl
-from cases import BF16, E4M3, E5M2, RELEASE, Case, Descriptor, integers
+from cases import Case, integers
 
 
 @triton.jit
@@ -11,7 +11,13 @@ def kernel(out, src, n, FILL: tl.constexpr):
 
 
 def cases():
-    for dtype, fill, hit in (np.int8, -5, True), (np.int16, -300, True), (np.uint8, 200, True), (np.int8, -1, False), (np.int32, -5, False):
+    for dtype, fill, hit in (
+        (np.int8, -5, True),
+        (np.int16, -300, True),
+        (np.uint8, 200, True),
+        (np.int8, -1, False),
+        (np.int32, -5, False),
+    ):
         x = integers(2048, dtype=dtype)
         want = np.where(np.arange(2048) < 640, x, dtype(fill))
         yield Case(f"{dtype.__name__}-{fill}", kernel, want, (x, 640), {"FILL": fill}, hit=hit)

@@ -1,7 +1,7 @@
 import numpy as np
 import triton
 import triton.language as tl
-from cases import BF16, E4M3, E5M2, RELEASE, Case, Descriptor, integers
+from cases import BF16, Case
 
 
 @triton.jit
@@ -22,7 +22,9 @@ def kernel(out, src, FORM: tl.constexpr):
 def cases():
     x = np.float32([0.0, -0.0, 1, -2, 0.0, np.inf, -np.inf, np.nan])
     for dtype in np.float32, np.float16, BF16, np.float64:
-        yield Case(dtype.__name__, kernel, (-x).astype(dtype), (x.astype(dtype),), {"FORM": "stored"})
+        yield Case(
+            dtype.__name__, kernel, (-x).astype(dtype), (x.astype(dtype),), {"FORM": "stored"}
+        )
     with np.errstate(divide="ignore"):
         yield Case("reciprocal", kernel, 1 / -x, (x,), {"FORM": "reciprocal"})
     yield Case("subtraction", kernel, 0 - x, (x,), {"FORM": "subtraction"}, hit=False)

@@ -1,7 +1,7 @@
 import numpy as np
 import triton
 import triton.language as tl
-from cases import BF16, E4M3, E5M2, RELEASE, Case, Descriptor, integers
+from cases import BF16, Case
 
 
 @triton.jit
@@ -14,6 +14,8 @@ def kernel(out, src, ZERO: tl.constexpr):
 
 def cases():
     for dtype in np.float32, BF16, np.float64:
-        yield Case(dtype.__name__, kernel, np.full(12, -0.0, dtype), (np.ones(4, dtype),), {"ZERO": -0.0})
+        yield Case(
+            dtype.__name__, kernel, np.full(12, -0.0, dtype), (np.ones(4, dtype),), {"ZERO": -0.0}
+        )
     zeros = np.zeros(12, np.float16)
     yield Case("positive", kernel, zeros, (zeros,), {"ZERO": 0.0}, hit=False)

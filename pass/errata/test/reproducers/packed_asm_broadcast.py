@@ -1,7 +1,7 @@
 import numpy as np
 import triton
 import triton.language as tl
-from cases import BF16, E4M3, E5M2, RELEASE, Case, Descriptor, integers
+from cases import Case, integers
 
 
 @triton.jit
@@ -21,5 +21,9 @@ def kernel(out, src, FORM: tl.constexpr):
 def cases():
     x = integers(256, 1, high=100, dtype=np.int16)
     wide = np.repeat(x, 8, 1)
-    for form, src, want in ("direct", x, wide), ("through-arithmetic", x, wide * wide), ("loaded", wide, wide):
+    for form, src, want in (
+        ("direct", x, wide),
+        ("through-arithmetic", x, wide * wide),
+        ("loaded", wide, wide),
+    ):
         yield Case(form, kernel, want, (src,), {"FORM": form}, hit=form != "loaded", on_cpu=False)

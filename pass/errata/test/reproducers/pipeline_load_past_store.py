@@ -1,7 +1,7 @@
 import numpy as np
 import triton
 import triton.language as tl
-from cases import BF16, E4M3, E5M2, RELEASE, Case, Descriptor, integers
+from cases import Case, integers
 
 
 @triton.jit
@@ -25,7 +25,12 @@ def powers(out, matrix, n, BARRIER: tl.constexpr):
 
 def cases():
     start = integers(9, 512, dtype=np.int32)
-    for name, ahead, stages, hit in ("next-row", 1, 4, True), ("two-rows-on", 2, 4, True), ("in-place", 0, 4, False), ("one-stage", 1, 1, False):
+    for name, ahead, stages, hit in (
+        ("next-row", 1, 4, True),
+        ("two-rows-on", 2, 4, True),
+        ("in-place", 0, 4, False),
+        ("one-stage", 1, 1, False),
+    ):
         want = start.copy()
         for row in range(6):
             want[row + ahead] = want[row] + 3
@@ -35,4 +40,6 @@ def cases():
     shift = np.roll(np.eye(32, dtype=np.float16), 1, 1)
     want = np.stack([np.roll(start[0], step, 1) for step in range(6)])
     for name, barrier in ("through-a-dot", False), ("behind-a-barrier", True):
-        yield Case(name, powers, want, (shift, 5), {"BARRIER": barrier}, hit=not barrier, initial=start)
+        yield Case(
+            name, powers, want, (shift, 5), {"BARRIER": barrier}, hit=not barrier, initial=start
+        )

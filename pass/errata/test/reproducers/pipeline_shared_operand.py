@@ -1,7 +1,7 @@
 import numpy as np
 import triton
 import triton.language as tl
-from cases import BF16, E4M3, E5M2, RELEASE, Case, Descriptor, integers
+from cases import Case, integers
 
 
 @triton.jit
@@ -24,6 +24,10 @@ def kernel(out, a, b, k, FORM: tl.constexpr):
 def cases():
     a, b = integers(2, 4096, 128, low=-3, high=4)
     inputs = a.astype(np.float16), b.astype(np.float16), 4096
-    for form, extra in {"left-sum": a.sum(0), "right-squares": (b * b).sum(0), "dot-only": np.zeros(128, np.float32)}.items():
+    for form, extra in {
+        "left-sum": a.sum(0),
+        "right-squares": (b * b).sum(0),
+        "dot-only": np.zeros(128, np.float32),
+    }.items():
         want = np.vstack([extra, a.T @ b])
         yield Case(form, kernel, want, inputs, {"FORM": form}, hit=form != "dot-only", programs=4)

@@ -1,7 +1,7 @@
 import numpy as np
 import triton
 import triton.language as tl
-from cases import BF16, E4M3, E5M2, RELEASE, Case, Descriptor, integers
+from cases import Case
 
 
 @triton.jit
@@ -12,4 +12,6 @@ def kernel(out, N: tl.constexpr):
 
 def cases():
     for n in 64, 128:
-        yield Case(f"{n}-elements", kernel, np.ones(n, np.int32), (), {"N": n}, hit=n < 128, on_cpu=False)
+        yield Case(
+            f"{n}-elements", kernel, np.ones(n, np.int32), (), {"N": n}, hit=n < 128, on_cpu=False
+        )

@@ -1,7 +1,7 @@
 import numpy as np
 import triton
 import triton.language as tl
-from cases import BF16, E4M3, E5M2, RELEASE, Case, Descriptor, integers
+from cases import Case, integers
 
 
 @triton.jit
@@ -34,5 +34,9 @@ def spread_case(m, n, width, axis, dtype, warps):
 def cases():
     yield spread_case(4, 16, 16, 1, np.int32, 1)
     x, column = integers(128, 32, dtype=np.int32), 3 * np.arange(128)[:, None]
-    for form, want in {"column": x + column.cumsum(0), "reversed": x + column[::-1].cumsum(0)[::-1], "whole": x.cumsum(0)}.items():
+    for form, want in {
+        "column": x + column.cumsum(0),
+        "reversed": x + column[::-1].cumsum(0)[::-1],
+        "whole": x.cumsum(0),
+    }.items():
         yield Case(form, kernel, want.astype(np.int32), (x,), {"FORM": form}, hit=form != "whole")

@@ -1,7 +1,7 @@
 import numpy as np
 import triton
 import triton.language as tl
-from cases import BF16, E4M3, E5M2, RELEASE, Case, Descriptor, integers
+from cases import Case, integers
 
 
 @triton.jit

@@ -1,7 +1,7 @@
 import numpy as np
 import triton
 import triton.language as tl
-from cases import BF16, E4M3, E5M2, RELEASE, Case, Descriptor, integers
+from cases import RELEASE, Case, Descriptor, integers
 
 
 @triton.jit
@@ -15,5 +15,18 @@ def kernel(out, a, b, k, M: tl.constexpr, N: tl.constexpr):
 def cases():
     for m, n, hit in [(128, 32, True), (64, 256, True), (64, 64, False)] * (RELEASE >= (3, 4)):
         a, b = integers(m, 256), integers(256, n)
-        inputs = Descriptor(a.astype(np.float16), [m, 64]), Descriptor(b.astype(np.float16), [64, n]), 256
-        yield Case(f"{m}x{n}", kernel, a @ b, inputs, {"M": m, "N": n}, {"num_stages": 2}, hit, on_cpu=False)
+        inputs = (
+            Descriptor(a.astype(np.float16), [m, 64]),
+            Descriptor(b.astype(np.float16), [64, n]),
+            256,
+        )
+        yield Case(
+            f"{m}x{n}",
+            kernel,
+            a @ b,
+            inputs,
+            {"M": m, "N": n},
+            {"num_stages": 2},
+            hit,
+            on_cpu=False,
+        )

@@ -5,7 +5,10 @@ ERRATUM = Erratum(
     effect="wrong",
     fault="A scan aborts, or is wrong, if its layout gives registers or lanes copies of an element.",
     cure="Scan in a layout without them.",
-    reports=("https://github.com/triton-lang/triton/issues/7817", "https://github.com/triton-lang/triton/pull/9189",),
+    reports=(
+        "https://github.com/triton-lang/triton/issues/7817",
+        "https://github.com/triton-lang/triton/pull/9189",
+    ),
     fixed_in=(3, 7),
     in_gluon=True,
     at="ttgir",
