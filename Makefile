@@ -37,7 +37,7 @@ matrix:
 
 build: wheels
 	$(call install,.venv,torch matplotlib -r scripts/test-requirements.txt \
-		lit scikit-build-core 'dask[distributed]')
+		lit)
 
 env: wheels
 	$(if $(TRITON),,$(error name a release: make env TRITON=3.4))

@@ -14,6 +14,9 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "gpu: needs a GPU and PyTorch")
     config.addinivalue_line("markers", "only_if(condition): for a feature that some releases lack")
     os.environ.pop("GRAFT_EXTENSIONS", None)
+    # Before 3.5, Triton needs a recent linker from the system to compile for AMD.
+    llvm = os.environ.get("GRAFT_MLIR_ROOT", "/usr/lib/llvm-22")
+    os.environ.setdefault("TRITON_HIP_LLD_PATH", f"{llvm}/bin/ld.lld")
 
 
 @functools.cache

@@ -7,12 +7,23 @@ tools=.toolchain/bin
 
 $tools/ruff format --check --quiet
 $tools/ruff check --quiet
-git ls-files '*/py.typed' | xargs dirname | xargs $tools/mypy scripts/run_tests.py
+git ls-files '*/py.typed' | xargs dirname | xargs $tools/mypy --exclude /templates/ scripts/*.py
+templates=support/python/triton_graft/templates
+for package in "$templates"/*/python/* examples/*/python/*; do
+  MYPYPATH=support/python $tools/mypy --no-error-summary "$package"
+done
 git ls-files '*.cpp' '*.h' | xargs "$llvm/clang-format" --dry-run -Werror
 
-# Test plugins and templates have no build here, so they borrow the flags of a plugin that has.
+# The tests' plugin, the templates and the example are in no wheel.
+for project in support/test/plugin $templates/{pass,dialect} examples/conversions; do
+  build=build/lint-$(basename "$project")
+  cmake -GNinja -S "$project" -B "$build" -DGraft_DIR="$PWD/support/cmake" \
+    -DCMAKE_CXX_COMPILER="$llvm/clang++" -DCMAKE_EXPORT_COMPILE_COMMANDS=ON > /dev/null
+  ninja -C "$build" -t targets all | sed -n 's/^\(generated.*\.inc\):.*/\1/p' |
+    xargs ninja -C "$build" > /dev/null
+done
+
 git ls-files '*.cpp' | while read -r source; do
-  build=$(grep -lF "/$source\"" build/support/compile_commands.json build/*/compile_commands.json |
-    head -1 || true)
-  echo "-p $(dirname "${build:-build/standalone/compile_commands.json}") $source"
-done | xargs -L1 -P"$(nproc)" "$llvm/clang-tidy" --quiet
+  database=$(grep -lF "$PWD/$source\"" build/{support,lint-*,*}/compile_commands.json | sed -n 1p)
+  echo "-p $(dirname "$database") $source"
+done | xargs -L1 -P"$(nproc)" "$llvm/clang-tidy" --quiet --exclude-header-filter='^/usr|/build/'

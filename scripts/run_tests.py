@@ -17,11 +17,20 @@ ROOT = Path(__file__).resolve().parents[1]
 def run(job: tuple[Path, list[str]]) -> bool:
     environment, arguments = job
     path = f"{environment}/bin{os.pathsep}{os.environ['PATH']}"
-    variables = {**os.environ, "PATH": path, "GRAFT_TEST_ENVIRONMENTS": os.pathsep.join(sys.argv[1:])}
+    variables = {
+        **os.environ,
+        "PATH": path,
+        "GRAFT_TEST_ENVIRONMENTS": os.pathsep.join(sys.argv[1:]),
+    }
     variables.pop("PYTHONDONTWRITEBYTECODE", None)
     start = time.monotonic()
     process = subprocess.run(
-        arguments, cwd=ROOT, env=variables, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+        arguments,
+        cwd=ROOT,
+        env=variables,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
     )
     summary = process.stdout if process.returncode else process.stdout.strip().split("\n")[-1]
     seconds = time.monotonic() - start

@@ -84,10 +84,9 @@ static Value sliceLike(OpBuilder &b, SliceOp slice, Value value,
                        uint64_t axis) {
   if (!isa<RankedTensorType>(value.getType()))
     return value;
-  return SliceOp::create(b, slice.getLoc(),
-                         resized(value, axis, slice.getSize()), value,
-                         slice.getOffset(), axis, slice.getStart(),
-                         slice.getStride());
+  return SliceOp::create(
+      b, slice.getLoc(), resized(value, axis, slice.getSize()), value,
+      slice.getOffset(), axis, slice.getStart(), slice.getStride());
 }
 
 /// Copies `op` to work on slices of its operands, along their axis `axis`.
@@ -115,7 +114,8 @@ static Value sliceOfConcat(PatternRewriter &rewriter, SliceOp slice,
     int64_t last = first + (slice.getSize() - 1) * slice.getStep();
     if (std::min(first, last) >= 0 && std::max(first, last) < extent)
       return SliceOp::create(rewriter, slice.getLoc(), slice.getType(), part,
-                             Value(), slice.getAxis(), first, slice.getStride());
+                             Value(), slice.getAxis(), first,
+                             slice.getStride());
     first -= extent;
   }
   return {};

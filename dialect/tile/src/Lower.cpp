@@ -53,9 +53,9 @@ public:
       shift = arith::TruncIOp::create(*this, getI32Type(), shift);
     else if (!shift.getType().isInteger(32))
       shift = arith::ExtSIOp::create(*this, getI32Type(), shift);
-    return permute(x, arith::AndIOp::create(
-                          *this, positionsFrom(shift, extent(x)),
-                          fill(*this, extent(x), extent(x) - 1)));
+    return permute(
+        x, arith::AndIOp::create(*this, positionsFrom(shift, extent(x)),
+                                 fill(*this, extent(x), extent(x) - 1)));
   }
 
   Value update(Value x, Value part, Value offset) {
@@ -110,7 +110,8 @@ private:
 
   /// The elements after the axis, for each position on it.
   int64_t inner(Value x) const {
-    return ShapedType::getNumElements(typeOf(x).getShape().drop_front(axis + 1));
+    return ShapedType::getNumElements(
+        typeOf(x).getShape().drop_front(axis + 1));
   }
 
   Value reshape(Value x, ArrayRef<int64_t> shape) {
@@ -149,7 +150,8 @@ private:
   Value joinHalves(Value low, Value high) {
     int64_t run = extent(low) * inner(low);
     SmallVector<int64_t> rows{typeOf(low).getNumElements() / run, run};
-    Value pairs = JoinOp::create(*this, reshape(low, rows), reshape(high, rows));
+    Value pairs =
+        JoinOp::create(*this, reshape(low, rows), reshape(high, rows));
     return withExtent(TransOp::create(*this, pairs, ArrayRef<int32_t>{0, 2, 1}),
                       low, 2 * extent(low));
   }

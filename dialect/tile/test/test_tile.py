@@ -98,7 +98,9 @@ def check(launch, folder, expressions, dtype=np.float32, ks=(3,)):
     kernel = define(folder, *lines)
     for k in ks:
         actual = launch(kernel, x, np.zeros(offset, dtype), k)
-        np.testing.assert_array_equal(actual, np.concatenate([each.ravel() for each in expected(k)]))
+        np.testing.assert_array_equal(
+            actual, np.concatenate([each.ravel() for each in expected(k)])
+        )
     return kernel
 
 

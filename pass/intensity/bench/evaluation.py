@@ -34,7 +34,9 @@ def grouped_tiles(X, n):
 
 
 def report(function, n):
-    kernel = triton.compile(ASTSource(function, {"X": "*fp32", "n": "i32"}), GPUTarget("cuda", 90, 32))
+    kernel = triton.compile(
+        ASTSource(function, {"X": "*fp32", "n": "i32"}), GPUTarget("cuda", 90, 32)
+    )
     inputs = model_of(kernel), flatten(kernel.src, {"n": n}), (10**6, 1, 1)
     seconds = min(timeit.repeat(lambda: count(*inputs), number=1, repeat=7))
     counts = count(*inputs)

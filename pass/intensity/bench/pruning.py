@@ -45,4 +45,6 @@ if __name__ == "__main__":
     tune(256, 256, 256, True)  # Pays for what happens once in a process.
     for shape in (4096, 4096, 4096), (512, 1024, 4096), (48, 4096, 4096):
         (full, best), (pruned, chosen) = tune(*shape, False), tune(*shape, True)
-        print(f"{shape}: tuning takes {pruned / full:.2f}x the time, the kernel {chosen / best:.3f}x")
+        print(
+            f"{shape}: tuning takes {pruned / full:.2f}x the time, the kernel {chosen / best:.3f}x"
+        )

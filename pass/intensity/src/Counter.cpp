@@ -28,7 +28,8 @@ Counter::Counter(Translator &translator, Operation *op, ArrayRef<int64_t> shape)
         requireFlag(formulas.negate(translator.translate(condition)));
     } else if (auto loop = dyn_cast<scf::ForOp>(parent)) {
       variables.push_back(translator.analysis.getTrip(loop));
-      isBounded &= !formulas.isUnknown(translator.getVariable(variables.back()));
+      isBounded &=
+          !formulas.isUnknown(translator.getVariable(variables.back()));
     } else if (!isa<triton::FuncOp, scf::ExecuteRegionOp>(parent)) {
       isBounded = false;
     }
@@ -89,20 +90,21 @@ Counter::Factor Counter::countInterval(const Atom &atom,
     std::optional<int64_t> height = formulas.getConstant(extent);
     if (limits.size() == 1 && std::abs(slope) == 1 && height) {
       IndexExpr ramp = rest + (slope < 0 ? 1 : *height);
-      return {formulas.make("clamp", {translator.translate(ramp), extent}), ramp,
-              *height};
+      return {formulas.make("clamp", {translator.translate(ramp), extent}),
+              ramp, *height};
     }
     Node size = formulas.constant(std::abs(slope));
     if (slope < 0)
       end = formulas.make(
-          "min", {end, formulas.make("floordiv",
-                                     {translator.translate(rest - slope), size})});
+          "min",
+          {end, formulas.make("floordiv",
+                              {translator.translate(rest - slope), size})});
     else
       begin = formulas.make(
-          "max", {begin, formulas.make("floordiv",
-                                       {translator.translate(
-                                            IndexExpr(slope - 1) - rest),
-                                        size})});
+          "max",
+          {begin, formulas.make("floordiv", {translator.translate(
+                                                 IndexExpr(slope - 1) - rest),
+                                             size})});
   }
   return {formulas.make("max", {formulas.sub(end, begin), zero})};
 }
@@ -151,8 +153,9 @@ void Counter::eliminate(const Atom &atom) {
   for (const Factor &factor : varying)
     body = formulas.mul(body, factor.node);
   for (const IndexExpr &limit : limits)
-    body = formulas.mul(body, formulas.make("le", {formulas.constant(0),
-                                                   translator.translate(limit)}));
+    body =
+        formulas.mul(body, formulas.make("le", {formulas.constant(0),
+                                                translator.translate(limit)}));
   factors.push_back({formulas.sum(variable, body)});
 }
 
@@ -163,9 +166,9 @@ Node Counter::eliminateAll() {
   for (const Factor &factor : factors)
     product = formulas.mul(product, factor.node);
   for (const IndexExpr &bound : bounds)
-    product = formulas.mul(
-        product,
-        formulas.make("le", {formulas.constant(0), translator.translate(bound)}));
+    product = formulas.mul(product,
+                           formulas.make("le", {formulas.constant(0),
+                                                translator.translate(bound)}));
   factors.clear();
   bounds.clear();
   return product;

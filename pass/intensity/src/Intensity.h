@@ -9,8 +9,9 @@
 
 namespace graft::intensity {
 
-/// Inlines calls, folds, drops dead code, makes counted `while` loops into `for`
-/// loops and leaves one op for each program id. Returns the kernel, or null.
+/// Inlines calls, folds, drops dead code, makes counted `while` loops into
+/// `for` loops and leaves one op for each program id. Returns the kernel, or
+/// null.
 mlir::triton::FuncOp normalize(mlir::ModuleOp module);
 
 /// Turns a kernel's integers into formulas.
@@ -77,7 +78,8 @@ private:
   void requireFlag(Node flag);
   std::optional<IndexExpr> slopeIn(const IndexExpr &expr, const Atom &atom);
   Factor countInterval(const Atom &atom, llvm::ArrayRef<IndexExpr> limits);
-  Factor sumRamp(const Atom &atom, const Factor &factor, const IndexExpr &slope);
+  Factor sumRamp(const Atom &atom, const Factor &factor,
+                 const IndexExpr &slope);
   void eliminate(const Atom &atom);
   Node eliminateAll();
 

@@ -69,8 +69,9 @@ public:
   json::Object take() {
     kernel.walk<WalkOrder::PreOrder>([&](Operation *op) {
       visit(op);
-      return isa<ReduceOp, ScanOp, MapElementwiseOp>(op) ? WalkResult::skip()
-                                                         : WalkResult::advance();
+      return isa<ReduceOp, ScanOp, MapElementwiseOp>(op)
+                 ? WalkResult::skip()
+                 : WalkResult::advance();
     });
     for (auto [op, flops] : llvm::make_second_range(flopsByBlock))
       record("flops", flops, {}, Counter(translator, op, {}).finish());
@@ -79,7 +80,8 @@ public:
   }
 
 private:
-  void record(StringRef kind, int64_t weight, Value pointer, json::Object site) {
+  void record(StringRef kind, int64_t weight, Value pointer,
+              json::Object site) {
     site["kind"] = kind;
     site["weight"] = weight;
     if (pointer)
@@ -110,13 +112,14 @@ private:
       return window;
     }
     auto carried = dyn_cast<BlockArgument>(pointer);
-    auto loop = carried ? dyn_cast<scf::ForOp>(carried.getOwner()->getParentOp())
-                        : nullptr;
+    auto loop = carried
+                    ? dyn_cast<scf::ForOp>(carried.getOwner()->getParentOp())
+                    : nullptr;
     if (!loop || stop)
       return std::nullopt;
     auto window = followBlockPointer(loop.getTiedLoopInit(carried)->get());
-    auto step =
-        followBlockPointer(loop.getTiedLoopYieldedValue(carried)->get(), carried);
+    auto step = followBlockPointer(loop.getTiedLoopYieldedValue(carried)->get(),
+                                   carried);
     if (!window || !step || !step->sizes.empty())
       return std::nullopt;
     for (auto [at, by] : llvm::zip(window->offsets, step->offsets)) {
@@ -157,7 +160,8 @@ private:
     auto arguments = kernel.getArguments();
     const auto *at = llvm::find(arguments, descriptor);
     if (arguments.end() - at <= static_cast<ptrdiff_t>(2 * rank) ||
-        !at[rank].getType().isInteger(32) || !at[rank + 1].getType().isInteger(64))
+        !at[rank].getType().isInteger(32) ||
+        !at[rank + 1].getType().isInteger(64))
       return {};
     return SmallVector<Value>(at + 1, at + 1 + rank);
   }
@@ -166,9 +170,10 @@ private:
   void visitDescriptor(Operation *op, ArrayRef<StringRef> kinds, Value block,
                        ValueRange offsets, Value rows = {}) {
     Value descriptor = op->getOperand(0);
-    ArrayRef<int64_t> shape =
-        rows ? shapeOf(block.getType())
-             : cast<TensorDescType>(descriptor.getType()).getBlockType().getShape();
+    ArrayRef<int64_t> shape = rows ? shapeOf(block.getType())
+                                   : cast<TensorDescType>(descriptor.getType())
+                                         .getBlockType()
+                                         .getShape();
     Counter counter(translator, op, shape);
     SmallVector<Value> sizes = getSizes(descriptor, shape.size());
     if (sizes.empty())
@@ -186,7 +191,8 @@ private:
 
   void visitDot(Operation *op, int64_t inner) {
     json::Object site = Counter(translator, op, {}).finish();
-    site["bits"] = getElementTypeOrSelf(op->getOperand(0)).getIntOrFloatBitWidth();
+    site["bits"] =
+        getElementTypeOrSelf(op->getOperand(0)).getIntOrFloatBitWidth();
     record("dot_flops", 2 * countElements(op->getResult(0)) * inner, {}, site);
   }
 
@@ -206,12 +212,18 @@ private:
             kinds.push_back("flops");
           visitAccess(x, kinds, x.getPtr(), x.getMask());
         })
-        .Case([&](AtomicCASOp x) { visitAccess(x, {load, store}, x.getPtr(), {}); })
-        .Case([&](AtomicLoadOp x) { visitAccess(x, load, x.getPtr(), x.getMask()); })
+        .Case([&](AtomicCASOp x) {
+          visitAccess(x, {load, store}, x.getPtr(), {});
+        })
+        .Case([&](AtomicLoadOp x) {
+          visitAccess(x, load, x.getPtr(), x.getMask());
+        })
         .Case([&](AtomicStoreOp x) {
           visitAccess(x, store, x.getPtr(), x.getMask());
         })
-        .Case([&](DescriptorLoadOp x) { visitDescriptor(x, load, x, x.getIndices()); })
+        .Case([&](DescriptorLoadOp x) {
+          visitDescriptor(x, load, x, x.getIndices());
+        })
         .Case([&](DescriptorStoreOp x) {
           visitDescriptor(x, store, x.getSrc(), x.getIndices());
         })
@@ -222,9 +234,11 @@ private:
           visitDescriptor(x, load, x, x.getYOffset(), x.getXOffsets());
         })
         .Case([&](DescriptorScatterOp x) {
-          visitDescriptor(x, store, x.getSrc(), x.getYOffset(), x.getXOffsets());
+          visitDescriptor(x, store, x.getSrc(), x.getYOffset(),
+                          x.getXOffsets());
         })
-        .Case([&](DotOp x) { visitDot(x, x.getA().getType().getShape().back()); })
+        .Case(
+            [&](DotOp x) { visitDot(x, x.getA().getType().getShape().back()); })
         .Case([&](DotScaledOp x) {
           bool isPacked =
               x.getAElemType() == ScaleDotElemType::E2M1 && x.getLhsKPack();

@@ -25,13 +25,14 @@ static LogicalResult countWhileLoop(scf::WhileOp loop,
       !loop.isDefinedOutsideOfLoop(test.getRhs()))
     return failure();
   unsigned index = cast<BlockArgument>(test.getLhs()).getArgNumber();
-  auto next = loop.getYieldOp().getOperand(index).getDefiningOp<arith::AddIOp>();
+  auto next =
+      loop.getYieldOp().getOperand(index).getDefiningOp<arith::AddIOp>();
   if (!next || next.getLhs() != loop.getAfterArguments()[index] ||
       !loop.isDefinedOutsideOfLoop(next.getRhs()))
     return failure();
-  auto counted = scf::ForOp::create(rewriter, loop.getLoc(),
-                                    loop.getInits()[index], test.getRhs(),
-                                    next.getRhs(), loop.getInits());
+  auto counted =
+      scf::ForOp::create(rewriter, loop.getLoc(), loop.getInits()[index],
+                         test.getRhs(), next.getRhs(), loop.getInits());
   rewriter.mergeBlocks(loop.getAfterBody(), counted.getBody(),
                        counted.getRegionIterArgs());
   rewriter.replaceOp(loop, counted);

@@ -159,10 +159,11 @@ Node Translator::translateArgument(BlockArgument argument, const View &view) {
       auto branch = dyn_cast<BranchOpInterface>(edge.getOwner());
       if (!branch)
         return formulas.unknown();
-      Value passed = branch.getSuccessorOperands(index)[argument.getArgNumber()];
-      value = formulas.add(value,
-                           formulas.mul(takesEdge(branch->getBlock(), index),
-                                        translate(View{passed, view.dims})));
+      Value passed =
+          branch.getSuccessorOperands(index)[argument.getArgNumber()];
+      value =
+          formulas.add(value, formulas.mul(takesEdge(branch->getBlock(), index),
+                                           translate(View{passed, view.dims})));
     }
     return value;
   }
@@ -218,9 +219,9 @@ Node Translator::translateOp(Operation *op, const View &view) {
     return formulas.make("where", {operand(0), operand(1), operand(2)});
   if (auto branch = dyn_cast<scf::IfOp>(op)) {
     unsigned index = cast<OpResult>(view.value).getResultNumber();
-    return formulas.make("where",
-                         {operand(0), same(branch.thenYield().getOperand(index)),
-                          same(branch.elseYield().getOperand(index))});
+    return formulas.make("where", {operand(0),
+                                   same(branch.thenYield().getOperand(index)),
+                                   same(branch.elseYield().getOperand(index))});
   }
   if (isa<arith::ExtSIOp>(op))
     return widthOf(op->getOperand(0)) == 1
@@ -240,10 +241,11 @@ Node Translator::translateOp(Operation *op, const View &view) {
     return formulas.unknown();
   bool isUnsigned = name.consume_back("u");
   name.consume_back("s");
-  if (!llvm::is_contained({"add", "mul", "div", "rem", "min", "max", "and", "or",
-                           "xor", "shl", "shr"},
+  if (!llvm::is_contained({"add", "mul", "div", "rem", "min", "max", "and",
+                           "or", "xor", "shl", "shr"},
                           name))
     return formulas.unknown();
-  return wrapped(isUnsigned ? formulas.make(name, {asUnsigned(0), asUnsigned(1)})
-                            : formulas.make(name, {operand(0), operand(1)}));
+  return wrapped(isUnsigned
+                     ? formulas.make(name, {asUnsigned(0), asUnsigned(1)})
+                     : formulas.make(name, {operand(0), operand(1)}));
 }

@@ -200,7 +200,10 @@ def test_the_pruner_keeps_the_blocks_that_load_least():
     @triton.autotune([triton.Config({"B": size}) for size in (2, 4, 16, 8)], key=["n"])
     @triton.jit
     def outer_product(X, Out, n, B: tl.constexpr):
-        rows, columns = (tl.program_id(0) * B + tl.arange(0, B), tl.program_id(1) * B + tl.arange(0, B))
+        rows, columns = (
+            tl.program_id(0) * B + tl.arange(0, B),
+            tl.program_id(1) * B + tl.arange(0, B),
+        )
         product = tl.load(X + rows)[:, None] * tl.load(X + columns)[None, :]
         tl.store(Out + rows[:, None] * n + columns[None, :], product)
 

@@ -14,7 +14,9 @@ def random(*shape):
 
 
 def measure(launch, out, configs, manual):
-    times = [do_bench(lambda c=c: launch(manual, *c), rep=50, return_mode="median") for c in configs]
+    times = [
+        do_bench(lambda c=c: launch(manual, *c), rep=50, return_mode="median") for c in configs
+    ]
     out.zero_()
     launch(manual, *configs[0])
     return min(times), out.clone()
@@ -45,7 +47,9 @@ def matmul(k, n=4096, pitch=4112):
     a, b, out = random(n, pitch), random(k, n), random(n, n)
 
     def launch(manual, bm, bn, warps):
-        kernels.matmul[n // bm, n // bn](a, b, out, n, k, pitch, bm, bn, 64, manual, num_warps=warps)
+        kernels.matmul[n // bm, n // bn](
+            a, b, out, n, k, pitch, bm, bn, 64, manual, num_warps=warps
+        )
 
     report(f"matmul k={k}", launch, out, [(128, 128, 4), (128, 256, 8)])
 

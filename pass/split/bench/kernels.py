@@ -5,7 +5,9 @@ import triton.language as tl
 
 
 @triton.jit
-def _attention_blocks(state, q, K, V, rows, begin, end, n, D: tl.constexpr, BN: tl.constexpr, MASKED: tl.constexpr):
+def _attention_blocks(
+    state, q, K, V, rows, begin, end, n, D: tl.constexpr, BN: tl.constexpr, MASKED: tl.constexpr
+):
     acc, denominator, peak = state
     lanes = tl.arange(0, D)
     for block in range(begin, end, BN):
@@ -28,13 +30,19 @@ def _attention_blocks(state, q, K, V, rows, begin, end, n, D: tl.constexpr, BN: 
 
 
 @triton.jit
-def attention(Q, K, V, Out, n, D: tl.constexpr, BM: tl.constexpr, BN: tl.constexpr, MANUAL: tl.constexpr):
+def attention(
+    Q, K, V, Out, n, D: tl.constexpr, BM: tl.constexpr, BN: tl.constexpr, MANUAL: tl.constexpr
+):
     head = tl.program_id(1).to(tl.int64) * n * D
     top = tl.program_id(0) * BM
     rows = top + tl.arange(0, BM)
     at = head + rows[:, None] * D + tl.arange(0, D)[None, :]
     q = tl.load(Q + at, rows[:, None] < n, 0.0)
-    state = tl.zeros([BM, D], tl.float32), tl.zeros([BM], tl.float32), tl.full([BM], -1e30, tl.float32)
+    state = (
+        tl.zeros([BM, D], tl.float32),
+        tl.zeros([BM], tl.float32),
+        tl.full([BM], -1e30, tl.float32),
+    )
     if MANUAL:
         state = _attention_blocks(state, q, K + head, V + head, rows, 0, top, n, D, BN, False)
     begin = top if MANUAL else 0
@@ -43,7 +51,9 @@ def attention(Q, K, V, Out, n, D: tl.constexpr, BM: tl.constexpr, BN: tl.constex
 
 
 @triton.jit
-def matmul(A, B, C, n, k, pitch, BM: tl.constexpr, BN: tl.constexpr, BK: tl.constexpr, MANUAL: tl.constexpr):
+def matmul(
+    A, B, C, n, k, pitch, BM: tl.constexpr, BN: tl.constexpr, BK: tl.constexpr, MANUAL: tl.constexpr
+):
     rows = tl.program_id(0) * BM + tl.arange(0, BM)[:, None]
     columns = tl.program_id(1) * BN + tl.arange(0, BN)[None, :]
     inner = tl.arange(0, BK)

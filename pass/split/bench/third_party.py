@@ -44,12 +44,12 @@ def liger_cases():
     yield "liger: rms norm", lambda: rms_norm.rms_norm_forward(x, w, 1e-6, 0.0, "llama", None)
     yield "liger: swiglu", lambda: swiglu.swiglu_forward(x, x)
     yield "liger: geglu", lambda: geglu.geglu_forward(x, x)
+    loss = cross_entropy.LigerCrossEntropyFunction.apply
     for n in (50257, 128256):
         p = random(1024, n).float().log_softmax(-1)
         labels = torch.randint(n, (1024,), device="cuda")
         yield f"liger: kl div {n}", lambda p=p: kl_div.kldiv_forward_triton(p, p, True, "sum", 1e-9)
         yield f"liger: jsd {n}", lambda p=p: jsd.jsd_forward(p, p, None, 0.5, -100, False)
-        loss = cross_entropy.LigerCrossEntropyFunction.apply
         yield f"liger: cross entropy {n}", lambda p=p, labels=labels: loss(p, labels, None)
 
 

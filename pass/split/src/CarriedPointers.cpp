@@ -35,7 +35,8 @@ static Value advanceBy(OpBuilder &builder, Value pointer, Value advance,
   if (advance.getType() != type)
     advance = builder.createOrFold<arith::ExtSIOp>(loc, type, advance);
   Value offset = arith::MulIOp::create(
-      builder, loc, triton::SplatOp::create(builder, loc, type, trips), advance);
+      builder, loc, triton::SplatOp::create(builder, loc, type, trips),
+      advance);
   return triton::AddPtrOp::create(builder, loc, pointer.getType(), pointer,
                                   offset);
 }

@@ -22,10 +22,12 @@ static bool canCompute(Value value, Operation *before, int depth) {
     return true;
   Operation *op = value.getDefiningOp();
   return op && depth < kMaxHoistDepth && isPure(op) && !op->getNumRegions() &&
-         llvm::all_of(op->getOperands(), [&](Value operand) {
-           return !isa<ShapedType>(operand.getType()) &&
-                  canCompute(operand, before, depth + 1);
-         });
+         llvm::all_of(
+             op->getOperands(),
+             [&](Value operand) {
+               return !isa<ShapedType>(operand.getType()) &&
+                      canCompute(operand, before, depth + 1);
+             });
 }
 
 bool split::isAvailableBefore(const Atom &atom, Operation *op) {

@@ -65,8 +65,8 @@ void split::cloneWithFacts(OpBuilder &builder, ArrayRef<Operation *> ops,
 }
 
 static bool isAlways(Value mask, bool value) {
-  return mask && (value ? matchPattern(mask, m_One())
-                        : matchPattern(mask, m_Zero()));
+  return mask &&
+         (value ? matchPattern(mask, m_One()) : matchPattern(mask, m_Zero()));
 }
 
 static LogicalResult foldLoadMask(triton::LoadOp load,

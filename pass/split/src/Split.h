@@ -31,7 +31,8 @@ bool narrowsAccess(const View &comparison, mlir::Value pointer,
                    IndexAnalysis &analysis);
 
 /// A comparison in terms of scalars. Provided that no guard is negative, it has
-/// its wanted value in all lanes if `least >= 0`, and in none if `greatest < 0`.
+/// its wanted value in all lanes if `least >= 0`, and in none if `greatest <
+/// 0`.
 struct Margin {
   IndexExpr least;
   IndexExpr greatest;

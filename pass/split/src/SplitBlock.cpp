@@ -45,9 +45,10 @@ static void branchAround(ArrayRef<Operation *> ops, Value guard,
   IRMapping mapping;
   builder.setInsertionPointToStart(branch.thenBlock());
   cloneWithFacts(builder, ops, facts, mapping);
-  scf::YieldOp::create(
-      builder, loc,
-      llvm::map_to_vector(escaping, [&](Value v) { return mapping.lookup(v); }));
+  scf::YieldOp::create(builder, loc,
+                       llvm::map_to_vector(escaping, [&](Value v) {
+                         return mapping.lookup(v);
+                       }));
   builder.setInsertionPointToStart(branch.elseBlock());
   Operation *yield = scf::YieldOp::create(builder, loc, escaping);
   for (Operation *op : ops)

@@ -177,8 +177,8 @@ SmallVector<Cut, 0> LoopSplitter::chooseCuts(bool onMasks) {
     }
     bool isBranch = llvm::any_of(comparison.users, llvm::IsaPred<scf::IfOp>);
     // A steady mask costs little, and would keep edge blocks off the hot path.
-    if (cut->trend == Trend::Steady && (isBranch || !comparison.pays ||
-                                        !comparison.gatesWork))
+    if (cut->trend == Trend::Steady &&
+        (isBranch || !comparison.pays || !comparison.gatesWork))
       continue;
     // Without a predicate, ptxas unrolls the loop and batches its loads.
     cut->comparison.pays |= comparison.gatesWork && !hasFewTrips(loop);
@@ -250,7 +250,8 @@ SmallVector<Piece> LoopSplitter::planPieces(MutableArrayRef<Cut> cuts,
   Value span = at.make<arith::MaxSIOp>(at.make<arith::SubIOp>(upper, lower),
                                        at.constant(0));
   Value slack = at.make<arith::SubIOp>(step, at.constant(1));
-  tripCount = at.make<arith::DivUIOp>(at.make<arith::AddIOp>(span, slack), step);
+  tripCount =
+      at.make<arith::DivUIOp>(at.make<arith::AddIOp>(span, slack), step);
   at.bindTrip(at.make<arith::SubIOp>(tripCount, at.constant(1)),
               loop.getStep().getType().getIntOrFloatBitWidth());
 
@@ -292,7 +293,8 @@ SmallVector<Piece> LoopSplitter::planPieces(MutableArrayRef<Cut> cuts,
   bool isSharp = cuts.size() == 1 && cuts[0].isUniform() &&
                  (offFirst || offLast) && !at.getGuard();
   auto isShort = [&](Trend trend, Cut *off) {
-    return llvm::none_of(cuts, [](Cut &c) { return c.trend == Trend::Steady; }) &&
+    return llvm::none_of(cuts,
+                         [](Cut &c) { return c.trend == Trend::Steady; }) &&
            (off || llvm::all_of(cuts, [&](Cut &cut) {
               return cut.trend != trend || isNearEnd(cut);
             }));
@@ -332,9 +334,11 @@ SmallVector<scf::ForOp> LoopSplitter::emit(ArrayRef<Piece> pieces) {
         loop.getLowerBound(),
         at.make<arith::MulIOp>(narrow(first), loop.getStep()));
     Value end = guarded(piece.end, at.constant(0));
-    Value reach = at.make<arith::AddIOp>(lower, at.make<arith::MulIOp>(end, step));
+    Value reach =
+        at.make<arith::AddIOp>(lower, at.make<arith::MulIOp>(end, step));
     Value to = at.make<arith::SelectOp>(
-        at.less(first, end), narrow(at.make<arith::MinSIOp>(reach, upper)), from);
+        at.less(first, end), narrow(at.make<arith::MinSIOp>(reach, upper)),
+        from);
     if (&piece == fallback)
       to = guarded(to, loop.getUpperBound());
 
@@ -364,7 +368,8 @@ static StringRef findObstacle(scf::ForOp loop) {
   for (Operation *op = loop; op; op = op->getParentOp())
     if (op->hasAttr("tt.flatten") || op->hasAttr("tt.warp_specialize"))
       return "Triton is asked to flatten or warp-specialise it";
-  for (Value bound : {loop.getLowerBound(), loop.getUpperBound(), loop.getStep()})
+  for (Value bound :
+       {loop.getLowerBound(), loop.getUpperBound(), loop.getStep()})
     if (!llvm::isInt<48>(getConstantIntValue(bound).value_or(0)))
       return "its bounds need more than 48 bits";
   if (!llvm::isInt<24>(getConstantIntValue(loop.getStep()).value_or(0)))

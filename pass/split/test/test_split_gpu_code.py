@@ -10,7 +10,9 @@ from triton.compiler import ASTSource
 import triton_graft
 import triton_graft_split  # noqa: F401
 
-spec = importlib.util.spec_from_file_location("split_kernels", Path(__file__).parents[1] / "bench/kernels.py")
+spec = importlib.util.spec_from_file_location(
+    "split_kernels", Path(__file__).parents[1] / "bench/kernels.py"
+)
 kernels = importlib.util.module_from_spec(spec)
 spec.loader.exec_module(kernels)
 
@@ -54,5 +56,7 @@ def test_a_kernel_that_is_already_wide_is_left_alone(capsys, monkeypatch):
 
 
 def test_attention_compiles_for_amd():
-    compiled = build(kernels.attention, 4, [32, 32, 32, False], ["n"], GPUTarget("hip", "gfx942", 64))
+    compiled = build(
+        kernels.attention, 4, [32, 32, 32, False], ["n"], GPUTarget("hip", "gfx942", 64)
+    )
     assert compiled.asm["ttir"].count("scf.for") == 2

@@ -77,7 +77,9 @@ def random_comparison(rng, lanes):
     moving = ["i", "i * 2", "a - i", "i + b", "-3 * i", "i * a"]
     left = rng.choice(moving)
     if lanes:
-        left = rng.choice([f"{left} + j", f"{left} - 2 * j", "carried", f"({left}).to(tl.int64) + j"])
+        left = rng.choice(
+            [f"{left} + j", f"{left} - 2 * j", "carried", f"({left}).to(tl.int64) + j"]
+        )
     right = rng.choice(["a", "b", "hi", "5", "a + b", "lo", "hi - 1"])
     if rng.random() < 0.2:
         left, right = f"({left}).to(tl.uint32)", f"({right} + 0 * a).to(tl.uint32)"

@@ -60,9 +60,10 @@ LogicalResult graft::exportModule(OwningOpRef<ModuleOp> module,
 
   std::string text;
   llvm::raw_string_ostream stream(text);
-  module->print(
-      stream,
-      OpPrintingFlags().printGenericOpForm().assumeVerified().enableDebugInfo());
+  module->print(stream, OpPrintingFlags()
+                            .printGenericOpForm()
+                            .assumeVerified()
+                            .enableDebugInfo());
   printWithoutPrefixes(text, os);
   return success();
 }

@@ -9,7 +9,8 @@ using namespace graft;
 using namespace graft::bridge;
 
 RawOp RawOp::of(Operation *op) {
-  RawOp raw{op->getName().getStringRef().str(), {}, op->getRawDictionaryAttrs()};
+  RawOp raw{
+      op->getName().getStringRef().str(), {}, op->getRawDictionaryAttrs()};
   if (op->getPropertiesStorageSize())
     if (auto properties =
             dyn_cast_or_null<DictionaryAttr>(op->getPropertiesAsAttribute()))
@@ -19,10 +20,10 @@ RawOp RawOp::of(Operation *op) {
 
 Operation *bridge::recreate(Operation *op, const RawOp &raw) {
   MLIRContext *context = op->getContext();
-  Operation *made =
-      Operation::create(op->getLoc(), OperationName(raw.name, context),
-                        op->getResultTypes(), op->getOperands(), NamedAttrList(),
-                        nullptr, op->getSuccessors(), op->getNumRegions());
+  Operation *made = Operation::create(
+      op->getLoc(), OperationName(raw.name, context), op->getResultTypes(),
+      op->getOperands(), NamedAttrList(), nullptr, op->getSuccessors(),
+      op->getNumRegions());
   if (!raw.properties.empty() &&
       (!made->getPropertiesStorageSize() ||
        failed(made->setPropertiesFromAttribute(

@@ -39,7 +39,8 @@ static void liftCachePolicy(RawOp &raw, MLIRContext *context) {
 
 static void lowerCachePolicy(RawOp &raw, MLIRContext *context) {
   auto cache = dyn_cast_or_null<CacheModifierAttr>(raw.properties.get("cache"));
-  auto evict = dyn_cast_or_null<EvictionPolicyAttr>(raw.properties.get("evict"));
+  auto evict =
+      dyn_cast_or_null<EvictionPolicyAttr>(raw.properties.get("evict"));
   if (!cache || !evict)
     return;
   raw.properties.erase("cache");
@@ -121,7 +122,8 @@ Type bridge::liftType(OpaqueType type) {
       text = llvm::formatv("tensordesc<tensor<{0}>>", data);
     }
   }
-  text = llvm::formatv("!{0}<{1}>", type.getDialectNamespace().getValue(), text);
+  text =
+      llvm::formatv("!{0}<{1}>", type.getDialectNamespace().getValue(), text);
   Type lifted = parseType(text, type.getContext());
   return lifted ? lifted : type;
 }

@@ -44,8 +44,8 @@ static void print(Diagnostic &diagnostic) {
     message += "\nnote: " + note.str();
   if (isReadByPython()) {
     send(json::Object{{"severity", severity},
-          {"message", message},
-          {"where", describeLocation(loc)}});
+                      {"message", message},
+                      {"where", describeLocation(loc)}});
     return;
   }
   if (auto file = loc->findInstanceOf<FileLineColRange>())

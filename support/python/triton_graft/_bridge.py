@@ -106,6 +106,8 @@ def run_passes(
     if pipeline:
         whole = pipeline.startswith("builtin.module(")
         command.append("--pass-pipeline=" + (pipeline if whole else f"builtin.module({pipeline})"))
-    run = Run(command, generic_text(parse(ir, context)), [""] * len(command), "the module").execute()
+    run = Run(
+        command, generic_text(parse(ir, context)), [""] * len(command), "the module"
+    ).execute()
     run.deliver(None)
     return str(parse(run.output, context))

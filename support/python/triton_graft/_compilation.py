@@ -67,7 +67,7 @@ class Compilation:
             self._pipeline.metadata[name] = value
 
     def warn(self, message: str, file: str | None = None, line: int | None = None) -> None:
-        """Warns, now and whenever the kernel comes from the cache. The default line is its first."""
+        """Warns, now and when the kernel comes from the cache. By default at its first line."""
         self._store("warning", message, file, line)
 
     def remark(self, message: str, file: str | None = None, line: int | None = None) -> None:

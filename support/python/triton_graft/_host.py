@@ -106,7 +106,7 @@ class Run:
         reasons = [each["message"] for each in errors] + [reason.strip()]
         with tempfile.NamedTemporaryFile("wb", prefix="graft-", suffix=".mlir", delete=False) as ir:
             ir.write(self.ir.encode())
-        command = f"{shlex.join(map(os.fspath, self.command))} < {shlex.quote(ir.name)}"
+        command = f"{shlex.join(map(str, self.command))} < {shlex.quote(ir.name)}"
         culprit = f"the extension {self.blamed!r}" if self.blamed else "Graft"
         lines = [
             f"{file}:{line}: {culprit} failed on {self.kernel}: "

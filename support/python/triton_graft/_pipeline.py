@@ -92,7 +92,7 @@ class Pipeline:
     ) -> Any:
         """Returns `finish` of the changed IR, or None if nothing changed."""
         names = set(map(_owner, passes)) - {""}
-        has_placeholders = placeholders_exist and f'callee = @{PLACEHOLDER_PREFIX}' in text
+        has_placeholders = placeholders_exist and f"callee = @{PLACEHOLDER_PREFIX}" in text
         if has_placeholders:
             passes = ["graft-materialize-ops", *passes]
         elif not names:

@@ -119,7 +119,8 @@ def _watched_adder(name: str, stock: Callable[..., object]) -> Callable[..., obj
         watcher = _watching.get()
         if watcher is None:
             return stock(manager, *args, **kwargs)
-        return watcher._add(name, manager, lambda real: stock(real, *args, **kwargs))
+        watcher._add(name, manager, lambda real: stock(real, *args, **kwargs))
+        return None
 
     return add
 

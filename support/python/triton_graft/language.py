@@ -106,7 +106,12 @@ class Builder:
         return [tl.tensor(call.get_result(i), result) for i, result in enumerate(results)]
 
     def _declare(
-        self, symbol: str, inputs: list[Any], outputs: list[Any], written: dict[int, Any], fault: str
+        self,
+        symbol: str,
+        inputs: list[Any],
+        outputs: list[Any],
+        written: dict[int, Any],
+        fault: str,
     ) -> None:
         """The body is there for torch.compile to read, and traps on a back end we cannot reach."""
         module, builder = self._generator.module, self._generator.builder

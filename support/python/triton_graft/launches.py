@@ -85,7 +85,7 @@ class _Site:
                 self.dispatch(values, _callbacks)
 
         self.runner: Any = runner
-        self.runner.stock = stock
+        vars(runner)["stock"] = stock
         _sites.add(self)
 
     @functools.cached_property

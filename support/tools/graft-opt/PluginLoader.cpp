@@ -30,7 +30,8 @@ static Error checkAbi(const std::string &path) {
   return Error::success();
 }
 
-template <typename Result> static auto lookUp(void *library, const char *name) {
+template <typename Result>
+static auto lookUp(void *library, const char *name) {
   return reinterpret_cast<Result (*)()>(dlsym(library, name));
 }
 

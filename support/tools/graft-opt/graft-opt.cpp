@@ -31,8 +31,8 @@ struct Options {
   cl::list<std::string> plugins{"load", cl::desc("Load a plugin"), ours};
   cl::list<std::string> steps{"pass", cl::desc("Run one pass: NAME{OPTIONS}"),
                               ours};
-  cl::opt<std::string> pipeline{
-      "pass-pipeline", cl::desc("Run builtin.module(PASS,...)"), ours};
+  cl::opt<std::string> pipeline{"pass-pipeline",
+                                cl::desc("Run builtin.module(PASS,...)"), ours};
   cl::opt<bool> fromTriton{
       "from-triton", cl::desc("Read the generic IR of any Triton release"),
       ours};
@@ -196,9 +196,9 @@ int main(int argc, char **argv) {
     (void)process(options, source, context, registry, os);
     return verifier.verify();
   };
-  if (failed(splitAndProcessBuffer(
-          std::move(input), processChunk, output->os(),
-          options.splitInput ? kDefaultSplitMarker : "")))
+  if (failed(
+          splitAndProcessBuffer(std::move(input), processChunk, output->os(),
+                                options.splitInput ? kDefaultSplitMarker : "")))
     return 1;
   output->keep();
   return 0;

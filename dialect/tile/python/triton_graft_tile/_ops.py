@@ -40,8 +40,7 @@ def _axis(x: Any, axis: Any) -> int:
 def _resized(x: Any, axis: int, size: int) -> Any:
     if size < 1 or size & (size - 1):
         raise ValueError(
-            f"the result would have {size} elements along axis {axis}; "
-            "Triton needs a power of two"
+            f"the result would have {size} elements along axis {axis}; Triton needs a power of two"
         )
     shape = _shape(x)
     shape[axis] = size
@@ -60,9 +59,7 @@ def _check_fits(x: Any, axis: int, start: Any, size: int) -> None:
     extent = _shape(x)[axis]
     first = start if isinstance(start, int) else 0
     if not 0 <= first <= extent - size:
-        raise ValueError(
-            f"{size} elements from {first} do not fit the {extent} along axis {axis}"
-        )
+        raise ValueError(f"{size} elements from {first} do not fit the {extent} along axis {axis}")
 
 
 def _emit(b: Builder, name: str, operands: Sequence[Any], result: Any, **attributes: int) -> Any:

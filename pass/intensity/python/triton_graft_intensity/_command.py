@@ -29,10 +29,15 @@ def main(argv: list[str]) -> int:
             parser.error(f"cannot write {arguments.html}")
 
     # With --json, the program's own output must not mix with ours.
-    with measure() as launches, contextlib.redirect_stdout(sys.stderr if arguments.json else sys.stdout):
+    with (
+        measure() as launches,
+        contextlib.redirect_stdout(sys.stderr if arguments.json else sys.stdout),
+    ):
         status = program.run(command)
     rows = summarize(launches)
-    print(json.dumps({"note": NOTE, "kernels": rows}, indent=2) if arguments.json else as_text(rows))
+    print(
+        json.dumps({"note": NOTE, "kernels": rows}, indent=2) if arguments.json else as_text(rows)
+    )
     if arguments.html:
         arguments.html.write_text(as_html(rows), encoding="utf-8")
     return status

@@ -146,7 +146,7 @@ class Evaluator:
         if low == high and abs(low) < 1 << 63 or not operands:
             return np.int64(low)
         if op == "sum":
-            return self._sum(*operands, scopes)
+            return self._sum(operands[0], operands[1], operands[2], scopes)
         values = [self._value(each, scopes) for each in operands]
         if op in ("wrap", "unsigned") and (low, high) == self.interval(operands[0]):
             return values[0]

@@ -58,7 +58,7 @@ class _Printer:
 
 
 def formulas(kernel: Any) -> dict[str, Any]:
-    """For a compiled kernel: `dot_flops`, `flops`, and `bytes_loaded` and `bytes_stored` by pointer.
+    """A compiled kernel's `dot_flops` and `flops`, and `bytes_loaded` and `_stored` by pointer.
 
     A term that depends on data is written `at_most(...)`, or `unknown` if it has no limit.
     """
@@ -74,7 +74,9 @@ def formulas(kernel: Any) -> dict[str, Any]:
     def write(node: int | None, exact: bool, weight: int) -> str:
         if node is None:
             return "unknown"
-        return printer.product(node, weight) if exact else f"at_most({printer.product(node, weight)})"
+        return (
+            printer.product(node, weight) if exact else f"at_most({printer.product(node, weight)})"
+        )
 
     result: dict[str, Any] = {kind: {} if "bytes" in kind else "0" for kind in KINDS}
     for (kind, name), terms in weights.items():

@@ -26,7 +26,7 @@ class Launch:
         self.grid = launch.grid
         # Only integers are kept, so that tensors can be freed.
         self._arguments = tuple(
-            (name, value if isinstance(value, numbers.Integral) else None)
+            (name, int(value) if isinstance(value, numbers.Integral) else None)
             for name, value in flatten(launch.kernel.src, launch.arguments)
         )
         self._read_timer = _time(launch)
@@ -76,7 +76,9 @@ class Launch:
 
 
 @functools.lru_cache(maxsize=1024)
-def _count_once(kernel: Any, arguments: tuple[tuple[str, Any], ...], grid: tuple[int, ...]) -> Counts:
+def _count_once(
+    kernel: Any, arguments: tuple[tuple[str, Any], ...], grid: tuple[int, ...]
+) -> Counts:
     return count(model_of(kernel), arguments, grid)
 
 

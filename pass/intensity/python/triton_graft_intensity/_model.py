@@ -32,7 +32,9 @@ def model_of(kernel: Any) -> dict[str, Any]:
 def flatten(source: Any, arguments: Mapping[str, Any] | None = None) -> list[tuple[str, Any]]:
     """The name and value of each argument of the kernel's IR."""
 
-    def expand(name: str, path: tuple[int, ...], kind: Any, value: Any) -> Iterator[tuple[str, Any]]:
+    def expand(
+        name: str, path: tuple[int, ...], kind: Any, value: Any
+    ) -> Iterator[tuple[str, Any]]:
         if path in source.constants or kind == "constexpr":
             return
         if isinstance(kind, tuple):
@@ -79,7 +81,9 @@ def _count_site(site: Mapping[str, Any], evaluator: Evaluator) -> tuple[int, int
         return 0, None
 
 
-def count(model: Mapping[str, Any], arguments: Sequence[tuple[str, Any]], grid: Sequence[int]) -> Counts:
+def count(
+    model: Mapping[str, Any], arguments: Sequence[tuple[str, Any]], grid: Sequence[int]
+) -> Counts:
     evaluator = Evaluator(model["nodes"], [value for _, value in arguments], grid)
     ranges = [_count_site(site, evaluator) for site in model["sites"]] if all(grid) else []
     bound = None

@@ -14,7 +14,8 @@ svg text { font-size: 13px; fill: #333 } .grid { stroke: #e4e4e4 }
 .roof { fill: none; stroke: #444; stroke-width: 2 }
 circle { fill: #1f62b5; stroke: #1f62b5; stroke-width: 2 } circle.bound { fill: white }
 table { border-collapse: collapse; width: 100% } td, th { padding: .3em .6em; text-align: right }
-tr { border-bottom: 1px solid #ddd } tr > :nth-child(2) { text-align: left; overflow-wrap: anywhere }
+tr { border-bottom: 1px solid #ddd }
+tr > :nth-child(2) { text-align: left; overflow-wrap: anywhere }
 """
 
 
@@ -24,7 +25,9 @@ class _Axis:
     def __init__(self, values: Sequence[float], start: int, end: int) -> None:
         first, last = math.floor(math.log10(min(values))), math.ceil(math.log10(max(values) * 1.5))
         self.decades = [10.0**power for power in range(first, last + 1)]
-        self._place = lambda value: start + (end - start) * (math.log10(value) - first) / (last - first)
+        self._place = lambda value: (
+            start + (end - start) * (math.log10(value) - first) / (last - first)
+        )
 
     def __call__(self, value: float) -> float:
         return round(self._place(value), 1)
@@ -37,10 +40,15 @@ def _text(x: float, y: float, text: object, anchor: str = "start") -> str:
 def _chart(numbered: Sequence[tuple[int, dict[str, Any]]]) -> str:
     memory = numbered[0][1]["roofs"]["memory"] / 1e9
     peaks = {
-        rate / 1e9: name for _, row in numbered for name, rate in row["roofs"].items() if name != "memory"
+        rate / 1e9: name
+        for _, row in numbered
+        for name, rate in row["roofs"].items()
+        if name != "memory"
     }
     points = [(n, row, row["intensity"], row["flops_per_second"] / 1e9) for n, row in numbered]
-    x = _Axis([p[2] for p in points] + [0.1, min(peaks) / memory, 4 * max(peaks) / memory], _LEFT, _RIGHT)
+    x = _Axis(
+        [p[2] for p in points] + [0.1, min(peaks) / memory, 4 * max(peaks) / memory], _LEFT, _RIGHT
+    )
     y = _Axis([p[3] for p in points] + [memory * x.decades[0], max(peaks)], _BOTTOM, _TOP)
     parts = [_text(475, 492, "FLOPs per requested byte", "middle"), _text(0, 10, "GFLOP/s")]
     for value in x.decades:
@@ -76,7 +84,9 @@ def as_html(rows: Sequence[dict[str, Any]]) -> str:
     lines = []
     for number, cells in enumerate(table(rows)):
         tag = "td" if number else "th"
-        line = "".join(f"<{tag}>{html.escape(str(cell))}</{tag}>" for cell in [number or "", *cells])
+        line = "".join(
+            f"<{tag}>{html.escape(str(cell))}</{tag}>" for cell in [number or "", *cells]
+        )
         lines.append(f"<tr>{line}</tr>")
     return (
         '<!doctype html><html lang="en"><meta charset="utf-8"><title>Roofline</title>'

@@ -62,7 +62,9 @@ def table(rows: Sequence[dict[str, Any]]) -> list[list[str]]:
             row["kernel"],
             str(row["launches"]),
             f"{row['seconds'] * 1e3:.3f}",
-            "-" if row["intensity"] is None else f"{'~' * (not row['exact'])}{row['intensity']:.2f}",
+            "-"
+            if row["intensity"] is None
+            else f"{'~' * (not row['exact'])}{row['intensity']:.2f}",
             f"{MARKS[row['bound']]}{row['flops_per_second'] / 1e9:.1f}",
             f"{MARKS[row['bound']]}{row['bytes_per_second'] / 1e9:.1f}",
             f"{MARKS[row['bound']]}{row['share_of_roof']:.0%}",
@@ -78,7 +80,8 @@ def as_text(rows: Sequence[dict[str, Any]]) -> str:
     cells = table(rows)
     widths = [max(map(len, column)) for column in zip(*cells)]
     lines = [
-        "  ".join([line[0].ljust(widths[0]), *map(str.rjust, line[1:], widths[1:])]) for line in cells
+        "  ".join([line[0].ljust(widths[0]), *map(str.rjust, line[1:], widths[1:])])
+        for line in cells
     ]
     marked = ["A marked figure depends on data, and is a bound."]
     return "\n".join([*lines, "", NOTE, *marked * any(not row["exact"] for row in rows)])

@@ -268,7 +268,8 @@ LogicalResult CallOp::verifySymbolUses(SymbolTableCollection &symbols) {
   auto func = dyn_cast<FuncOp>(callee);
   if (func && (getOperandTypes() != TypeRange(func.getArgumentTypes()) ||
                getResultTypes() != TypeRange(func.getResultTypes())))
-    return emitOpError("must have the callee's type ") << func.getFunctionType();
+    return emitOpError("must have the callee's type ")
+           << func.getFunctionType();
   return success();
 }
 

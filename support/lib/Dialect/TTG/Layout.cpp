@@ -127,7 +127,8 @@ distributeMma(const Layout &mma, const Layout *operand, size_t rank) {
   if (rank != 2 || warps.size() != 2 || instruction.size() < 2)
     return std::nullopt;
   bool isB = operand && llvm::is_contained(operand->getIntegers("opIdx"), 1);
-  auto width = operand ? operand->getIntegers("kWidth") : SmallVector<int64_t>{2};
+  auto width =
+      operand ? operand->getIntegers("kWidth") : SmallVector<int64_t>{2};
   if (width.size() != 1)
     return std::nullopt;
   size_t inner = isB ? 0 : 1;
@@ -231,7 +232,8 @@ bool isConvertLayout(Operation *op) {
 
 Value convertLayout(OpBuilder &builder, Location loc, Value tensor,
                     Attribute encoding) {
-  Type type = cast<RankedTensorType>(tensor.getType()).cloneWithEncoding(encoding);
+  Type type =
+      cast<RankedTensorType>(tensor.getType()).cloneWithEncoding(encoding);
   if (type == tensor.getType())
     return tensor;
   return builder.create(OperationState(loc, kConvertLayout, tensor, type))

@@ -44,7 +44,7 @@ def _round_trip() -> str:
     from ._sample import compile_sample, parse_target
 
     with _state.disabled():
-        kernel = compile_sample(parse_target("hip:gfx942"))
+        kernel = compile_sample(parse_target("cuda:90"))
     for stage in ("ttir", "ttgir"):
         stock = str(_bridge.parse(kernel.asm[stage], _bridge.new_context()))
         if _bridge.run_passes(kernel.asm[stage]) != stock:
@@ -61,7 +61,7 @@ def _extension(name: str) -> str:
         _state.enable(name)
         try:
             is_backend = name in triton.backends.backends
-            kernel = compile_sample(parse_target(name if is_backend else "hip:gfx942"))
+            kernel = compile_sample(parse_target(name if is_backend else "cuda:90"))
         finally:
             _state.switch({each.name: False for each in _state.active})
     return f"compiles a kernel for {kernel.metadata.target.backend}"

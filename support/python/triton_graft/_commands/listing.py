@@ -22,12 +22,18 @@ def main(argv: list[str]) -> int:
         for name, entry in sorted(_state.installed().items())
     ]
     rows += [
-        {"name": path.stem.removeprefix("lib"), "version": "native", "on": True, "summary": str(path)}
+        {
+            "name": path.stem.removeprefix("lib"),
+            "version": "native",
+            "on": True,
+            "summary": str(path),
+        }
         for path in _native.listed_libraries()
     ]
     if arguments.json:
         print(json.dumps(rows, indent=2))
         return 0
     for row in rows:
-        print(f"{row['name']:<12} {row['version']:<8} {'on' if row['on'] else 'off':<4} {row['summary']}")
+        state = "on" if row["on"] else "off"
+        print(f"{row['name']:<12} {row['version']:<8} {state:<4} {row['summary']}")
     return 0

@@ -40,5 +40,7 @@ def main(argv: list[str]) -> int:
             target = folder / rename(str(source.relative_to(template)))
             target.parent.mkdir(parents=True, exist_ok=True)
             target.write_text(rename(source.read_text(encoding="utf-8")), encoding="utf-8")
-    print(f"Wrote {folder}. Next:\n  pip install --no-build-isolation ./{folder}\n  pytest {folder}")
+    print(
+        f"Wrote {folder}. Next:\n  pip install --no-build-isolation ./{folder}\n  pytest {folder}"
+    )
     return 0

@@ -34,7 +34,11 @@ def main(argv: list[str]) -> int:
         return subprocess.run(command).returncode
 
     try:
-        source = sys.stdin.buffer.read() if arguments.input == "-" else Path(arguments.input).read_bytes()
+        source = (
+            sys.stdin.buffer.read()
+            if arguments.input == "-"
+            else Path(arguments.input).read_bytes()
+        )
         context = _bridge.new_context()
         generic = _bridge.generic_text(_bridge.parse(source.decode("utf-8-sig"), context))
         command += [] if arguments.stable else [_bridge.export_flag()]

@@ -41,8 +41,8 @@ struct Distribution {
   Bases lane, warp;
 };
 
-/// For `blocked`, `linear`, `nvidia_mma` and 2-D `amd_mfma` layouts, `dot_op` of
-/// `nvidia_mma`, and slices of these.
+/// For `blocked`, `linear`, `nvidia_mma` and 2-D `amd_mfma` layouts, `dot_op`
+/// of `nvidia_mma`, and slices of these.
 std::optional<Distribution> getDistribution(mlir::RankedTensorType type);
 
 /// How far data must move in a conversion.

@@ -18,7 +18,8 @@ static bool rewrite(arith::DivFOp division) {
     return false;
   }
   ImplicitLocOpBuilder builder(division.getLoc(), division);
-  TypedAttr factor = FloatAttr::get(getElementTypeOrSelf(division.getType()), inverse);
+  TypedAttr factor =
+      FloatAttr::get(getElementTypeOrSelf(division.getType()), inverse);
   if (auto block = dyn_cast<ShapedType>(division.getType()))
     factor = SplatElementsAttr::get(block, Attribute(factor));
   Value product = arith::MulFOp::create(

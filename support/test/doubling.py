@@ -1,0 +1,10 @@
+"""An importable extension that doubles what kernels store."""
+
+import os
+
+import triton_graft
+
+extension = triton_graft.register(
+    "doubling", __name__, plugin=os.environ["PROBE_PLUGIN"], options={"action": "double"}
+)
+extension.add_pass("probe", options=lambda compilation: extension.options)

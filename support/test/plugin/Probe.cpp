@@ -1,0 +1,96 @@
+//===- Probe.cpp - Passes that behave and misbehave, for core's tests -----===//
+
+#include "graft/Dialect/TT/Dialect.h"
+#include "graft/Dialect/TTG/Layout.h"
+#include "graft/Plugin.h"
+#include "graft/Support/Report.h"
+#include "mlir/Pass/Pass.h"
+
+#include <csignal>
+#include <unistd.h>
+
+#include "ProbeDialect.h.inc"
+
+#include "ProbeDialect.cpp.inc"
+
+#define GET_OP_CLASSES
+#include "ProbeOps.h.inc"
+
+#define GET_OP_CLASSES
+#include "ProbeOps.cpp.inc"
+
+using namespace mlir;
+
+void probe::ProbeDialect::initialize() { addOperations<PutOp>(); }
+
+static void lowerPut(probe::PutOp put) {
+  graft::publish("put", llvm::json::Array{put.getNote(),
+                                          put.getWeight().convertToDouble(),
+                                          llvm::json::Array(put.getPath())});
+  OpBuilder builder(put);
+  triton::StoreOp::create(builder, put.getLoc(), put.getPointer(),
+                          put.getValue(), triton::CacheModifier::CG,
+                          triton::EvictionPolicy::NORMAL);
+  put.erase();
+}
+
+static void convertThereAndBack(triton::StoreOp store) {
+  OpBuilder builder(store);
+  auto type = cast<RankedTensorType>(store.getValue().getType());
+  auto other = graft::ttg::Layout::blocked(store.getContext(), 4, 32, 4, 0);
+  Value there = graft::ttg::convertLayout(
+      builder, store.getLoc(), store.getValue(), other.getAttribute());
+  store.getValueMutable().set(graft::ttg::convertLayout(
+      builder, store.getLoc(), there, type.getEncoding()));
+}
+
+namespace {
+struct ProbePass : PassWrapper<ProbePass, OperationPass<ModuleOp>> {
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(ProbePass)
+
+  ProbePass() = default;
+  ProbePass(const ProbePass &other) : PassWrapper(other) {}
+  StringRef getArgument() const final { return "probe"; }
+
+  void runOnOperation() final {
+    ModuleOp module = getOperation();
+    graft::publish("action", action.getValue());
+    if (action == "crash")
+      std::raise(SIGSEGV);
+    if (action == "hang")
+      pause();
+    if (action == "lower")
+      module.walk(lowerPut);
+    if (action == "convert")
+      module.walk(convertThereAndBack);
+    // The same IR in new ops, which must therefore go back to Triton.
+    if (action == "copy")
+      for (Operation &op : llvm::make_early_inc_range(*module.getBody())) {
+        OpBuilder(&op).clone(op);
+        op.erase();
+      }
+    module.walk([&](triton::StoreOp store) { visit(store); });
+  }
+
+  void visit(triton::StoreOp store) {
+    OpBuilder builder(store);
+    if (action == "warn")
+      store.emitWarning("a store");
+    if (action == "break")
+      store.getValueMutable().set(store.getPtr());
+    if (action == "invent")
+      builder.create(OperationState(store.getLoc(), "nobody.knows"));
+    if (action == "double")
+      store.getValueMutable().set(arith::AddFOp::create(
+          builder, store.getLoc(), store.getValue(), store.getValue()));
+  }
+
+  Option<std::string> action{*this, "action"};
+};
+} // namespace
+
+GRAFT_DIALECT_PLUGIN(probe, registry) {
+  registry->insert<probe::ProbeDialect>();
+}
+
+GRAFT_PASS_PLUGIN(probe) { PassRegistration<ProbePass>(); }

@@ -1,0 +1,99 @@
+"""What `make wheels` left in dist/, and the SDK as a stranger uses it."""
+
+import os
+import re
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[1]
+WHEELS = sorted(ROOT.glob("dist/*.whl"))
+ENVIRONMENTS = os.environ.get("GRAFT_TEST_ENVIRONMENTS", sys.prefix).split(os.pathsep)
+
+
+def test_wheels_are_small_and_need_only_an_old_libc(tmp_path):
+    assert len(WHEELS) == 9
+    assert sum(wheel.stat().st_size for wheel in WHEELS) < 50e6
+    for wheel in WHEELS:
+        assert re.search(r"-(py3-none|cp310-abi3)-", wheel.name)
+        zipfile.ZipFile(wheel).extractall(tmp_path)
+    binaries = [
+        path
+        for path in tmp_path.rglob("*")
+        if path.is_file() and path.read_bytes()[:4] == b"\x7fELF"
+    ]
+    assert len(binaries) >= 7
+    for binary in binaries:
+        headers = subprocess.check_output(["objdump", "-p", binary], text=True)
+        needed = set(re.findall(r"NEEDED +(\S+?)\.so", headers))
+        assert {name for name in needed if not name.startswith("ld-linux")} <= {"libc", "libm"}
+        assert all(int(minor) <= 35 for minor in re.findall(r"GLIBC_2\.(\d+)", headers)), binary
+
+
+def test_the_meta_wheel_refers_to_no_folder():
+    (meta,) = ROOT.glob("dist/triton_graft-*.whl")
+    text = zipfile.ZipFile(meta).read("triton_graft-0.1.0.dist-info/METADATA").decode()
+    assert len(re.findall(r"^Requires-Dist: triton-graft-\w+==", text, re.MULTILINE)) == 8
+
+
+def test_the_quickstart_runs_outside_the_checkout(tmp_path):
+    script = ROOT / "examples/quickstart.py"
+    output = subprocess.check_output(
+        [f"{ROOT / ENVIRONMENTS[-1]}/bin/python", script], cwd=tmp_path
+    )
+    assert b"match" in output
+
+
+def build_and_test(folder, site):
+    """One build, with the system's compiler, must pass its tests on every release."""
+    variables = {name: value for name, value in os.environ.items() if name not in ("CC", "CXX")}
+    install = [
+        "pip",
+        "install",
+        "-q",
+        "--no-build-isolation",
+        "--no-deps",
+        "--target",
+        site,
+        folder,
+    ]
+    subprocess.run([sys.executable, "-m", *install], check=True, env=variables)
+    for environment in ENVIRONMENTS:
+        command = [
+            f"{ROOT / environment}/bin/python",
+            "-m",
+            "pytest",
+            "-qp",
+            "no:cacheprovider",
+            folder,
+        ]
+        subprocess.run(command, check=True, env={**variables, "PYTHONPATH": str(site)})
+
+
+@pytest.mark.parametrize("kind", ["pass", "dialect", "backend", "language"])
+def test_each_template(tmp_path, kind):
+    command = [sys.executable, "-m", "triton_graft", "new", kind, "my_first"]
+    subprocess.run(command, cwd=tmp_path, check=True)
+    build_and_test(tmp_path / "my_first", tmp_path / "site")
+    assert subprocess.run(command, cwd=tmp_path).returncode == 2
+
+
+def test_the_layout_example(tmp_path):
+    build_and_test(ROOT / "examples/conversions", tmp_path / "site")
+
+
+def test_the_tutorials_quote_tested_code():
+    tested = [ROOT / "support/python/triton_graft/templates", ROOT / "examples"]
+    files = [path for folder in tested for path in folder.rglob("*.*") if path.suffix != ".pyc"]
+    code = "".join(path.read_text() for path in files if path.is_file()).split()
+    blocks = re.findall(
+        r"```(?:cpp|python|tablegen|cmake)\n(.*?)```",
+        (ROOT / "docs/tutorials.md").read_text(),
+        re.S,
+    )
+    assert len(blocks) >= 8
+    for block in blocks:
+        assert " ".join(block.split()) in " ".join(code), block
