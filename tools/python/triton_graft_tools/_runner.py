@@ -245,7 +245,12 @@ class Runner:
         return digest([dataclasses.asdict(task), build, self.timeout])
 
     def run(
-        self, tasks: Sequence[Task], label: str = "", at_once: int = 0, timeout: float = 0
+        self,
+        tasks: Sequence[Task],
+        label: str = "",
+        at_once: int = 0,
+        timeout: float = 0,
+        remember: bool = True,
     ) -> list[Record]:
         """The results in order. Each has a `status`: ok, error, crash or hang."""
         keys = [self._key(task) for task in tasks]
@@ -264,7 +269,8 @@ class Runner:
                 if result["status"] == "damaged":
                     raise GraftError(result["text"])
                 results[key] = result
-                print(json.dumps([key, result]), file=self._journal, flush=True)
+                if remember:
+                    print(json.dumps([key, result]), file=self._journal, flush=True)
                 progress.show(len(results))
 
 

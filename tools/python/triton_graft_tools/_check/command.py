@@ -1,6 +1,5 @@
 """The command line of `graft check`."""
 
-import argparse
 import textwrap
 from collections.abc import Iterator, Sequence
 
@@ -41,7 +40,7 @@ def examine(runner: Runner, launches: Launches, use_gpu: bool) -> Record:
         name = digest([kernel["id"], kind])[:8]
         fresh = {"id": name, "kind": kind, **_entry(launch, kernel), "launches": []}
         finding = findings.setdefault(name, {**fresh, "differences": result["differences"]})
-        finding["launches"].append(launch["id"])
+        finding["launches"] = [*dict.fromkeys([*finding["launches"], launch["id"]])]
         return finding
 
     to_search = {}
@@ -61,6 +60,15 @@ def examine(runner: Runner, launches: Launches, use_gpu: bool) -> Record:
 
     gpu = runner.describe()["gpu"] if use_gpu else None
     if gpu:
+        doubtful = {entry["launch"] for entry in unjudged}
+        opaque = [each for each in launches if each[1]["id"] in doubtful]
+        for variant in culprit.HARMLESS_VARIANTS:
+            tasks = _tasks("compare_with_variant", opaque, target=gpu, variant=variant)
+            for (_, launch, kernel), result in zip(opaque, runner.run(tasks, "varying")):
+                if result.get("verdict") == "wrong":
+                    finding = note("unstable", launch, kernel, result)
+                    if "culprit" not in finding:
+                        finding.update(culprit.explain(kernel, [variant]))
         results = runner.run(_tasks("repeat_on_gpu", launches, target=gpu), "repeating")
         for (_, launch, kernel), result in zip(launches, results):
             if result.get("verdict") == "wrong":
@@ -75,7 +83,7 @@ def examine(runner: Runner, launches: Launches, use_gpu: bool) -> Record:
 def _describe(finding: Record, has_gpu: bool) -> Iterator[str]:
     launches = _cli.count(len(finding["launches"]), "launch")
     yield f"[{finding['id']}] {_cli.headline(finding)}: {finding['kind']} in {launches}"
-    rival = "the CPU" if finding["kind"] == "wrong" else "another run"
+    rival = {"wrong": "the CPU", "unstable": "another build"}.get(finding["kind"], "another run")
     for each in finding["differences"]:
         yield (
             f"  {each['argument']}: {_cli.count(each['count'], 'element')}, first at offset "
@@ -115,16 +123,12 @@ def _lines(report: Record) -> Iterator[str]:
         yield "run this again with a GPU to find the culprits"
 
 
-def add_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--no-gpu", action="store_true", help="leave this machine's GPU alone")
-
-
 @_cli.command
 def main(argv: list[str]) -> int:
     """Replay a trace on the CPU, and report where the recorded results are wrong."""
     parser = _cli.parser("check", main)
     parser.add_argument("traces", nargs="+", metavar="TRACE")
-    add_options(parser)
+    parser.add_argument("--no-gpu", action="store_true", help="leave this machine's GPU alone")
     _cli.add_runner_options(parser)
     options = parser.parse_args(argv)
     traces = [Trace(each) for each in options.traces]

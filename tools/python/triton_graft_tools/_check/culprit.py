@@ -19,6 +19,16 @@ _GROUNDWORK = (
     "ttgpuir.remove_layout_conversions",
     "ttgpuir.schedule_loops",
 )
+_PIPELINER = "ttgpuir.pipeline"
+#: For launches that the CPU cannot judge. None of these should change a result.
+HARMLESS_VARIANTS: list[Record] = [
+    {"ptxas_off": True},
+    {"skip": _PIPELINER},
+    {"skip": "ttir.combine"},
+    {"skip": "ttir.reorder_broadcast"},
+    {"skip": "ttgpuir.fuse_nested_loops"},
+    {"skip": "ttgpuir.optimize_thread_locality"},
+]
 _VARIANT_SECONDS = 60
 
 
@@ -63,7 +73,9 @@ def explain(kernel: Record, cures: Sequence[Record]) -> Record:
     skipped = [each["skip"] for each in cures if "skip" in each]
     suspects = [name for name in skipped if not name.startswith(_GROUNDWORK)]
     culprit = ""
-    if any("ptxas_off" in each for each in cures):
+    if _PIPELINER in suspects:
+        culprit = _PIPELINER  # Its faults are races, which any change of timing can hide.
+    elif any("ptxas_off" in each for each in cures):
         culprit = "ptxas"
     elif suspects:
         # An earlier pass may only prepare what a later one gets wrong.

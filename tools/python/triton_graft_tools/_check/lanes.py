@@ -20,6 +20,8 @@ _FLOATS = {
     "fp8e4b8": ml_dtypes.float8_e4m3fnuz,
     "fp8e5b16": ml_dtypes.float8_e5m2fnuz,
 }
+#: Of the largest value in a buffer.
+_GROSS = 0.05
 
 
 @dataclasses.dataclass
@@ -58,6 +60,9 @@ class Lanes:
         exponent = np.frexp(np.maximum(np.abs(values), float(limits.tiny)))[1]
         step = np.ldexp(float(limits.eps), exponent - 1)
         return step if self.kind == "fp64" else np.maximum(step, np.finfo(np.float32).tiny)
+
+    def encode(self, values: Any) -> Any:
+        return values.astype(_FLOATS[self.kind]).view(f"u{element_size(self.kind)}")
 
     def locate(self, index: int) -> tuple[str, int]:
         name, first = max(
@@ -98,6 +103,21 @@ def differing(
         left, right = lanes.values(one), lanes.values(other)
         alike = np.isnan(left) & np.isnan(right)
         lanes.indices = lanes.indices[~(alike | (left == right) if zeros_alike else alike)]
+        if len(lanes.indices):
+            found.append(lanes)
+    return found
+
+
+def grossly_differing(launch: Record, one: Sequence[Any], other: Sequence[Any]) -> list[Lanes]:
+    """Differences that no rounding explains, for kernels whose own rounding is not known."""
+    found = []
+    for lanes in differing(launch, one, other):
+        everything = np.abs(dataclasses.replace(lanes, indices=None).values(one))
+        scale = everything[np.isfinite(everything)].max(initial=0)
+        left, right = lanes.values(one), lanes.values(other)
+        with np.errstate(invalid="ignore"):
+            allowed = np.maximum(_GROSS * scale, lanes.last_place(left)) if lanes.is_float else 1
+            lanes.indices = lanes.indices[~(np.abs(left - right) <= allowed)]
         if len(lanes.indices):
             found.append(lanes)
     return found

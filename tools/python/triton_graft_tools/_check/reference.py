@@ -64,6 +64,21 @@ class _Suspects:
         ratio = _distance(self.actual, self.expected) / self.tolerance
         return np.where(np.isinf(self.spread), 0, np.nan_to_num(ratio, nan=np.inf, posinf=np.inf))
 
+    def bounds(self, contents: Sequence[Any]) -> Record:
+        """The lowest and highest right bit patterns of the first lanes. None crosses zero."""
+        lanes = self.lanes
+        low = high = lanes.bits(contents)
+        if lanes.is_float:
+            size = np.abs(self.expected)
+            ends = np.maximum(size - self.tolerance, 0), size + self.tolerance
+            low, high = (
+                np.where(np.isfinite(size), lanes.encode(np.copysign(end, self.expected)), low)
+                for end in ends
+            )
+        arrays = {"indices": lanes.indices, "low": low, "high": high}
+        place = lanes.buffer, lanes.start, lanes.stop, replay.element_size(lanes.kind)
+        return {"place": place, **{k: v[:_MANY_LANES].tolist() for k, v in arrays.items()}}
+
     def keep(self, which: Any) -> None:
         self.lanes.indices = self.lanes.indices[which]
         self.expected, self.actual = self.expected[which], self.actual[which]
@@ -104,6 +119,8 @@ class Reference:
         self.trace, self.launch, self.text = trace, launch, text
         self.kernel = trace.read("kernels", launch["kernel"])
         self.before = [trace.buffer(each["before"]) for each in launch["buffers"]]
+        #: For a reproducer: what the lanes that were last found wrong should hold.
+        self.bounds: list[Record] = []
 
     def build(self, **options: Any) -> Any:
         if self.kernel["gluon"]:
@@ -205,4 +222,6 @@ class Reference:
         if self.traits["unmodelled"]:
             raise CannotJudge(f"the results differ, but {self.traits['unmodelled'][0]}")
         self.require_valid_accesses()
+        with np.errstate(all="ignore"):
+            self.bounds = [each.bounds(self.expected) for each in suspects if len(each.spread)]
         return summarize(wrong)

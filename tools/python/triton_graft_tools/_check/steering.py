@@ -2,12 +2,12 @@
 
 import contextlib
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import triton_graft
 
-PLUGIN = Path(__file__).parents[1] / "libtools.so"
+from .._plugin import PLUGIN
+
 _DEFAULTS: dict[str, Any] = {"skip": "", "noise_settings": 0}
 
 extension = triton_graft.register("tools", __name__, plugin=PLUGIN, options=_DEFAULTS)

@@ -8,11 +8,13 @@ from collections.abc import Iterator, Sequence
 from importlib.util import find_spec
 from typing import Any
 
+import numpy as np
+
 import triton_graft
 
 from .._portable import kernels, replay
 from .._portable.trace import Record, Trace, digest
-from .lanes import differing
+from .lanes import differing, grossly_differing
 from .reference import CannotJudge, Reference, summarize
 from .steering import steered
 
@@ -156,3 +158,51 @@ def try_variant(
         if result["verdict"] != "right":
             break
     return {**result, "binary": binary, "passes": passes}
+
+
+def judge_reduced(
+    trace: str, launch: str, target: Record, text: str, cure: Record | None
+) -> Record:
+    """Gives `bounds` if this IR goes wrong, and `cure` still puts it right."""
+    reference = _open(trace, launch, text)
+    try:
+        # An edit may have made an access stray, which must not reach the GPU.
+        reference.require_valid_accesses()
+        compiled = build_for_gpu(reference, {}, target)
+        if reference.judge(run_on_gpu(reference, compiled))["verdict"] != "wrong":
+            return {}
+        bounds = reference.bounds
+        if cure:
+            cured = run_on_gpu(reference, build_for_gpu(reference, cure, target))
+            if reference.judge(cured)["verdict"] != "right":
+                return {}
+    except CannotJudge:
+        return {}
+    return {"bounds": bounds}
+
+
+def compare_with_variant(trace: str, launch: str, target: Record, variant: Record) -> Record:
+    """Where the CPU cannot judge: "wrong" if this variant changes the result beyond rounding."""
+    reference = _open(trace, launch)
+    stock, other = (build_for_gpu(reference, each, target) for each in ({}, variant))
+    is_opaque = any(op in stock.asm["ttgir"] for op in ("tt.atomic", "tt.int_to_ptr"))
+    if is_opaque or stock.kernel == other.kernel:
+        return {"verdict": "right"}
+    actual, expected = run_on_gpu(reference, stock), run_on_gpu(reference, other)
+    changed = grossly_differing(reference.launch, expected, actual)
+    values = [(x, x.values(expected), x.values(actual), [0]) for x in changed]
+    return summarize(values) if changed else {"verdict": "right"}
+
+
+def judge_change(trace: str, launch: str, old: str, new: str) -> Record:
+    """Whether the results in two files differ by more than the kernel's own rounding."""
+    reference = _open(trace, launch)
+    before, after = (list(np.load(path).values()) for path in (old, new))
+    verdicts = [_judge(reference, each)["verdict"] for each in (before, after)]
+    if verdicts == ["right", "right"]:
+        return {"verdict": "right"}
+    # The reference has its own front end, so it may side with either Triton or with neither.
+    find = differing if "right" in verdicts else grossly_differing
+    changed = find(reference.launch, before, after)
+    values = [(x, x.values(before), x.values(after), [0]) for x in changed]
+    return summarize(values) if changed else {"verdict": "right"}

@@ -1,0 +1,231 @@
+"""Compiles and runs a trace's kernels with two Tritons."""
+
+import argparse
+import dataclasses
+import shlex
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+from triton_graft import GraftError
+
+from .. import _cli, _compile, _faults, _targets
+from .._faults import Fault
+from .._portable.trace import Record, Trace, digest
+from .._reduce import reproducer
+from .._runner import Environment, Runner, Task, is_installed, state_path
+from .causes import CURES, Cause, group
+
+#: A measure has grown if it passes both this ratio and this difference, every time.
+_GROWTH = {
+    "registers": ("more registers", 1.15, 8),
+    "spills": ("more spills", 1.1, 16),
+    "shared": ("more shared memory", 1.1, 1024),
+    "compile_seconds": ("longer compile time", 1.5, 0.5),
+    "kernel_us": ("slower kernels", 1.1, 2),
+    "launch_us": ("slower launches", 1.25, 3),
+}
+_ATTEMPTS = 3
+_SAMPLE = 10
+_Finding = tuple[Fault, Record]
+_Launch = tuple[Trace, Record, Record]
+
+
+def _grown(old: Sequence[Record], new: Sequence[Record]) -> Iterator[tuple[Fault, str]]:
+    if all(each["status"] == "ok" for each in [*old, *new]):
+        for measure, (message, ratio, step) in _GROWTH.items():
+            if measure in old[0]:
+                was, now = max(e[measure] for e in old), min(e[measure] for e in new)
+                if now > ratio * was and now > was + step:
+                    yield Fault("growth", message, measure, measure), f"{was:.6g} to {now:.6g}"
+
+
+def _member(kernel: Record, target: str, detail: str = "", **extra: str) -> Record:
+    name = digest([kernel["id"], target, extra])[:8]
+    return {"id": name, **_cli.identify(kernel), "target": target, "detail": detail, **extra}
+
+
+class Comparison:
+    def __init__(self, runner: Runner, options: argparse.Namespace) -> None:
+        self._runner, self._options = runner, options
+        self._sides = Environment(options.old[0]), Environment(options.new[0])
+        self._cases: dict[str, _compile.Case] = {}
+        self._launches: dict[str, tuple[_Launch, list[str]]] = {}
+        self.summary: Record = {"compared": 0, "failing_before": 0, "not_run": []}
+        gpus = [runner.describe(side)["gpu"] for side in self._sides]
+        self._on_gpu = all(gpus)
+
+    def _on_both(
+        self, tasks: Sequence[Task], label: str, at_once: int = 0
+    ) -> list[tuple[Record, Record]]:
+        """The sides take turns, so that a busy spell slows both."""
+        both = [self._on(side, task) for task in tasks for side in self._sides]
+        results = self._runner.run(both, label, at_once)
+        return list(zip(results[::2], results[1::2]))
+
+    @staticmethod
+    def _on(side: Environment, task: Task) -> Task:
+        lent = side.lent + task.environment.lent
+        merged = dataclasses.replace(task.environment, python=side.python, lent=lent)
+        return dataclasses.replace(task, environment=merged)
+
+    def _repeat(
+        self, makers: Sequence[Callable[[int], Task]], at_once: int = 0
+    ) -> list[tuple[list[Record], list[Record]]]:
+        """Each side's results. Only what looks worse is tried again."""
+        runs: list[tuple[list[Record], list[Record]]] = [([], []) for _ in makers]
+        pending = list(range(len(makers)))
+        for attempt in range(_ATTEMPTS):
+            tasks = [makers[index](attempt) for index in pending]
+            label = "confirming" if attempt else "timing" if at_once else "compiling"
+            for index, pair in zip(pending, self._on_both(tasks, label, at_once)):
+                for results, result in zip(runs[index], pair):
+                    results.append(result)
+            pending = [index for index in pending if any(_grown(*runs[index]))]
+        return runs
+
+    def compile(self, cases: Sequence[_compile.Case]) -> Iterator[_Finding]:
+        makers = [lambda attempt, c=case: _compile.task(c, attempt=attempt) for case in cases]
+        for case, (old, new) in zip(cases, self._repeat(makers)):  # type: ignore[arg-type]
+            _, kernel, target = case
+            member = _member(kernel, _targets.name(target))
+            self._cases[member["id"]] = case
+            if old[0]["status"] != "ok":
+                self.summary["failing_before"] += 1
+                continue
+            self.summary["compared"] += 1
+            if new[0]["status"] != "ok":
+                place = _faults.source_line(new[0], kernel)
+                yield _faults.of_result(new[0], kernel["name"]), {**member, **place}
+                continue
+            exceeded = dict(_compile.over_limits(old[0], target))
+            for kind, detail in _compile.over_limits(new[0], target):
+                if kind not in exceeded:
+                    message = f"over the card's {kind.replace('_', ' ')}"
+                    yield Fault("error", message, kind, kind), {**member, "detail": detail}
+            for fault, detail in _grown(old, new):
+                yield fault, {**member, "detail": detail}
+
+    def _run_task(self, launch: _Launch, **extra: object) -> Task:
+        """With no GPU, our CPU back end shows what has changed in the front end."""
+        arguments = {"trace": str(launch[0].folder), "launch": launch[1]["id"]}
+        on_cpu = Environment(lent=("cpu",), variables=(("OMP_NUM_THREADS", "1"),))
+        environment = Environment() if self._on_gpu else on_cpu
+        return Task(
+            "_portable.results:run", {**arguments, "on_gpu": self._on_gpu, **extra}, environment
+        )
+
+    def _change_in(self, launch: _Launch) -> Record:
+        stem = state_path("results", launch[1]["id"], [side.python for side in self._sides])
+        paths = [Path(f"{stem}-{side}.npz") for side in ("old", "new")]
+        saving = [
+            self._on(s, self._run_task(launch, keep=str(p))) for s, p in zip(self._sides, paths)
+        ]
+        self._runner.run(saving, remember=False)
+        arguments = {"trace": str(launch[0].folder), "launch": launch[1]["id"]}
+        files = {"old": str(paths[0]), "new": str(paths[1])}
+        (result,) = self._runner.run([Task("_check.tasks:judge_change", {**arguments, **files})])
+        for path in paths:
+            path.unlink(missing_ok=True)
+        return result
+
+    def run(self, launches: Sequence[_Launch]) -> Iterator[_Finding]:
+        device = "the GPU" if self._on_gpu else "the CPU"
+        self.summary["ran_on"] = device
+        try:
+            pairs = self._on_both([self._run_task(each) for each in launches], "running")
+        except GraftError as error:
+            if "cannot run Triton" not in str(error):
+                raise
+            pairs = [({"status": "error"}, {})] * len(launches)
+        working = []
+        for launch, (old, new) in zip(launches, pairs):
+            kernel = launch[2]
+            member = _member(kernel, device, launch=launch[1]["id"])
+            if old["status"] != "ok" or (new["status"] != "ok" and not self._on_gpu):
+                self.summary["not_run"].append(kernel["name"])
+                continue
+            self._launches[member["id"]] = launch, old["outcomes"]
+            if new["status"] != "ok":
+                yield _faults.of_result(new, kernel["name"]), member
+                continue
+            working.append((launch, member))
+            if set(new["outcomes"]) <= set(old["outcomes"]):
+                continue
+            change = self._change_in(launch)
+            if change.get("verdict") == "wrong" and len(old["outcomes"]) == 1:
+                first = change["differences"][0]
+                detail = f"{first['argument']}: {first['expected']} became {first['actual']}"
+                message = f"the result of {kernel['name']} changed"
+                culprit = "" if self._on_gpu else "the front end"
+                yield Fault("result", message, culprit, message), {**member, "detail": detail}
+        if self._on_gpu:
+            yield from self._time(working)
+
+    def _time(self, launches: Sequence[tuple[_Launch, Record]]) -> Iterator[_Finding]:
+        def timer(launch: _Launch) -> Callable[[int], Task]:
+            arguments = {"trace": str(launch[0].folder), "launch": launch[1]["id"]}
+            return lambda attempt: Task("_portable.results:time", {**arguments, "attempt": attempt})
+
+        runs = self._repeat([timer(launch) for launch, _ in launches], at_once=1)
+        for (_, member), (old, new) in zip(launches, runs):
+            yield from ((fault, {**member, "detail": detail}) for fault, detail in _grown(old, new))
+
+    def try_cures(self, causes: Sequence[Cause]) -> None:
+        for name in filter(is_installed, CURES):
+            side = dataclasses.replace(self._sides[1], lent=(name,))
+            for cause in causes:
+                if cause.fault.kind == "growth" or any(c == t for c, t in cause.cures.values()):
+                    continue
+                sample = [each["id"] for each in cause.members[:_SAMPLE]]
+                tasks = [
+                    _compile.task(self._cases[each])
+                    if each in self._cases
+                    else self._run_task(self._launches[each][0])
+                    for each in sample
+                ]
+                try:
+                    results = self._runner.run([self._on(side, task) for task in tasks])
+                except GraftError:
+                    break  # The bridge cannot handle this Triton.
+                cause.cures[name] = sum(map(self._is_cured, sample, results)), len(sample)
+
+    def _is_cured(self, member: str, result: Record) -> bool:
+        if result["status"] != "ok":
+            return False
+        if member in self._cases:
+            return not any(_compile.over_limits(result, self._cases[member][2]))
+        return bool(result["outcomes"] == self._launches[member][1])
+
+    def reproduce(self, cause: Cause) -> str:
+        """A command. For a compiler's failure, `--reproducers` makes it a plain script."""
+        member, options = cause.members[0], self._options
+        case = self._cases.get(member["id"])
+        if case and options.reproducers and cause.fault.kind != "growth":
+            path = Path(options.reproducers, f"{cause.fault.id}.py")
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(reproducer.from_source(cause.fault.message, *case))
+            return shlex.join([options.new[0], str(path)])
+        words = ["graft", "compare", *options.traces, "--old", *options.old, "--new", *options.new]
+        words += ["--target", member["target"]] if case else []
+        return shlex.join([*words, "--kernel", member["kernel_id"], "--only", cause.fault.id])
+
+
+def compare(options: argparse.Namespace) -> tuple[list[Cause], Record]:
+    traces = [Trace(each) for each in options.traces]
+    cases = _compile.cases(traces, options)
+    identity = [str(each.folder) for each in traces], options.old, options.new
+    with Runner(options, "compare", *identity) as runner:
+        comparison = Comparison(runner, options)
+        findings = list(comparison.compile(cases))
+        broken = {each["kernel_id"] for fault, each in findings if fault.kind != "growth"}
+        if not options.compile_only and options.only not in {fault.id for fault, _ in findings}:
+            launches = (
+                _cli.select(traces, "launches", options) if traces[0].names("launches") else []
+            )
+            findings += comparison.run([each for each in launches if each[2]["id"] not in broken])
+        causes = group(findings)
+        if not options.only:
+            comparison.try_cures(causes)
+        for cause in causes:
+            cause.reproducer = comparison.reproduce(cause)
+    return causes, comparison.summary

@@ -1,0 +1,55 @@
+"""What `graft reduce` does in its workers."""
+
+import functools
+from typing import Any
+
+import triton
+from triton.backends.compiler import GPUTarget
+
+import triton_graft
+
+from .._portable import kernels
+from .._portable.trace import Record, Trace
+from .._plugin import PLUGIN
+
+
+class _Captured(Exception):
+    """Stops a compilation after the front end."""
+
+
+@functools.lru_cache(maxsize=8)
+def _run(text: str, pipeline: str) -> str:
+    return triton_graft.run_passes(text, pipeline, plugins=[PLUGIN])
+
+
+def _measured(text: str) -> Record:
+    from triton._C.libtriton import ir
+
+    context = ir.context()
+    ir.load_dialects(context)
+    triton.compiler.make_backend(GPUTarget("cuda", 90, 32)).load_dialects(context)
+    ops: list[Any] = []
+    kernels.TextSource(text, "kernel", {}).make_ir(context).walk(ops.append)
+    return {"text": text, "ops": len(ops) - 1}
+
+
+def front_end(trace: str, kernel: str, target: Record) -> Record:
+    """The kernel's IR before any of Triton's passes."""
+    opened = Trace(trace)
+    record = opened.read("kernels", kernel)
+    source = kernels.source_of(opened, record)
+    stock = source.make_ir
+
+    def make_ir(*arguments: Any) -> None:
+        raise _Captured(str(stock(*arguments)))
+
+    source.make_ir, source.hash = make_ir, lambda: "never cached"
+    try:
+        triton.compile(source, target=GPUTarget(**target), options=record["options"])
+    except _Captured as captured:
+        return _measured(_run(captured.args[0], "graft-shrink{edit=forget-locations}"))
+    raise AssertionError("the front end did not run")
+
+
+def edit(text: str, pipeline: str) -> Record:
+    return _measured(_run(text, f"{pipeline},symbol-dce,graft-shrink{{edit=forget-locations}}"))
