@@ -14,6 +14,7 @@ import os
 import re
 import runpy
 import sys
+import traceback
 
 os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"
 
@@ -34,12 +35,16 @@ def compare_while_compiling(log):
     compile = triton.compile
 
     def compile_both(*args, **kwargs):
-        # Switching errata off resets torch.compile, so that is done in a copy of the process.
+        # Switching errata off resets torch.compile, so it is done in a copy of the process, and
+        # with Inductor out of sight: its reset would call CUDA, which a copy may not.
         reader, writer = os.pipe()
         if not (child := os.fork()):
             try:
+                sys.modules.pop("torch._inductor.codecache", None)
                 triton_graft_errata.extension.disable()
                 os.write(writer, digest(compile(*args, **kwargs)).encode())
+            except BaseException:
+                traceback.print_exc()
             finally:
                 os._exit(0)
         os.close(writer)

@@ -100,6 +100,7 @@ def test_a_step_of_unknown_sign_keeps_wide_loads():
     assert "ld.global.v4" in kernel.asm["ptx"]
 
 
+@pytest.mark.only_if(RELEASE >= (3, 5))  # Earlier releases need ROCm's linker.
 @pytest.mark.parametrize("name", ["signed-division/matrix", "loop-reduction/unary"])
 def test_amd_is_covered(name):
     kernel = CASES[name].compile(GPUTarget("hip", "gfx942", 64))

@@ -9,7 +9,7 @@ def visit(out, start, stop, step):
     count = 0
     for i in range(start, stop, step):
         tl.store(out + count, i)
-        count += 1
+        count += 1  # noqa: SIM113
 
 
 @triton.jit

@@ -3,7 +3,7 @@ from .._erratum import Erratum
 ERRATUM = Erratum(
     id="scan-broadcast",
     effect="wrong",
-    fault="A scan aborts, or is wrong, if its layout gives registers or lanes copies of an element.",
+    fault="A scan aborts, or is wrong, if its layout repeats elements in registers or lanes.",
     cure="Scan in a layout without them.",
     reports=(
         "https://github.com/triton-lang/triton/issues/7817",
