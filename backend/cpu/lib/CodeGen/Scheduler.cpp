@@ -105,6 +105,9 @@ void Scheduler::add(Task task) {
     if (nest.front().getShape() != task.getShape())
       return stores > 0 || task.isStore() ||
              llvm::any_of(inputs.inOrder, isDefined);
+    // The checker is called for each vector, and a scan's are narrow.
+    if (k.options.check && task.isStore())
+      return true;
     return nest.size() >= kMaxTasks || stores >= kMaxStores ||
            (stores > 0 && !inputs.loads.empty());
   });
