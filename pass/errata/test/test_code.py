@@ -58,7 +58,11 @@ def test_the_ptxas_that_is_used_decides():
 
 def test_each_quotient_is_computed():
     stock, cured = stock_and_cured(CASES["signed-division/quotient"], "llir")
-    assert cured.count("sdiv") == 16 > stock.count("sdiv")
+
+    def quotients(code):
+        return sum(int(lanes or 1) for lanes in re.findall(r"sdiv (?:exact )?(?:<(\d+) x)?", code))
+
+    assert quotients(cured) == 16 > quotients(stock)
 
 
 def test_remainders_are_not_taken_for_consecutive():

@@ -72,7 +72,7 @@ def ieee_minimum(x, y):
         (np.float32, 0.0),
         (np.float32, -1.0),
         (np.float16, 448.0),
-        (np.float32, -0.0),
+        (np.float16, -0.0),
         (np.float64, np.inf),
     ],
 )
