@@ -62,13 +62,9 @@ def examine(runner: Runner, launches: Launches, use_gpu: bool) -> Record:
     if gpu:
         doubtful = {entry["launch"] for entry in unjudged}
         opaque = [each for each in launches if each[1]["id"] in doubtful]
-        for variant in culprit.HARMLESS_VARIANTS:
-            tasks = _tasks("compare_with_variant", opaque, target=gpu, variant=variant)
-            for (_, launch, kernel), result in zip(opaque, runner.run(tasks, "varying")):
-                if result.get("verdict") == "wrong":
-                    finding = note("unstable", launch, kernel, result)
-                    if "culprit" not in finding:
-                        finding.update(culprit.explain(kernel, [variant]))
+        for (_, launch, kernel), result in zip(opaque, culprit.vary(runner, opaque, gpu)):
+            if result:
+                note("unstable", launch, kernel, result).update(result["explanation"])
         results = runner.run(_tasks("repeat_on_gpu", launches, target=gpu), "repeating")
         for (_, launch, kernel), result in zip(launches, results):
             if result.get("verdict") == "wrong":

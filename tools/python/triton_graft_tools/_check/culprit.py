@@ -21,7 +21,7 @@ _GROUNDWORK = (
 )
 _PIPELINER = "ttgpuir.pipeline"
 #: For launches that the CPU cannot judge. None of these should change a result.
-HARMLESS_VARIANTS: list[Record] = [
+_HARMLESS: list[Record] = [
     {"ptxas_off": True},
     {"skip": _PIPELINER},
     {"skip": "ttir.combine"},
@@ -118,3 +118,29 @@ def search(
         {"reproduced": result.get("verdict") == "wrong", **explain(kernel, each)}
         for (_, _, kernel), result, each in zip(wrong, stock, cures)
     ]
+
+
+def vary(
+    runner: Runner, launches: Sequence[tuple[Trace, Record, Record]], target: Record
+) -> list[Record | None]:
+    """For launches that the CPU cannot judge: how a harmless change alters each, if one does."""
+    tasks = [
+        Task(
+            "_check.tasks:compare_with_variant",
+            {"trace": str(trace.folder), "launch": launch["id"], "target": target, "variant": each},
+        )
+        for trace, launch, _ in launches
+        for each in _HARMLESS
+    ]
+    results = iter(runner.run(tasks, "varying"))
+    found: list[Record | None] = []
+    for _, _, kernel in launches:
+        changes = [(v, r) for v, r in zip(_HARMLESS, results) if r.get("verdict") == "wrong"]
+        if not changes:
+            found.append(None)
+            continue
+        # Where ptxas and a pass disagree, ptxas has only changed what the pass left undefined.
+        last = changes[-1][1]
+        cures = [variant for variant, result in changes if result["outcome"] == last["outcome"]]
+        found.append({**last, "explanation": explain(kernel, cures)})
+    return found

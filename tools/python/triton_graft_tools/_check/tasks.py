@@ -191,7 +191,8 @@ def compare_with_variant(trace: str, launch: str, target: Record, variant: Recor
     actual, expected = run_on_gpu(reference, stock), run_on_gpu(reference, other)
     changed = grossly_differing(reference.launch, expected, actual)
     values = [(x, x.values(expected), x.values(actual), [0]) for x in changed]
-    return summarize(values) if changed else {"verdict": "right"}
+    outcome = digest([digest(each) for each in expected])
+    return {**summarize(values), "outcome": outcome} if changed else {"verdict": "right"}
 
 
 def judge_change(trace: str, launch: str, old: str, new: str) -> Record:

@@ -8,9 +8,9 @@ from triton.backends.compiler import GPUTarget
 
 import triton_graft
 
+from .._plugin import PLUGIN
 from .._portable import kernels
 from .._portable.trace import Record, Trace
-from .._plugin import PLUGIN
 
 
 class _Captured(Exception):

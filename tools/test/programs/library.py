@@ -1,0 +1,11 @@
+"""Helpers whose names clash with those of assorted.py."""
+
+import triton
+import triton.language as tl
+
+SCALE = tl.constexpr(3)
+
+
+@triton.jit
+def step(x):
+    return x * SCALE

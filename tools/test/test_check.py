@@ -1,0 +1,85 @@
+"""A GPU's results are imitated by replacing those in a trace."""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+
+from triton_graft_tools._check.culprit import explain
+from triton_graft_tools._portable.trace import Trace, digest
+
+
+def as_tf32(x):
+    return (x.view(np.uint32) & 0xFFFFE000).view(np.float32)
+
+
+def like_a_gpu(name, x, out):
+    """Other orders of summation, tf32 whether allowed or not, and rubbish in undefined lanes."""
+    if name == "total":
+        return np.cumsum(x.reshape(64, 512)[:, ::-1], 1, np.float32)[:, -1]
+    if name == "product":
+        return as_tf32(x[:1024].reshape(32, 32)) @ as_tf32(x[:1024].reshape(32, 32))
+    if name == "accumulate":
+        return np.cumsum(x.reshape(2048, 16)[::-1], 0, np.float32)[-1]
+    if name == "unfilled":
+        return np.where(np.arange(16) < 10, out, np.float32(1e30))
+    return out[::-1]
+
+
+def slightly_wrong(name, x, out):
+    out = out.copy()
+    out[3] += 0.25 if name == "product" else 0.01
+    return out
+
+
+@pytest.fixture(scope="module")
+def check_with(record, graft, tmp_path_factory):
+    original, _ = record("numerics.py")
+
+    def check(change):
+        trace = Trace(shutil.copytree(original, tmp_path_factory.mktemp("changed") / "trace"))
+        for launch in trace.records("launches"):
+            x, out = launch["buffers"]
+            values = [trace.buffer(each).view(np.float32) for each in (x["before"], out["after"])]
+            name = trace.read("kernels", launch["kernel"])["name"]
+            data = np.ascontiguousarray(change(name, *values)).ravel().view(np.uint8)
+            out["after"] = digest(data)
+            np.save(trace.path("buffers", out["after"]), data)
+            trace.path("launches", launch["id"]).write_text(json.dumps(launch))
+        return graft("check", trace.folder, "--no-gpu", "-j2")
+
+    return check
+
+
+def test_only_a_kernels_own_rounding_is_forgiven(check_with):
+    status, report = check_with(like_a_gpu)
+    assert [each["configuration"]["PRECISION"] for each in report["findings"]] == ["'ieee'"]
+    assert (status, report["right"], report["undefined_lanes"]) == (1, 4, 6)
+    (unjudged,) = report["unjudged"]
+    assert unjudged["kernel"] == "ticket" and "order of its atomics" in unjudged["reason"]
+
+
+def test_one_wrong_element_is_found_and_located(check_with):
+    findings = check_with(slightly_wrong)[1]["findings"]
+    names = sorted(each["kernel"] for each in findings)
+    assert names == ["accumulate", "product", "product", "total", "unfilled"]
+    for finding in findings:
+        (difference,) = finding["differences"]
+        assert (difference["argument"], difference["offset"], difference["count"]) == ("out", 3, 1)
+        assert finding["file"].endswith("numerics.py")
+
+
+@pytest.mark.parametrize(
+    ("skips", "ptxas", "culprit"),
+    [
+        (["ttgpuir.coalesce", "ttgpuir.optimize_thread_locality"], False, 1),
+        (["ttgpuir.schedule_loops", "ttgpuir.pipeline"], True, 1),
+        (["ttgpuir.coalesce"], True, "ptxas"),
+        (["ttgpuir.coalesce"], False, ""),
+    ],
+)
+def test_a_pass_that_only_hides_a_fault_is_not_blamed(skips, ptxas, culprit):
+    cures = [{"skip": name} for name in skips] + [{"ptxas_off": True}] * ptxas
+    expected = skips[culprit] if isinstance(culprit, int) else culprit
+    assert explain({"name": "kernel"}, cures)["culprit"] == expected
