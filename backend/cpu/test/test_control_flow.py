@@ -135,3 +135,15 @@ def test_loops_of_two_shapes_that_feed_each_other():
     expected = np.linalg.inv(np.eye(16) + x)
     invert_triangle[(1,)](x)
     np.testing.assert_allclose(x, expected, atol=1e-9)
+
+
+@triton.jit
+def relay(turn):
+    while tl.load(turn) != tl.num_programs(0) - 1 - tl.program_id(0):
+        tl.debug_barrier()
+    tl.store(turn, tl.num_programs(0) - tl.program_id(0))
+
+
+def test_a_barrier_makes_a_waiting_loop_load_again():
+    relay[(4,)](turn := np.zeros(1, np.int32))
+    assert turn[0] == 4

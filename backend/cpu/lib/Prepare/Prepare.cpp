@@ -40,6 +40,26 @@ static bool isHint(Operation *op) {
              tt::GridDependencyLaunchDependentsOp>(op);
 }
 
+/// On a GPU, a barrier or the `.cv` modifier also makes a loop that does
+/// nothing but watch a flag load it afresh.
+static void keepPolling(scf::WhileOp loop) {
+  SmallVector<tt::LoadOp> loads;
+  bool reloads = false;
+  bool doesMore = false;
+  loop.walk([&](Operation *op) {
+    if (auto load = dyn_cast<tt::LoadOp>(op)) {
+      loads.push_back(load);
+      reloads |= load.getCache() == tt::CacheModifier::CV;
+    }
+    reloads |= isa<tt::BarrierOp>(op);
+    doesMore |= isa<tt::StoreOp, tt::DotOp>(op);
+  });
+  if (reloads && !doesMore)
+    for (tt::LoadOp load : loads)
+      if (!isBlock(load))
+        load.setIsVolatile(true);
+}
+
 static void simplify(tt::FuncOp kernel) {
   MLIRContext *context = kernel.getContext();
   RewritePatternSet patterns(context);
@@ -91,6 +111,7 @@ tt::FuncOp prepare(ModuleOp module, const Options &options) {
     return nullptr;
   }
   tt::FuncOp kernel = kernels.front();
+  kernel.walk(keepPolling);
   kernel.walk([](Operation *op) {
     if (isHint(op))
       op->erase();
