@@ -80,7 +80,8 @@ public:
   void visit(Operation *op);
 
 private:
-  template <typename Op, typename... Args> Value make(Args... args) {
+  template <typename Op, typename... Args>
+  Value make(Args... args) {
     return Op::create(builder, loc, args...)->getResult(0);
   }
   Value mul(Value x, Value y) { return make<arith::MulFOp>(x, y); }
@@ -162,8 +163,8 @@ private:
   Value maybeFlush(Value x) {
     if (!floatTypeOf(x).isF32())
       return x;
-    Value flushes = make<arith::CmpFOp>(arith::CmpFPredicate::OGT, drift,
-                                        number(0, drift));
+    Value flushes =
+        make<arith::CmpFOp>(arith::CmpFPredicate::OGT, drift, number(0, drift));
     Value limit = make<arith::SelectOp>(flushes, number(0x1p-126, drift),
                                         number(0, drift));
     Value tiny =

@@ -98,7 +98,7 @@ def select(
         for source in {kernel["source"] for kernel in kernels.values()}:
             trace.source(source)
         for record in kernels.values() if kind == "kernels" else trace.records(kind):
-            name = record.get("kernel", record["id"])
+            name = record["id" if kind == "kernels" else "kernel"]
             kernel = kernels.get(name) or trace.read("kernels", name)
             wanted = options.kernel or ""
             if wanted in kernel["name"] or name.startswith(wanted):

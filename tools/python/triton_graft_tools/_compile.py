@@ -1,11 +1,12 @@
 """`graft compile`."""
 
 import argparse
+import os
 from collections.abc import Iterator, Sequence
 
 from triton_graft import GraftError
 
-from . import _cli, _faults, _targets
+from . import _cli, _faults, _installed, _targets
 from ._portable.trace import Record, Trace, digest
 from ._runner import Environment, Runner, Task
 
@@ -55,12 +56,19 @@ def _problems(case: Case, result: Record, max_spills: int) -> Iterator[Record]:
         yield {"kind": "spills", "message": message}
 
 
+def _as_recorded(kernel: Record) -> Environment:
+    names = [name for name in kernel["extensions"] if name in _installed.extensions()]
+    value = ",".join([os.environ.get("GRAFT_EXTENSIONS", ""), *names])
+    return Environment(variables=(("GRAFT_EXTENSIONS", value),) if names else ())
+
+
 def examine(
-    runner: Runner, chosen: Sequence[Case], max_spills: int
+    runner: Runner, chosen: Sequence[Case], max_spills: int, stock: bool = False
 ) -> tuple[list[Record], list[Record]]:
     """A row for each case, and the findings."""
     rows, findings = [], []
-    for case, result in zip(chosen, runner.run([task(each) for each in chosen], "compiling")):
+    tasks = [task(each) if stock else task(each, _as_recorded(each[1])) for each in chosen]
+    for case, result in zip(chosen, runner.run(tasks, "compiling")):
         entry = {**_cli.identify(case[1]), "target": _targets.name(case[2])}
         rows.append({**entry, **{k: v for k, v in result.items() if k not in ("text", "log")}})
         for problem in _problems(case, result, max_spills):

@@ -64,10 +64,6 @@ class Environment:
         return variables
 
 
-def is_installed(extension: str) -> bool:
-    return find_spec(f"triton_graft_{extension}") is not None
-
-
 @dataclasses.dataclass(frozen=True)
 class Task:
     """A call of "MODULE:FUNCTION" of this package."""
@@ -98,7 +94,7 @@ class _Worker:
             start_new_session=True,
         )
         # Start-up files may print before the worker takes the stream over.
-        if not any('"ready"' in line for line in self._process.stdout):
+        if not any('"ready"' in line for line in self._process.stdout or ()):
             reason = self._take_log().strip().rpartition("\n")[2]
             self.close()
             raise GraftError(f"{python} cannot run Triton: {reason}")

@@ -2,11 +2,12 @@
 
 import argparse
 import re
+from typing import Any
 
 from ._portable.trace import Record
 
 #: In KiB, from the CUDA programming guide and AMD's instruction set manuals.
-_SHARED_MEMORY = {
+_SHARED_MEMORY: dict[Any, int] = {
     **dict.fromkeys((70, 72), 96),
     75: 64,
     **dict.fromkeys((80, 87), 163),

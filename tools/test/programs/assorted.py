@@ -15,7 +15,7 @@ SCALE = tl.constexpr(5)
 
 @triton.jit
 def step(x):
-    return library.step(x) + SCALE
+    return library.step(x, SCALE)
 
 
 @triton.jit

@@ -7,5 +7,5 @@ SCALE = tl.constexpr(3)
 
 
 @triton.jit
-def step(x):
-    return x * SCALE
+def step(x, offset):
+    return x * SCALE + offset

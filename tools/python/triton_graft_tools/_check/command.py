@@ -43,7 +43,7 @@ def examine(runner: Runner, launches: Launches, use_gpu: bool) -> Record:
         finding["launches"] = [*dict.fromkeys([*finding["launches"], launch["id"]])]
         return finding
 
-    to_search = {}
+    to_search: dict[str, tuple[Trace, str, Record]] = {}
     results = runner.run(_tasks("judge_recording", launches), "checking")
     for (trace, launch, kernel), result in zip(launches, results):
         if result.get("verdict") == "right":
@@ -62,9 +62,16 @@ def examine(runner: Runner, launches: Launches, use_gpu: bool) -> Record:
     if gpu:
         doubtful = {entry["launch"] for entry in unjudged}
         opaque = [each for each in launches if each[1]["id"] in doubtful]
-        for (_, launch, kernel), result in zip(opaque, culprit.vary(runner, opaque, gpu)):
-            if result:
-                note("unstable", launch, kernel, result).update(result["explanation"])
+        for (_, launch, kernel), change in zip(opaque, culprit.vary(runner, opaque, gpu)):
+            if change:
+                note("unstable", launch, kernel, change).update(change["explanation"])
+        # What was recorded on another device says nothing of this one.
+        foreign = [x for x in launches if x[2]["target"] != gpu and x[1]["id"] not in doubtful]
+        results = runner.run(_tasks("try_variant", foreign, target=gpu, variant={}), "replaying")
+        for (trace, launch, kernel), result in zip(foreign, results):
+            if result.get("verdict") == "wrong":
+                name = note("wrong", launch, kernel, result)["id"]
+                to_search.setdefault(name, (trace, launch["id"], kernel))
         results = runner.run(_tasks("repeat_on_gpu", launches, target=gpu), "repeating")
         for (_, launch, kernel), result in zip(launches, results):
             if result.get("verdict") == "wrong":

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
+from .. import _installed
 from .._portable.trace import Record, Trace
-from .._runner import Runner, Task, is_installed
+from .._runner import Runner, Task
 
 #: Without one of these the others see different IR, so a fault may vanish wherever it lies.
 _GROUNDWORK = (
@@ -46,7 +47,7 @@ def _variants(kernel: Record, target: Record, passes: Sequence[str]) -> Iterator
         yield from ({"options": {name: value}} for value in values if value != options[name])
     if target["backend"] == "cuda":
         yield {"ptxas_off": True}
-    if is_installed("errata") and "errata" not in kernel["extensions"]:
+    if "errata" in _installed.extensions() and "errata" not in kernel["extensions"]:
         yield {"extensions": ["errata"]}
 
 

@@ -5,13 +5,13 @@ import importlib
 import os
 import sys
 from collections.abc import Iterator, Sequence
-from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
 
 import triton_graft
 
+from .. import _installed
 from .._portable import kernels, replay
 from .._portable.trace import Record, Trace, digest
 from .lanes import differing, grossly_differing
@@ -31,9 +31,9 @@ def _only_with(names: Sequence[str]) -> Iterator[None]:
     """Switches on those of these extensions that are installed, and afterwards off."""
     switched = []
     for name in names:
-        if name.isidentifier() and find_spec(f"triton_graft_{name}"):
-            is_new = f"triton_graft_{name}" not in sys.modules
-            module = importlib.import_module(f"triton_graft_{name}")
+        if home := _installed.extensions().get(name):
+            is_new = home not in sys.modules
+            module = importlib.import_module(home)
             if extension := getattr(module, "extension", None):
                 if is_new or not extension.enabled:
                     switched.append(extension)
@@ -60,7 +60,7 @@ def _judge(reference: Reference, actual: Sequence[Any]) -> Record:
 
 def _front_end_fault(reference: Reference, actual: Sequence[Any]) -> Record | None:
     """The CPU shares the GPU's front end, so a fault there shows only once errata cures it."""
-    if "errata" in reference.kernel["extensions"] or not find_spec("triton_graft_errata"):
+    if "errata" in reference.kernel["extensions"] or "errata" not in _installed.extensions():
         return None
     cured = Reference(reference.trace, reference.launch)
     with _only_with([*_meaning_of(cured.kernel), "errata"]), contextlib.suppress(CannotJudge):

@@ -8,11 +8,11 @@ from pathlib import Path
 
 from triton_graft import GraftError
 
-from .. import _cli, _compile, _faults, _targets
+from .. import _cli, _compile, _faults, _installed, _targets
 from .._faults import Fault
 from .._portable.trace import Record, Trace, digest
 from .._reduce import reproducer
-from .._runner import Environment, Runner, Task, is_installed, state_path
+from .._runner import Environment, Runner, Task, state_path
 from .causes import CURES, Cause, group
 
 #: A measure has grown if it passes both this ratio and this difference, every time.
@@ -85,7 +85,7 @@ class Comparison:
 
     def compile(self, cases: Sequence[_compile.Case]) -> Iterator[_Finding]:
         makers = [lambda attempt, c=case: _compile.task(c, attempt=attempt) for case in cases]
-        for case, (old, new) in zip(cases, self._repeat(makers)):  # type: ignore[arg-type]
+        for case, (old, new) in zip(cases, self._repeat(makers)):
             _, kernel, target = case
             member = _member(kernel, _targets.name(target))
             self._cases[member["id"]] = case
@@ -171,7 +171,7 @@ class Comparison:
             yield from ((fault, {**member, "detail": detail}) for fault, detail in _grown(old, new))
 
     def try_cures(self, causes: Sequence[Cause]) -> None:
-        for name in filter(is_installed, CURES):
+        for name in filter(_installed.extensions().get, CURES):
             side = dataclasses.replace(self._sides[1], lent=(name,))
             for cause in causes:
                 if cause.fault.kind == "growth" or any(c == t for c, t in cause.cures.values()):

@@ -3,9 +3,9 @@
 import shlex
 from collections.abc import Iterator, Sequence
 
-from .. import _faults
+from .. import _faults, _installed
 from .._portable.trace import Record
-from .._runner import Environment, is_installed
+from .._runner import Environment
 from .causes import CURES, Cause, group
 from .suites import EVERYTHING, Results, Suite
 
@@ -61,7 +61,7 @@ def compare(old: Results, new: Results, python: str) -> tuple[list[Cause], Recor
 
 
 def try_cures(causes: Sequence[Cause], suite: Suite, python: str) -> None:
-    for name in filter(is_installed, CURES):
+    for name in filter(_installed.extensions().get, CURES):
         samples = [
             (cause, [each["id"] for each in cause.members[:: -(-len(cause.members) // _SAMPLE)]])
             for cause in causes

@@ -59,7 +59,7 @@ def decode_type(kind: Any) -> Any:
     items = [decode_type(item) for item in kind["items"]]
     if not kind["fields"]:
         return tuple(items)
-    return collections.namedtuple("Argument", kind["fields"])(*items)  # type: ignore[misc]
+    return collections.namedtuple("Argument", kind["fields"])(*items)
 
 
 def source_of(trace: Trace, kernel: Record, text: str | None = None) -> Any:

@@ -10,6 +10,7 @@ import triton
 from triton.runtime.autotuner import Autotuner, Heuristics
 from triton.runtime.jit import JITFunction
 
+from .. import _installed
 from .._portable.trace import Record, digest
 from .memory import is_aligned
 from .source import Bundle, Unsupported
@@ -137,16 +138,8 @@ def _line_of(name: str, text: str, lines: list[tuple[int, str, int]]) -> tuple[i
     return next(each for each in lines if rows[each[0] - 1].startswith(f"def {name}("))
 
 
-@functools.cache
-def _installed_extensions() -> dict[str, str]:
-    from importlib.metadata import entry_points
-
-    found = {each.name: each.module for each in entry_points(group="triton_graft.extensions")}
-    return {name: module for name, module in found.items() if name not in ("record", "cpu")}
-
-
 def _extensions() -> list[str]:
-    modules = {name: sys.modules.get(module) for name, module in _installed_extensions().items()}
+    modules = {name: sys.modules.get(module) for name, module in _installed.extensions().items()}
     return sorted(
         name
         for name, module in modules.items()

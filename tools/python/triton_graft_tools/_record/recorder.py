@@ -132,7 +132,7 @@ class Recorder:
             self._keep_kernel(kernel, arguments)
             raise Unsupported("a launch went into a CUDA graph without running first")
         seen[key] = 0
-        record = {"kernel": self._keep_kernel(kernel, arguments), "grid": launch.grid}
+        record: Record = {"kernel": self._keep_kernel(kernel, arguments), "grid": launch.grid}
         name = digest([record["kernel"], key])
         if self._trace.path("launches", name).exists():
             return None

@@ -10,6 +10,7 @@ from triton_graft import GraftError
 
 from .. import _cli, _compile, _faults, _targets
 from .._check import command as check
+from .._check import culprit
 from .._portable.trace import Record, Trace
 from .._record.command import record
 from .._runner import Runner, Task
@@ -27,7 +28,7 @@ def _find(runner: Runner, trace: Trace, options: argparse.Namespace) -> Record |
             raise GraftError(f"only crashes and wrong results reduce, not {named[0]['kind']}")
         return next((each for each in named if each["kind"] in _REDUCIBLE), None)
 
-    found = choose(_compile.examine(runner, _compile.cases([trace], options), 0)[1])
+    found = choose(_compile.examine(runner, _compile.cases([trace], options), 0, stock=True)[1])
     if not found and trace.names("launches"):
         launches = _cli.select([trace], "launches", options)
         found = choose(check.examine(runner, launches, use_gpu=False)["findings"])
@@ -79,8 +80,6 @@ def _reduce_failure(
 def _reduce_wrong_result(
     runner: Runner, trace: Trace, finding: Record, seconds: float
 ) -> tuple[Record, str]:
-    from .._check import culprit
-
     if finding.get("culprit") == "the front end":
         raise GraftError("this fault is in the front end, before any IR; errata cures it")
     if not (gpu := runner.describe()["gpu"]):

@@ -100,7 +100,7 @@ def launching(launch: Record, before: Sequence[Any], bounds: Sequence[Record]) -
         for name in ("indices", "low", "high"):
             arrays[f"{name}{index}"] = np.array(each[name], np.uint64)
     archive = io.BytesIO()
-    np.savez_compressed(archive, **arrays)  # type: ignore[arg-type]
+    np.savez_compressed(archive, **arrays)
     parts = (replay.element_size, replay.HostMemory, replay.DeviceMemory, replay.run)
     return (
         "\nimport base64\nimport importlib\nimport io\nfrom collections.abc import Sequence\n\n"
