@@ -93,6 +93,8 @@ def select(
     """This shard's kernels or launches, each once: its trace, itself and its kernel."""
     chosen: dict[str, tuple[Trace, Record, Record]] = {}
     matched = False
+    if not any(trace.names("kernels") or trace.names("omitted") for trace in traces):
+        raise GraftError(f"{traces[0].folder} holds no kernels, so there is nothing to examine")
     for trace in traces:
         kernels = {kernel["id"]: kernel for kernel in trace.records("kernels")}
         for source in {kernel["source"] for kernel in kernels.values()}:

@@ -46,7 +46,7 @@ _COMPILER_MESSAGES = (
     r"(\w+\.(?:cpp|h|inc)):\d+: .*(Assertion [`'].*' failed)",
     r"LLVM ERROR: (.+)",
     r"(UNREACHABLE executed) at \S*?(\w+\.(?:cpp|h))",
-    r"ptxas .*?(?:error|fatal) *: (?!Ptx assembly aborted)(.+)",
+    r"ptxas\S* .*?(?:error|fatal) *: (?!Ptx assembly aborted)(.+)",
 )
 _MAX_TEXT, _MAX_LINE = 200_000, 2000
 
@@ -69,8 +69,8 @@ class Fault:
 
 
 def _without_particulars(message: str) -> str:
-    """Drops names, shapes, paths and addresses. The name of an op stays."""
-    op = re.match(r"'([a-z_]+\.[\w.]+)' op", message)
+    """Drops names, shapes, paths and addresses. The names of ops and PTX modifiers stay."""
+    ops = re.findall(r"'[a-z_]+\.[\w.]+' op|'\.[\w:]+'", message)
     for pattern in (
         r"""(?<!\w)('[^']*'|"[^"]*"|`[^`']*[`'])""",
         r"\S*/\S*",
@@ -81,7 +81,7 @@ def _without_particulars(message: str) -> str:
         r"[-+]?_([-+_,.x\s]*_)?",
     ):
         message = re.sub(pattern, "_", message)
-    return f"{op[1] if op else ''} {message}"
+    return " ".join([*ops, message])
 
 
 def _clip(text: str) -> str:
