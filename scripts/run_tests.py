@@ -1,7 +1,7 @@
 """Runs lit, and each folder's tests in each of the given environments.
 
-Importing an extension switches it on, so each folder gets a process of its own. Tests that need
-PyTorch or build something run only in the first environment.
+Importing an extension switches it on, so each folder gets a process of its own. Only the first
+environment needs PyTorch and lit.
 """
 
 import os
@@ -42,7 +42,8 @@ def main() -> int:
     environments = [Path(name).absolute() for name in sys.argv[1:]]
     projects = [*ROOT.glob("[!.]*/pyproject.toml"), *ROOT.glob("[!.]*/*/pyproject.toml")]
     folders = sorted(str(path.parent.relative_to(ROOT) / "test") for path in projects)
-    pytest = ["python", "-m", "pytest", "-q", "-p", "no:cacheprovider"]
+    folders = [folder for folder in folders if not folder.startswith("examples")]
+    pytest = ["python", "-m", "pytest", "-q", "-p", "no:cacheprovider", "--tb=short"]
     jobs = [(environments[0], ["lit", "-sv", *folders]), (environments[0], [*pytest, "test"])]
     jobs += [(environment, [*pytest, folder]) for environment in environments for folder in folders]
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:

@@ -21,8 +21,7 @@ def main():
     modules, run_point = [], _pipeline.Pipeline._run_point
 
     def keep(pipeline, point, module):
-        is_sample = (pipeline.kernel, point) == ("matmul", "ttgir")
-        if point == "ttir" or is_sample:
+        if point == {"matmul": "ttgir", "block_pointer": "source"}.get(pipeline.kernel, "ttir"):
             text = without_locations(triton_graft.generic_text(module))
             modules.append(re.sub(r'libpath = "[^"]*"', 'libpath = ""', text))
         return run_point(pipeline, point, module)

@@ -1,5 +1,6 @@
 """With passes that change nothing, Triton must give what it gives without Graft."""
 
+import itertools
 import re
 import subprocess
 from pathlib import Path
@@ -12,6 +13,7 @@ import triton_graft
 from triton_graft._host import HOST
 
 HERE = Path(__file__).parent
+DEFAULTS = r"\w+ = #arith.\w+<none>|boundaryCheck = array<i32>|\w+_k_pack = true|padding = 1 : i32"
 FROZEN = sorted(HERE.glob("frozen/*.mlir"))
 
 
@@ -43,12 +45,27 @@ def host(text, *flags):
 
 
 def normalized(text):
-    """Aliases are expanded on the way, and flags that say nothing are left out."""
+    """Aliases are expanded on the way, and properties at their defaults are left out."""
     text = without_locations(text)
     for name, value in reversed(re.findall(r"^(#\w+) = (.*)$", text, re.MULTILINE)):
         text = re.sub(rf"{name}\b", value, text.replace(f"{name} = {value}\n", ""))
-    text = re.sub(r"(, )?\w+ = #arith.\w+<none>(?(1)|(, )?)", "", text).replace(" <{}>", "")
-    return re.sub(r"^//.*\n", "", text).strip()
+    text = re.sub(rf"(, )?(?:{DEFAULTS})(?(1)|(, )?)", "", text).replace(" <{}>", "")
+    functions = re.sub(r"^//.*\n", "", text).strip().split('"tt.func"')
+    return [with_numbered_values(function) for function in functions]
+
+
+def with_numbered_values(text):
+    """Triton names values after Python's variables, and uses a name again in another region."""
+    numbers, count = {}, itertools.count()
+
+    def number(match):
+        if match[2]:
+            numbers[match[1]] = next(count)
+        return f"%{numbers[match[1]]}"
+
+    return re.sub(
+        r"%([\w.$-]+)(?=(: |(?::\d+)? = |(?:, %[\w.$-]+)+ = )|)", number, text
+    ).splitlines()
 
 
 @pytest.mark.parametrize("path", FROZEN, ids=lambda path: path.stem)

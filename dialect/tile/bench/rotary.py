@@ -42,4 +42,5 @@ if __name__ == "__main__":
         x = torch.randn(16384, 32, d, device="cuda", dtype=torch.float16)
         angles = torch.rand(16384, d // 2, device="cuda")
         (usual, expected), (ours, out) = (measure(x, angles.cos(), angles.sin(), s) for s in (0, 1))
-        print(f"d={d}: slices take {ours / usual:.3f}x the time; same bits: {out.equal(expected)}")
+        torch.testing.assert_close(out, expected)
+        print(f"d={d}: slices take {ours / usual:.3f}x the time")

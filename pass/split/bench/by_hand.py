@@ -1,5 +1,7 @@
 """Times kernels on a GPU as written, with `split`, and split by hand."""
 
+import statistics
+
 import kernels
 import torch
 import triton
@@ -14,19 +16,21 @@ def random(*shape):
 
 
 def measure(launch, out, configs, manual):
-    times = [
-        do_bench(lambda c=c: launch(manual, *c), rep=50, return_mode="median") for c in configs
-    ]
+    times = [do_bench(lambda c=c: launch(manual, *c), 5, 15, return_mode="median") for c in configs]
     out.zero_()
     launch(manual, *configs[0])
     return min(times), out.clone()
 
 
 def report(name, launch, out, configs):
-    with triton_graft.disabled("split"):
-        written, expected = measure(launch, out, configs, False)
-        by_hand, _ = measure(launch, out, configs, True)
-    split, result = measure(launch, out, configs, False)
+    rounds = []
+    for _ in range(5):  # In turn, since the card slows as it warms.
+        with triton_graft.disabled("split"):
+            written, expected = measure(launch, out, configs, False)
+            by_hand, _ = measure(launch, out, configs, True)
+        split, result = measure(launch, out, configs, False)
+        rounds.append((written, by_hand, split))
+    written, by_hand, split = map(statistics.median, zip(*rounds))
     print(
         f"{name:28} speed-up {written / split:5.2f}x   time over hand-split {split / by_hand:5.2f}"
         f"   same bits: {torch.equal(result, expected)}"

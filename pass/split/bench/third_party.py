@@ -1,9 +1,11 @@
 """Times torch.compile's kernels on ragged shapes, and Liger's if it is installed, on a GPU."""
 
 import functools
+import gc
 import importlib.util
 import os
 import statistics
+import sys
 import tempfile
 
 import torch
@@ -38,7 +40,7 @@ def compiled_cases():
 
 
 def liger_cases():
-    from liger_kernel.ops import cross_entropy, geglu, jsd, kl_div, rms_norm, swiglu
+    from liger_kernel.ops import cross_entropy, geglu, kl_div, rms_norm, swiglu
 
     x, w = random(4096, 5003), random(5003)
     yield "liger: rms norm", lambda: rms_norm.rms_norm_forward(x, w, 1e-6, 0.0, "llama", None)
@@ -49,7 +51,6 @@ def liger_cases():
         p = random(1024, n).float().log_softmax(-1)
         labels = torch.randint(n, (1024,), device="cuda")
         yield f"liger: kl div {n}", lambda p=p: kl_div.kldiv_forward_triton(p, p, True, "sum", 1e-9)
-        yield f"liger: jsd {n}", lambda p=p: jsd.jsd_forward(p, p, None, 0.5, -100, False)
         yield f"liger: cross entropy {n}", lambda p=p, labels=labels: loss(p, labels, None)
 
 
@@ -72,7 +73,7 @@ class CompileClock:
 def device_time(run):
     """The time of the kernels alone, since some of these functions wait for the host."""
     with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as profile:
-        for _ in range(30):
+        for _ in range(20):
             run()
         torch.cuda.synchronize()
     times = {}
@@ -82,6 +83,7 @@ def device_time(run):
 
 
 def measure(run, clock):
+    gc.collect()  # Or the profiler's garbage is collected on the compiler's time.
     clock.reset()
     run()
     return clock.seconds, clock.split, min(device_time(run) for _ in range(2))
@@ -93,6 +95,8 @@ def main():
     if importlib.util.find_spec("liger_kernel"):
         cases += liger_cases()
     for name, run in cases:
+        if not name.startswith(tuple(sys.argv[1:]) or ""):
+            continue
         with triton_graft.disabled("split"):
             stock_compile, _, stock = measure(run, clock)
         split_compile, count, split = measure(run, clock)

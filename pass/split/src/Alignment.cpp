@@ -16,6 +16,7 @@ using namespace graft;
 
 static constexpr int64_t kVectorBytes = 16;
 static constexpr int kMaxDepth = 12;
+static constexpr int64_t kSmallBlock = 256;
 
 static int64_t capped(int64_t divisor) {
   return std::gcd(divisor % kVectorBytes, kVectorBytes);
@@ -82,11 +83,23 @@ static int64_t constancyAlong(const Bound &bound, unsigned dim) {
   return stride == IndexExpr(1) ? divisorOf(first) : 1;
 }
 
+bool split::gainsWithoutMask(Value pointer, IndexAnalysis &analysis) {
+  auto type = dyn_cast<RankedTensorType>(pointer.getType());
+  if (!type || type.getNumElements() <= kSmallBlock)
+    return true;
+  int64_t bytes = getElementBytes(triton::getPointeeType(type));
+  IndexExpr address = analysis.getIndex(pointer).expr;
+  return llvm::any_of(llvm::seq<unsigned>(type.getRank()), [&](unsigned dim) {
+    return address.getStride(dim) == IndexExpr(bytes) &&
+           divisorOf(address.substitute(Atom::lane(dim), 0)) > bytes;
+  });
+}
+
 bool split::narrowsAccess(const View &comparison, Value pointer,
                           IndexAnalysis &analysis) {
   auto type = dyn_cast<RankedTensorType>(pointer.getType());
   Mask mask = analysis.getMask(comparison);
-  if (!type || mask.bounds.size() != 1)
+  if (!type || mask.bounds.size() != 1 || !gainsWithoutMask(pointer, analysis))
     return false;
   int64_t bytes = getElementBytes(triton::getPointeeType(type));
   IndexExpr address = analysis.getIndex(pointer).expr;

@@ -25,6 +25,10 @@ struct Comparison {
 llvm::SmallVector<Comparison>
 findComparisons(llvm::ArrayRef<mlir::Operation *> ops, IndexAnalysis &analysis);
 
+/// False for a large access that is narrow even without a mask. A second copy
+/// of one costs compile time and registers, and gains nothing.
+bool gainsWithoutMask(mlir::Value pointer, IndexAnalysis &analysis);
+
 /// Whether `comparison`, a part of the mask of an access through `pointer`,
 /// keeps Triton from moving 16 bytes at a time.
 bool narrowsAccess(const View &comparison, mlir::Value pointer,

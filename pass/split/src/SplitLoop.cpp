@@ -62,6 +62,7 @@ private:
   std::optional<Bound> getBound(Comparison &comparison);
   std::optional<Cut> makeCut(Comparison comparison);
   SmallVector<Cut, 0> chooseCuts(bool onMasks);
+  bool hasFewTrips();
   bool isNearEnd(Cut &cut);
   bool mayGoOff(Cut &cut);
   Value crossing(const IndexExpr &expr, const Cut &cut);
@@ -157,9 +158,11 @@ static DenseSet<Value> sourcesOf(Value value) {
   return sources;
 }
 
-static bool hasFewTrips(scf::ForOp loop) {
-  std::optional<APInt> count = loop.getStaticTripCount();
-  return count && count->ult(4);
+bool LoopSplitter::hasFewTrips() {
+  IndexExpr span = analysis.getIndex(loop.getUpperBound()).expr -
+                   analysis.getIndex(loop.getLowerBound()).expr;
+  std::optional<int64_t> stride = getConstantIntValue(loop.getStep());
+  return span.getConstant() && stride && span.getConstant() <= 2 * *stride;
 }
 
 /// All masks together, or failing that one branch.
@@ -181,7 +184,10 @@ SmallVector<Cut, 0> LoopSplitter::chooseCuts(bool onMasks) {
         (isBranch || !comparison.pays || !comparison.gatesWork))
       continue;
     // Without a predicate, ptxas unrolls the loop and batches its loads.
-    cut->comparison.pays |= comparison.gatesWork && !hasFewTrips(loop);
+    cut->comparison.pays |= llvm::any_of(comparison.users, [&](Operation *op) {
+      return isa<triton::LoadOp, triton::StoreOp, triton::AtomicRMWOp>(op) &&
+             gainsWithoutMask(op->getOperand(0), analysis);
+    });
     (isBranch ? branches : masks).push_back(std::move(*cut));
   }
   auto moves = [](const Cut &cut) { return cut.trend != Trend::Steady; };
@@ -380,6 +386,10 @@ static StringRef findObstacle(scf::ForOp loop) {
 SmallVector<scf::ForOp> LoopSplitter::run(bool onMasks) {
   if (StringRef obstacle = findObstacle(loop); !obstacle.empty()) {
     loop.emitRemark("loop not split: ") << obstacle;
+    return {};
+  }
+  if (!policy.always && hasFewTrips()) {
+    loop.emitRemark("loop not split: it has at most two trips");
     return {};
   }
   SmallVector<Cut, 0> cuts = chooseCuts(onMasks);

@@ -36,8 +36,8 @@ bool Policy::isWorthwhile(ArrayRef<const Comparison *> comparisons) const {
   if (always || llvm::any_of(comparisons, [](auto *c) { return c->pays; }))
     return true;
   for (const Comparison *comparison : comparisons)
-    comparison->op->emitRemark("not split: this mask makes no access narrower "
-                               "than the divisibility hints allow");
+    comparison->op->emitRemark("not split: without this mask, the divisibility "
+                               "hints would allow no wider access");
   return false;
 }
 

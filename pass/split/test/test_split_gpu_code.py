@@ -52,7 +52,7 @@ def test_a_kernel_that_is_already_wide_is_left_alone(capsys, monkeypatch):
         stock = build(kernels.add, 3, [1024, False], []).asm["ptx"]
     monkeypatch.setenv("GRAFT_REMARKS", "split")
     assert build(kernels.add, 3, [1024, False], []).asm["ptx"] == stock
-    assert "not split: this mask makes no access narrower" in capsys.readouterr().err
+    assert "would allow no wider access" in capsys.readouterr().err
 
 
 def test_attention_compiles_for_amd():
@@ -60,3 +60,10 @@ def test_attention_compiles_for_amd():
         kernels.attention, 4, [32, 32, 32, False], ["n"], GPUTarget("hip", "gfx942", 64)
     )
     assert compiled.asm["ttir"].count("scf.for") == 2
+
+
+def test_unaligned_rows_and_hand_split_loops_are_left_alone():
+    assert (
+        build(kernels.rms_norm, 2, [1024, False], ["n", "pitch"]).asm["ttir"].count("scf.for") == 2
+    )
+    assert build(kernels.attention, 4, [32, 64, 32, True], []).asm["ttir"].count("scf.for") == 2

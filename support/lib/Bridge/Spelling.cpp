@@ -70,14 +70,21 @@ void bridge::liftOp(RawOp &raw, MLIRContext *context) {
   }
 }
 
-/// Our MLIR fills in these, and older releases have no such properties.
-static bool isOmittedDefault(NamedAttribute property) {
+/// Import fills these in, and some releases have no such properties.
+static bool isOmittedDefault(StringRef op, NamedAttribute property) {
   Attribute value = property.getValue();
   if (auto flags = dyn_cast<arith::IntegerOverflowFlagsAttr>(value))
     return flags.getValue() == arith::IntegerOverflowFlags::none;
   if (auto flags = dyn_cast<arith::FastMathFlagsAttr>(value))
     return flags.getValue() == arith::FastMathFlags::none;
-  return false;
+  if (auto dims = dyn_cast<DenseI32ArrayAttr>(value))
+    return property.getName() == "boundaryCheck" && dims.empty();
+  if (auto flag = dyn_cast<BoolAttr>(value))
+    return op == "tt.dot_scaled" && flag.getValue() &&
+           property.getName().strref().ends_with("_k_pack");
+  auto padding = dyn_cast<PaddingOptionAttr>(value);
+  return op == "tt.make_tensor_descriptor" && property.getName() == "padding" &&
+         padding && padding.getValue() == PaddingOption::PAD_ZERO;
 }
 
 void bridge::lowerOp(RawOp &raw, const Spelling &spelling,
@@ -85,7 +92,7 @@ void bridge::lowerOp(RawOp &raw, const Spelling &spelling,
   Builder builder(context);
   for (NamedAttribute property : llvm::to_vector(raw.properties))
     // Unlike the others, extf and truncf have no flags unless given some.
-    if (isOmittedDefault(property) && raw.name != "arith.extf" &&
+    if (isOmittedDefault(raw.name, property) && raw.name != "arith.extf" &&
         raw.name != "arith.truncf")
       raw.properties.erase(property.getName());
 

@@ -77,6 +77,8 @@ def parse(text: str, context: Any) -> Any:
             # Triton gives the reason only on stderr.
             complaints.seek(0)
             reason = complaints.read(2000).decode(errors="replace")
+            if place := re.search(rf'{re.escape(file.name)}":(\d+)', reason):
+                reason += "".join(text.split("\n")[int(place[1]) - 1 :][:1])[:300]
             raise GraftError(f"Triton rejects the IR: {reason.strip()}") from None
     module.context = context
     return module

@@ -37,6 +37,10 @@ class _Watcher(importlib.abc.MetaPathFinder):
             execute(module)
         finally:
             self.depth -= 1
+        # Python does this only once we return, and the callback may need it.
+        parent, _, child = module.__name__.rpartition(".")
+        if parent:
+            setattr(sys.modules[parent], child, sys.modules[module.__name__])
         if self.depth == 0 and self.callback():
             self.wants = lambda name: False
             self.callback = lambda: True

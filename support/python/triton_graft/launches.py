@@ -134,19 +134,20 @@ def _patch_triton() -> None:
     stock = vars(CompiledKernel).get("run")
     seen: weakref.WeakSet[Any] = weakref.WeakSet()
 
-    def get(kernel: Any) -> Any:
-        state = kernel.__dict__
-        if "_graft_runner" not in state:
-            launcher = stock.fget(kernel) if stock else state["run"]
-            state["_graft_runner"] = _Site(launcher, lambda: kernel, _STOCK_PREFIX).runner
-            seen.add(kernel)
-        return state["_graft_runner"]
+    def make_runner(kernel: Any) -> Any:
+        launcher = stock.fget(kernel) if stock else kernel.__dict__["run"]
+        seen.add(kernel)
+        return _Site(launcher, lambda: kernel, _STOCK_PREFIX).runner
 
     def put(kernel: Any, launcher: Any) -> None:
         kernel.__dict__["run"] = launcher
         kernel.__dict__.pop("_graft_runner", None)
 
-    _patch.attribute(CompiledKernel, "run", property(get, put))
+    # Once a kernel has its runner, reading `run` runs no Python.
+    runner = functools.cached_property(make_runner)
+    runner.__set_name__(CompiledKernel, "_graft_runner")
+    _patch.attribute(CompiledKernel, "_graft_runner", runner)
+    _patch.attribute(CompiledKernel, "run", property(operator.attrgetter("_graft_runner"), put))
     _patch.on_undo(lambda: [kernel.__dict__.pop("_graft_runner", None) for kernel in list(seen)])
 
 

@@ -144,39 +144,6 @@
   }) {noinline = true} : () -> ()
 }) : () -> ()
 // -----
-"builtin.module"() ({
-  "tt.func"() <{function_type = (!tt.ptr<f16>, !tt.ptr<f32>, i32) -> (), sym_name = "matmul", sym_visibility = "public"}> ({
-  ^bb0(%arg0: !tt.ptr<f16>, %arg1: !tt.ptr<f32>, %arg2: i32):
-    %0 = "arith.constant"() <{value = dense<0.000000e+00> : tensor<32x32xf32>}> : () -> tensor<32x32xf32>
-    %1 = "arith.constant"() <{value = 1 : i32}> : () -> i32
-    %2 = "arith.constant"() <{value = 0 : i32}> : () -> i32
-    %3 = "arith.constant"() <{value = dense<32> : tensor<32x1xi32>}> : () -> tensor<32x1xi32>
-    %4 = "tt.make_range"() <{end = 32 : i32, start = 0 : i32}> : () -> tensor<32xi32>
-    %5 = "tt.expand_dims"(%4) <{axis = 1 : i32}> : (tensor<32xi32>) -> tensor<32x1xi32>
-    %6 = "arith.muli"(%5, %3) <{overflowFlags = #arith.overflow<none>}> : (tensor<32x1xi32>, tensor<32x1xi32>) -> tensor<32x1xi32>
-    %7 = "tt.expand_dims"(%4) <{axis = 0 : i32}> : (tensor<32xi32>) -> tensor<1x32xi32>
-    %8 = "tt.broadcast"(%6) : (tensor<32x1xi32>) -> tensor<32x32xi32>
-    %9 = "tt.broadcast"(%7) : (tensor<1x32xi32>) -> tensor<32x32xi32>
-    %10 = "arith.addi"(%8, %9) <{overflowFlags = #arith.overflow<none>}> : (tensor<32x32xi32>, tensor<32x32xi32>) -> tensor<32x32xi32>
-    %11 = "scf.for"(%2, %arg2, %1, %0) ({
-    ^bb0(%arg3: i32, %arg4: tensor<32x32xf32>):
-      %14 = "tt.addptr"(%arg0, %arg3) : (!tt.ptr<f16>, i32) -> !tt.ptr<f16>
-      %15 = "tt.splat"(%14) : (!tt.ptr<f16>) -> tensor<32x32x!tt.ptr<f16>>
-      %16 = "tt.addptr"(%15, %10) : (tensor<32x32x!tt.ptr<f16>>, tensor<32x32xi32>) -> tensor<32x32x!tt.ptr<f16>>
-      %17 = "tt.load"(%16) <{boundaryCheck = array<i32>, cache = 1 : i32, evict = 1 : i32, isVolatile = false, operandSegmentSizes = array<i32: 1, 0, 0>}> : (tensor<32x32x!tt.ptr<f16>>) -> tensor<32x32xf16>
-      %18 = "tt.splat"(%arg0) : (!tt.ptr<f16>) -> tensor<32x32x!tt.ptr<f16>>
-      %19 = "tt.addptr"(%18, %10) : (tensor<32x32x!tt.ptr<f16>>, tensor<32x32xi32>) -> tensor<32x32x!tt.ptr<f16>>
-      %20 = "tt.load"(%19) <{boundaryCheck = array<i32>, cache = 1 : i32, evict = 1 : i32, isVolatile = false, operandSegmentSizes = array<i32: 1, 0, 0>}> : (tensor<32x32x!tt.ptr<f16>>) -> tensor<32x32xf16>
-      %21 = "tt.dot"(%17, %20, %arg4) <{inputPrecision = 0 : i32, maxNumImpreciseAcc = 0 : i32}> : (tensor<32x32xf16>, tensor<32x32xf16>, tensor<32x32xf32>) -> tensor<32x32xf32>
-      "scf.yield"(%21) : (tensor<32x32xf32>) -> ()
-    }) : (i32, i32, i32, tensor<32x32xf32>) -> tensor<32x32xf32>
-    %12 = "tt.splat"(%arg1) : (!tt.ptr<f32>) -> tensor<32x32x!tt.ptr<f32>>
-    %13 = "tt.addptr"(%12, %10) : (tensor<32x32x!tt.ptr<f32>>, tensor<32x32xi32>) -> tensor<32x32x!tt.ptr<f32>>
-    "tt.store"(%13, %11) <{boundaryCheck = array<i32>, cache = 1 : i32, evict = 1 : i32}> : (tensor<32x32x!tt.ptr<f32>>, tensor<32x32xf32>) -> ()
-    "tt.return"() : () -> ()
-  }) {noinline = false} : () -> ()
-}) : () -> ()
-// -----
 #blocked = #ttg.blocked<{sizePerThread = [1, 1], threadsPerWarp = [1, 32], warpsPerCTA = [4, 1], order = [1, 0]}>
 #mma = #ttg.nvidia_mma<{versionMajor = 2, versionMinor = 0, warpsPerCTA = [2, 2], instrShape = [16, 8]}>
 #shared = #ttg.swizzled_shared<{vec = 8, perPhase = 2, maxPhase = 4, order = [1, 0]}>
@@ -225,22 +192,14 @@
 "builtin.module"() ({
   "tt.func"() <{function_type = (!tt.ptr<f32>, i32) -> (), sym_name = "block_pointer", sym_visibility = "public"}> ({
   ^bb0(%arg0: !tt.ptr<f32>, %arg1: i32):
-    %0 = "arith.constant"() <{value = dense<32> : tensor<32xi64>}> : () -> tensor<32xi64>
-    %1 = "arith.constant"() <{value = dense<0x7FC00000> : tensor<32xf32>}> : () -> tensor<32xf32>
-    %2 = "arith.constant"() <{value = dense<0> : tensor<32xi64>}> : () -> tensor<32xi64>
-    %3 = "arith.extsi"(%arg1) : (i32) -> i64
-    %4 = "tt.splat"(%arg0) : (!tt.ptr<f32>) -> tensor<32x!tt.ptr<f32>>
-    %5 = "tt.make_range"() <{end = 32 : i32, start = 0 : i32}> : () -> tensor<32xi32>
-    %6 = "arith.extsi"(%5) : (tensor<32xi32>) -> tensor<32xi64>
-    %7 = "tt.addptr"(%4, %6) : (tensor<32x!tt.ptr<f32>>, tensor<32xi64>) -> tensor<32x!tt.ptr<f32>>
-    %8 = "arith.cmpi"(%6, %2) <{predicate = 5 : i64}> : (tensor<32xi64>, tensor<32xi64>) -> tensor<32xi1>
-    %9 = "tt.splat"(%3) : (i64) -> tensor<32xi64>
-    %10 = "arith.cmpi"(%6, %9) <{predicate = 2 : i64}> : (tensor<32xi64>, tensor<32xi64>) -> tensor<32xi1>
-    %11 = "arith.andi"(%8, %10) : (tensor<32xi1>, tensor<32xi1>) -> tensor<32xi1>
-    %12 = "tt.load"(%7, %11, %1) <{boundaryCheck = array<i32>, cache = 1 : i32, evict = 1 : i32, isVolatile = false, operandSegmentSizes = array<i32: 1, 1, 1>}> : (tensor<32x!tt.ptr<f32>>, tensor<32xi1>, tensor<32xf32>) -> tensor<32xf32>
-    %13 = "arith.addi"(%6, %0) <{overflowFlags = #arith.overflow<none>}> : (tensor<32xi64>, tensor<32xi64>) -> tensor<32xi64>
-    %14 = "tt.addptr"(%4, %13) : (tensor<32x!tt.ptr<f32>>, tensor<32xi64>) -> tensor<32x!tt.ptr<f32>>
-    "tt.store"(%14, %12) <{boundaryCheck = array<i32>, cache = 1 : i32, evict = 1 : i32}> : (tensor<32x!tt.ptr<f32>>, tensor<32xf32>) -> ()
+    %0 = "arith.extsi"(%arg1) : (i32) -> i64
+    %1 = "arith.constant"() <{value = 1 : i64}> : () -> i64
+    %2 = "arith.constant"() <{value = 0 : i32}> : () -> i32
+    %3 = "tt.make_tensor_ptr"(%arg0, %0, %1, %2) <{order = array<i32: 0>}> : (!tt.ptr<f32>, i64, i64, i32) -> !tt.ptr<tensor<32xf32>>
+    %4 = "arith.constant"() <{value = 32 : i32}> : () -> i32
+    %5 = "tt.advance"(%3, %4) : (!tt.ptr<tensor<32xf32>>, i32) -> !tt.ptr<tensor<32xf32>>
+    %6 = "tt.load"(%3) <{boundaryCheck = array<i32: 0>, cache = 1 : i32, evict = 1 : i32, isVolatile = false, operandSegmentSizes = array<i32: 1, 0, 0>, padding = 2 : i32}> : (!tt.ptr<tensor<32xf32>>) -> tensor<32xf32>
+    "tt.store"(%5, %6) <{boundaryCheck = array<i32>, cache = 1 : i32, evict = 1 : i32}> : (!tt.ptr<tensor<32xf32>>, tensor<32xf32>) -> ()
     "tt.return"() : () -> ()
   }) {noinline = false} : () -> ()
 }) : () -> ()

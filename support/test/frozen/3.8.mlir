@@ -142,39 +142,6 @@
   }) {noinline = true} : () -> ()
 }) : () -> ()
 // -----
-"builtin.module"() ({
-  "tt.func"() <{function_type = (!tt.ptr<f16>, !tt.ptr<f32>, i32) -> (), sym_name = "matmul", sym_visibility = "public"}> ({
-  ^bb0(%H: !tt.ptr<f16>, %X: !tt.ptr<f32>, %n: i32):
-    %total = "arith.constant"() <{value = dense<0.000000e+00> : tensor<32x32xf32>}> : () -> tensor<32x32xf32>
-    %0 = "arith.constant"() <{value = 1 : i32}> : () -> i32
-    %1 = "arith.constant"() <{value = 0 : i32}> : () -> i32
-    %at = "arith.constant"() <{value = dense<32> : tensor<32x1xi32>}> : () -> tensor<32x1xi32>
-    %at_0 = "tt.make_range"() <{end = 32 : i32, start = 0 : i32}> : () -> tensor<32xi32>
-    %at_1 = "tt.expand_dims"(%at_0) <{axis = 1 : i32}> : (tensor<32xi32>) -> tensor<32x1xi32>
-    %at_2 = "arith.muli"(%at_1, %at) <{overflowFlags = #arith.overflow<none>}> : (tensor<32x1xi32>, tensor<32x1xi32>) -> tensor<32x1xi32>
-    %at_3 = "tt.expand_dims"(%at_0) <{axis = 0 : i32}> : (tensor<32xi32>) -> tensor<1x32xi32>
-    %at_4 = "tt.broadcast"(%at_2) : (tensor<32x1xi32>) -> tensor<32x32xi32>
-    %at_5 = "tt.broadcast"(%at_3) : (tensor<1x32xi32>) -> tensor<32x32xi32>
-    %at_6 = "arith.addi"(%at_4, %at_5) <{overflowFlags = #arith.overflow<none>}> : (tensor<32x32xi32>, tensor<32x32xi32>) -> tensor<32x32xi32>
-    %total_7 = "scf.for"(%1, %n, %0, %total) ({
-    ^bb0(%i: i32, %total_8: tensor<32x32xf32>):
-      %total_9 = "tt.addptr"(%H, %i) : (!tt.ptr<f16>, i32) -> !tt.ptr<f16>
-      %total_10 = "tt.splat"(%total_9) : (!tt.ptr<f16>) -> tensor<32x32x!tt.ptr<f16>>
-      %total_11 = "tt.addptr"(%total_10, %at_6) : (tensor<32x32x!tt.ptr<f16>>, tensor<32x32xi32>) -> tensor<32x32x!tt.ptr<f16>>
-      %total_12 = "tt.load"(%total_11) <{cache = 1 : i32, evict = 1 : i32, isVolatile = false, operandSegmentSizes = array<i32: 1, 0, 0>}> : (tensor<32x32x!tt.ptr<f16>>) -> tensor<32x32xf16>
-      %total_13 = "tt.splat"(%H) : (!tt.ptr<f16>) -> tensor<32x32x!tt.ptr<f16>>
-      %total_14 = "tt.addptr"(%total_13, %at_6) : (tensor<32x32x!tt.ptr<f16>>, tensor<32x32xi32>) -> tensor<32x32x!tt.ptr<f16>>
-      %total_15 = "tt.load"(%total_14) <{cache = 1 : i32, evict = 1 : i32, isVolatile = false, operandSegmentSizes = array<i32: 1, 0, 0>}> : (tensor<32x32x!tt.ptr<f16>>) -> tensor<32x32xf16>
-      %total_16 = "tt.dot"(%total_12, %total_15, %total_8) <{inputPrecision = 0 : i32, maxNumImpreciseAcc = 0 : i32}> : (tensor<32x32xf16>, tensor<32x32xf16>, tensor<32x32xf32>) -> tensor<32x32xf32>
-      "scf.yield"(%total_16) : (tensor<32x32xf32>) -> ()
-    }) : (i32, i32, i32, tensor<32x32xf32>) -> tensor<32x32xf32>
-    %2 = "tt.splat"(%X) : (!tt.ptr<f32>) -> tensor<32x32x!tt.ptr<f32>>
-    %3 = "tt.addptr"(%2, %at_6) : (tensor<32x32x!tt.ptr<f32>>, tensor<32x32xi32>) -> tensor<32x32x!tt.ptr<f32>>
-    "tt.store"(%3, %total_7) <{cache = 1 : i32, evict = 1 : i32}> : (tensor<32x32x!tt.ptr<f32>>, tensor<32x32xf32>) -> ()
-    "tt.return"() : () -> ()
-  }) {noinline = false} : () -> ()
-}) : () -> ()
-// -----
 #blocked = #ttg.blocked<{sizePerThread = [1, 1], threadsPerWarp = [1, 32], warpsPerCTA = [4, 1], order = [1, 0]}>
 #mma = #ttg.nvidia_mma<{versionMajor = 2, versionMinor = 0, warpsPerCTA = [2, 2], instrShape = [16, 8]}>
 #shared = #ttg.swizzled_shared<{vec = 8, perPhase = 2, maxPhase = 4, order = [1, 0]}>
@@ -223,22 +190,41 @@
 "builtin.module"() ({
   "tt.func"() <{function_type = (!tt.ptr<f32>, i32) -> (), sym_name = "block_pointer", sym_visibility = "public"}> ({
   ^bb0(%X: !tt.ptr<f32>, %n: i32):
-    %0 = "arith.constant"() <{value = dense<32> : tensor<32xi64>}> : () -> tensor<32xi64>
-    %1 = "arith.constant"() <{value = dense<0x7FC00000> : tensor<32xf32>}> : () -> tensor<32xf32>
-    %2 = "arith.constant"() <{value = dense<0> : tensor<32xi64>}> : () -> tensor<32xi64>
     %block = "arith.extsi"(%n) : (i32) -> i64
+    %block_0 = "arith.constant"() <{value = 1 : i32}> : () -> i32
+    %block_1 = "arith.extsi"(%block_0) : (i32) -> i64
+    %block_2 = "arith.constant"() <{value = 0 : i32}> : () -> i32
+    %block_3 = "arith.extsi"(%block_2) : (i32) -> i64
+    %0 = "arith.constant"() <{value = 32 : i32}> : () -> i32
+    %1 = "arith.extsi"(%0) : (i32) -> i64
+    %2 = "arith.addi"(%block_3, %1) <{overflowFlags = #arith.overflow<none>}> : (i64, i64) -> i64
     %3 = "tt.make_range"() <{end = 32 : i32, start = 0 : i32}> : () -> tensor<32xi32>
     %4 = "arith.extsi"(%3) : (tensor<32xi32>) -> tensor<32xi64>
-    %5 = "tt.splat"(%X) : (!tt.ptr<f32>) -> tensor<32x!tt.ptr<f32>>
-    %6 = "tt.addptr"(%5, %4) : (tensor<32x!tt.ptr<f32>>, tensor<32xi64>) -> tensor<32x!tt.ptr<f32>>
-    %7 = "arith.cmpi"(%4, %2) <{predicate = 5 : i64}> : (tensor<32xi64>, tensor<32xi64>) -> tensor<32xi1>
-    %8 = "tt.splat"(%block) : (i64) -> tensor<32xi64>
-    %9 = "arith.cmpi"(%4, %8) <{predicate = 2 : i64}> : (tensor<32xi64>, tensor<32xi64>) -> tensor<32xi1>
-    %10 = "arith.andi"(%7, %9) : (tensor<32xi1>, tensor<32xi1>) -> tensor<32xi1>
-    %11 = "tt.load"(%6, %10, %1) <{cache = 1 : i32, evict = 1 : i32, isVolatile = false, operandSegmentSizes = array<i32: 1, 1, 1>}> : (tensor<32x!tt.ptr<f32>>, tensor<32xi1>, tensor<32xf32>) -> tensor<32xf32>
-    %12 = "arith.addi"(%4, %0) <{overflowFlags = #arith.overflow<none>}> : (tensor<32xi64>, tensor<32xi64>) -> tensor<32xi64>
-    %13 = "tt.addptr"(%5, %12) : (tensor<32x!tt.ptr<f32>>, tensor<32xi64>) -> tensor<32x!tt.ptr<f32>>
-    "tt.store"(%13, %11) <{cache = 1 : i32, evict = 1 : i32}> : (tensor<32x!tt.ptr<f32>>, tensor<32xf32>) -> ()
+    %5 = "tt.splat"(%block_3) : (i64) -> tensor<32xi64>
+    %6 = "arith.addi"(%5, %4) <{overflowFlags = #arith.overflow<none>}> : (tensor<32xi64>, tensor<32xi64>) -> tensor<32xi64>
+    %7 = "tt.splat"(%block_1) : (i64) -> tensor<32xi64>
+    %8 = "arith.muli"(%6, %7) <{overflowFlags = #arith.overflow<none>}> : (tensor<32xi64>, tensor<32xi64>) -> tensor<32xi64>
+    %9 = "tt.splat"(%X) : (!tt.ptr<f32>) -> tensor<32x!tt.ptr<f32>>
+    %10 = "tt.addptr"(%9, %8) : (tensor<32x!tt.ptr<f32>>, tensor<32xi64>) -> tensor<32x!tt.ptr<f32>>
+    %11 = "arith.constant"() <{value = 0 : i32}> : () -> i32
+    %12 = "arith.constant"() <{value = 0 : i64}> : () -> i64
+    %13 = "arith.constant"() <{value = dense<0> : tensor<32xi64>}> : () -> tensor<32xi64>
+    %14 = "arith.cmpi"(%6, %13) <{predicate = 5 : i64}> : (tensor<32xi64>, tensor<32xi64>) -> tensor<32xi1>
+    %15 = "tt.splat"(%block) : (i64) -> tensor<32xi64>
+    %16 = "arith.cmpi"(%6, %15) <{predicate = 2 : i64}> : (tensor<32xi64>, tensor<32xi64>) -> tensor<32xi1>
+    %17 = "arith.andi"(%14, %16) : (tensor<32xi1>, tensor<32xi1>) -> tensor<32xi1>
+    %18 = "arith.constant"() <{value = 0x7FC00000 : f32}> : () -> f32
+    %19 = "arith.constant"() <{value = dense<0x7FC00000> : tensor<32xf32>}> : () -> tensor<32xf32>
+    %20 = "tt.load"(%10, %17, %19) <{cache = 1 : i32, evict = 1 : i32, isVolatile = false, operandSegmentSizes = array<i32: 1, 1, 1>}> : (tensor<32x!tt.ptr<f32>>, tensor<32xi1>, tensor<32xf32>) -> tensor<32xf32>
+    %21 = "tt.make_range"() <{end = 32 : i32, start = 0 : i32}> : () -> tensor<32xi32>
+    %22 = "arith.extsi"(%21) : (tensor<32xi32>) -> tensor<32xi64>
+    %23 = "tt.splat"(%2) : (i64) -> tensor<32xi64>
+    %24 = "arith.addi"(%23, %22) <{overflowFlags = #arith.overflow<none>}> : (tensor<32xi64>, tensor<32xi64>) -> tensor<32xi64>
+    %25 = "tt.splat"(%block_1) : (i64) -> tensor<32xi64>
+    %26 = "arith.muli"(%24, %25) <{overflowFlags = #arith.overflow<none>}> : (tensor<32xi64>, tensor<32xi64>) -> tensor<32xi64>
+    %27 = "tt.splat"(%X) : (!tt.ptr<f32>) -> tensor<32x!tt.ptr<f32>>
+    %28 = "tt.addptr"(%27, %26) : (tensor<32x!tt.ptr<f32>>, tensor<32xi64>) -> tensor<32x!tt.ptr<f32>>
+    "tt.store"(%28, %20) <{cache = 1 : i32, evict = 1 : i32}> : (tensor<32x!tt.ptr<f32>>, tensor<32xf32>) -> ()
     "tt.return"() : () -> ()
   }) {noinline = false} : () -> ()
 }) : () -> ()

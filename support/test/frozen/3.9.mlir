@@ -142,39 +142,6 @@
   }) {noinline = true} : () -> ()
 }) : () -> ()
 // -----
-"builtin.module"() ({
-  "tt.func"() <{function_type = (!tt.ptr<f16>, !tt.ptr<f32>, i32) -> (), sym_name = "matmul", sym_visibility = "public"}> ({
-  ^bb0(%H: !tt.ptr<f16>, %X: !tt.ptr<f32>, %n: i32):
-    %total = "arith.constant"() <{value = dense<0.000000e+00> : tensor<32x32xf32>}> : () -> tensor<32x32xf32>
-    %0 = "arith.constant"() <{value = 1 : i32}> : () -> i32
-    %1 = "arith.constant"() <{value = 0 : i32}> : () -> i32
-    %at = "arith.constant"() <{value = dense<32> : tensor<32x1xi32>}> : () -> tensor<32x1xi32>
-    %at_0 = "tt.make_range"() <{end = 32 : i32, start = 0 : i32}> : () -> tensor<32xi32>
-    %at_1 = "tt.expand_dims"(%at_0) <{axis = 1 : i32}> : (tensor<32xi32>) -> tensor<32x1xi32>
-    %at_2 = "arith.muli"(%at_1, %at) <{overflowFlags = #arith.overflow<none>}> : (tensor<32x1xi32>, tensor<32x1xi32>) -> tensor<32x1xi32>
-    %at_3 = "tt.expand_dims"(%at_0) <{axis = 0 : i32}> : (tensor<32xi32>) -> tensor<1x32xi32>
-    %at_4 = "tt.broadcast"(%at_2) : (tensor<32x1xi32>) -> tensor<32x32xi32>
-    %at_5 = "tt.broadcast"(%at_3) : (tensor<1x32xi32>) -> tensor<32x32xi32>
-    %at_6 = "arith.addi"(%at_4, %at_5) <{overflowFlags = #arith.overflow<none>}> : (tensor<32x32xi32>, tensor<32x32xi32>) -> tensor<32x32xi32>
-    %total_7 = "scf.for"(%1, %n, %0, %total) ({
-    ^bb0(%i: i32, %total_8: tensor<32x32xf32>):
-      %total_9 = "tt.addptr"(%H, %i) : (!tt.ptr<f16>, i32) -> !tt.ptr<f16>
-      %total_10 = "tt.splat"(%total_9) : (!tt.ptr<f16>) -> tensor<32x32x!tt.ptr<f16>>
-      %total_11 = "tt.addptr"(%total_10, %at_6) : (tensor<32x32x!tt.ptr<f16>>, tensor<32x32xi32>) -> tensor<32x32x!tt.ptr<f16>>
-      %total_12 = "tt.load"(%total_11) <{isVolatile = false, operandSegmentSizes = array<i32: 1, 0, 0>}> : (tensor<32x32x!tt.ptr<f16>>) -> tensor<32x32xf16>
-      %total_13 = "tt.splat"(%H) : (!tt.ptr<f16>) -> tensor<32x32x!tt.ptr<f16>>
-      %total_14 = "tt.addptr"(%total_13, %at_6) : (tensor<32x32x!tt.ptr<f16>>, tensor<32x32xi32>) -> tensor<32x32x!tt.ptr<f16>>
-      %total_15 = "tt.load"(%total_14) <{isVolatile = false, operandSegmentSizes = array<i32: 1, 0, 0>}> : (tensor<32x32x!tt.ptr<f16>>) -> tensor<32x32xf16>
-      %total_16 = "tt.dot"(%total_12, %total_15, %total_8) <{inputPrecision = 0 : i32, maxNumImpreciseAcc = 0 : i32}> : (tensor<32x32xf16>, tensor<32x32xf16>, tensor<32x32xf32>) -> tensor<32x32xf32>
-      "scf.yield"(%total_16) : (tensor<32x32xf32>) -> ()
-    }) : (i32, i32, i32, tensor<32x32xf32>) -> tensor<32x32xf32>
-    %2 = "tt.splat"(%X) : (!tt.ptr<f32>) -> tensor<32x32x!tt.ptr<f32>>
-    %3 = "tt.addptr"(%2, %at_6) : (tensor<32x32x!tt.ptr<f32>>, tensor<32x32xi32>) -> tensor<32x32x!tt.ptr<f32>>
-    "tt.store"(%3, %total_7) : (tensor<32x32x!tt.ptr<f32>>, tensor<32x32xf32>) -> ()
-    "tt.return"() : () -> ()
-  }) {noinline = false} : () -> ()
-}) : () -> ()
-// -----
 #blocked = #ttg.blocked<{sizePerThread = [1, 1], threadsPerWarp = [1, 32], warpsPerCTA = [4, 1], order = [1, 0]}>
 #mma = #ttg.nvidia_mma<{versionMajor = 2, versionMinor = 0, warpsPerCTA = [2, 2], instrShape = [16, 8]}>
 #shared = #ttg.swizzled_shared<{vec = 8, perPhase = 2, maxPhase = 4, order = [1, 0]}>
