@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-HOST_DEVICE = "interpreter"  # Or "cpu", for the CPU back end.
+HOST_DEVICE = "cpu"
 
 
 @pytest.mark.parametrize("name", [HOST_DEVICE, pytest.param("gpu", marks=pytest.mark.gpu)])
