@@ -9,6 +9,7 @@
 #include "graft/Support/Report.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/IR/Matchers.h"
 #include "mlir/Pass/Pass.h"
 #include "llvm/Support/Regex.h"
 
@@ -355,6 +356,17 @@ void Perturber::visitLoad(triton::LoadOp load) {
   load.getOtherMutable().assign(splat(bits, load.getResult()));
 }
 
+/// Adding zero is exact, and so is Triton's negation, which subtracts from it.
+bool addsZero(Operation *op) {
+  auto isZero = [](Value value) {
+    if (auto splat = value.getDefiningOp<triton::SplatOp>())
+      value = splat.getSrc();
+    return matchPattern(value, m_AnyZeroFloat());
+  };
+  return isa<arith::AddFOp, arith::SubFOp>(op) &&
+         llvm::any_of(op->getOperands(), isZero);
+}
+
 bool mayReorder(Operation *op) {
   auto reshape = dyn_cast<triton::ReshapeOp>(op);
   if (!isa<triton::CatOp>(op) && !(reshape && reshape.getAllowReorder()))
@@ -366,7 +378,7 @@ bool mayReorder(Operation *op) {
 void Perturber::visit(Operation *op) {
   loc = op->getLoc();
   if (isa<arith::AddFOp, arith::SubFOp, arith::MulFOp, math::FmaOp>(op)) {
-    if (!isPlainSum(op->getParentOp()))
+    if (!isPlainSum(op->getParentOp()) && !addsZero(op))
       replace(op->getResult(0),
               [&](Value x) { return withRelativeError(x, roundingBound(x)); });
   } else if (isa<math::ExpOp>(op)) {

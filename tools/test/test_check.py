@@ -5,6 +5,7 @@ import shutil
 
 import numpy as np
 import pytest
+import triton
 
 from triton_graft_tools._check.culprit import explain
 from triton_graft_tools._portable.trace import Trace, digest
@@ -83,3 +84,22 @@ def test_a_pass_that_only_hides_a_fault_is_not_blamed(skips, ptxas, culprit):
     cures = [{"skip": name} for name in skips] + [{"ptxas_off": True}] * ptxas
     expected = skips[culprit] if isinstance(culprit, int) else culprit
     assert explain({"name": "kernel"}, cures)["culprit"] == expected
+
+
+NEGATION = """
+    import numpy as np, triton, triton.language as tl, triton_graft_cpu
+
+    @triton.jit
+    def negate(x):
+        i = tl.arange(0, 4)
+        tl.store(x + i, -tl.load(x + i))
+
+    negate[(1,)](np.arange(4, dtype=np.float32))
+"""
+
+
+@pytest.mark.only_if(triton.__version__.startswith(("3.3.", "3.4.", "3.5.", "3.6.")))
+def test_errata_shows_a_fault_that_the_cpu_shares(record, graft):
+    (finding,) = graft("check", record(NEGATION)[0], "--no-gpu", "-j1")[1]["findings"]
+    assert finding["culprit"] == "the front end"
+    assert finding["differences"][0]["count"] == 1
