@@ -1,6 +1,7 @@
 """Times kernels on a GPU as written, with `split`, and split by hand."""
 
 import statistics
+import time
 
 import kernels
 import torch
@@ -16,7 +17,10 @@ def random(*shape):
 
 
 def measure(launch, out, configs, manual):
-    times = [do_bench(lambda c=c: launch(manual, *c), 5, 15, return_mode="median") for c in configs]
+    times = []
+    for config in configs:
+        time.sleep(0.1)  # A card that is kept busy lowers its clock.
+        times.append(do_bench(lambda c=config: launch(manual, *c), 2, 8, return_mode="median"))
     out.zero_()
     launch(manual, *configs[0])
     return min(times), out.clone()
@@ -24,7 +28,7 @@ def measure(launch, out, configs, manual):
 
 def report(name, launch, out, configs):
     rounds = []
-    for _ in range(5):  # In turn, since the card slows as it warms.
+    for _ in range(3):
         with triton_graft.disabled("split"):
             written, expected = measure(launch, out, configs, False)
             by_hand, _ = measure(launch, out, configs, True)

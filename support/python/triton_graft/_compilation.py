@@ -76,7 +76,7 @@ class Compilation:
 
     def _store(self, severity: str, message: str, file: str | None, line: int | None) -> None:
         if file is None:
-            file, line = self._pipeline.kernel_line()
+            file, line = self._pipeline.line
         _diagnostics.store(
             self._pipeline.metadata,
             {

@@ -41,14 +41,12 @@ class Pipeline:
             for step in extension._steps
             if step.targets is None or target.backend in step.targets
         ]
-        self._first_module: Any = None
+        self.line = "", 0
+        self._has_begun = False
         self._from_source = True
         self._needs_watching = bool(observer) or any(
             step.anchors or step.kind == "hook" for step in self._steps
         )
-
-    def kernel_line(self) -> tuple[str, int]:
-        return kernel_line(str(self._first_module))
 
     def _view(self, step: Step) -> Compilation:
         return Compilation(self, step.extension.name)
@@ -76,7 +74,7 @@ class Pipeline:
         except CompileError:
             raise  # The extension's own verdict on the kernel.
         except Exception as error:
-            file, line = self.kernel_line()
+            file, line = self.line
             message = f"{file}:{line}: {step} failed on {self.kernel}: {error!r}"
             failure = CompileError(message, step.extension.name, file, line)
             failure.__cause__ = error
@@ -188,7 +186,10 @@ class Pipeline:
         _stock_passes.run_now(proxy.current, waiting)
 
     def _begin(self, module: Any, metadata: dict[str, Any]) -> None:
-        self._first_module, self.metadata = module, metadata
+        self._has_begun, self.metadata = True, metadata
+        # Now, since printing a module that has been lowered to LLVM can crash.
+        if self._steps:
+            self.line = kernel_line(str(module))
         self.kernel = module.get_entry_func_name()
 
     def _run_stock_stage(self, stage: str, stock: Callable[..., Any], module: Any) -> Any:
@@ -207,7 +208,7 @@ class Pipeline:
         if self.is_gluon or not self._from_source:
             return
         for anchors, name in wanted:
-            file, line = self.kernel_line()
+            file, line = self.line
             message = (
                 f"{file}:{line}: the extension {name!r} refers to {' or '.join(anchors)}, which "
                 f"this Triton does not run there; the choices are: {', '.join(self.stock.seen)}"
@@ -217,7 +218,7 @@ class Pipeline:
     def run_stage(
         self, stage: str, stock: Callable[..., Any], is_first: bool, module: Any, metadata: Any
     ) -> Any:
-        if self._first_module is None:
+        if not self._has_begun:
             self._begin(module, metadata)
             self._from_source = is_first
             self._observe("input", module)

@@ -28,7 +28,7 @@ def main(argv: list[str]) -> int:
     arguments, flags = parser.parse_known_args(argv)
     command = _bridge.host_command(installed_plugins())
     listing = subprocess.run([*command, "--list-passes"], capture_output=True, text=True).stdout
-    passes = set(re.findall(r"^    (--[\w-]+)", listing, re.MULTILINE))
+    passes = set(re.findall(r"^  (--[\w-]+)", listing, re.MULTILINE))
     command += [f"--pass={flag[2:]}" if flag in passes else flag for flag in flags]
     if "--list-passes" in flags:
         return subprocess.run(command).returncode
