@@ -23,7 +23,8 @@ bool isNumPyArray(PyObject *value) {
   static PyObject *arrayType = nullptr;
   if (!arrayType) {
     PyObject *numpy = PyDict_GetItem(PyImport_GetModuleDict(), moduleName);
-    if (numpy && !(arrayType = PyObject_GetAttrString(numpy, "ndarray")))
+    arrayType = numpy ? PyObject_GetAttrString(numpy, "ndarray") : nullptr;
+    if (numpy && !arrayType)
       PyErr_Clear();
   }
   return arrayType &&
@@ -42,8 +43,8 @@ bool readIntegers(PyObject *object, const char *name, int count, int64_t *to) {
   Owned sequence(PyObject_GetAttrString(object, name));
   for (int i = 0; sequence && i < count; ++i) {
     Owned item(PySequence_GetItem(sequence.get(), i));
-    if (!item ||
-        ((to[i] = PyLong_AsLongLong(item.get())) == -1 && PyErr_Occurred()))
+    to[i] = item ? PyLong_AsLongLong(item.get()) : -1;
+    if (to[i] == -1 && PyErr_Occurred())
       return false;
   }
   return bool(sequence);
@@ -64,7 +65,9 @@ size_t graft::cpu::countSlots(std::string_view layout) {
 
 bool Arguments::pack(const char *layout, PyObject *const *values,
                      Py_ssize_t count) {
-  if (checker && !(tensors = Owned(PyDict_New())))
+  if (checker)
+    tensors = Owned(PyDict_New());
+  if (checker && !tensors)
     return false;
   Py_ssize_t index = 0;
   for (; index < count && *layout; ++index) {
@@ -74,12 +77,13 @@ bool Arguments::pack(const char *layout, PyObject *const *values,
     PyErr_Fetch(&type, &error, &traceback);
     PyErr_NormalizeException(&type, &error, &traceback);
     Owned held[] = {Owned(type), Owned(error), Owned(traceback)};
-    Owned(PyObject_CallMethod(host, "raise_bad_argument", "nO", index, error));
+    Owned raised(
+        PyObject_CallMethod(host, "raise_bad_argument", "nO", index, error));
     return false;
   }
   if (index == count && !*layout)
     return true;
-  Owned(PyObject_CallMethod(host, "raise_bad_count", "n", count));
+  Owned raised(PyObject_CallMethod(host, "raise_bad_count", "n", count));
   return false;
 }
 
@@ -168,8 +172,8 @@ bool Arguments::readAddress(PyObject *value, void *&address) {
     Owned number(optionalAttribute(value, isCpuName).get() == Py_True
                      ? PyObject_CallMethodObjArgs(value, dataPtrName, nullptr)
                      : PyObject_CallMethod(host, "address_of", "(O)", value));
-    if (!number ||
-        (!(address = PyLong_AsVoidPtr(number.get())) && PyErr_Occurred()))
+    address = number ? PyLong_AsVoidPtr(number.get()) : nullptr;
+    if (!address && PyErr_Occurred())
       return false;
   }
   return !checker || recordExtent(value, address);

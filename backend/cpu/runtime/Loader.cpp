@@ -30,7 +30,7 @@ size_t alignTo(size_t value, size_t alignment) {
 
 template <typename T>
 void put(char *place, T value) {
-  std::memcpy(place, &value, sizeof value);
+  std::memcpy(place, static_cast<const void *>(&value), sizeof value);
 }
 
 bool fitsSigned(int64_t value, int bits) {
@@ -59,7 +59,8 @@ struct Fixup {
 constexpr int kMachine = EM_X86_64;
 
 void writeStub(char *stub, const void *target) {
-  std::memcpy(stub, "\xff\x25\0\0\0\0", 6); // jmp *0(%rip)
+  constexpr unsigned char jump[] = {0xff, 0x25, 0, 0, 0, 0}; // jmp *0(%rip)
+  std::memcpy(stub, jump, sizeof jump);
   put(stub + 6, target);
 }
 
@@ -310,7 +311,7 @@ private:
       std::string_view name = names.c_str() + symbol.st_name;
       void *address = nullptr;
       if (symbol.st_shndx == SHN_UNDEF && name != "_GLOBAL_OFFSET_TABLE_") {
-        address = findExternal(name.data());
+        address = findExternal(names.c_str() + symbol.st_name);
         if (!address)
           return fail("it calls '" + std::string(name) +
                       "', which is not in libc or libm");

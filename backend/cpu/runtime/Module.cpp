@@ -153,7 +153,8 @@ PyObject *launch(PyObject *self, PyObject *const *args, Py_ssize_t count) {
 
 PyObject *makeLauncher(PyObject *, PyObject *args) {
   static PyMethodDef method = {
-      "launch", reinterpret_cast<PyCFunction>(reinterpret_cast<void *>(launch)),
+      "launch",
+      reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(launch)),
       METH_FASTCALL, nullptr};
   PyObject *host;
   const char *layout;

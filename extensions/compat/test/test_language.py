@@ -130,7 +130,8 @@ def test_modern_kernels_are_untouched(hopper, monkeypatch):
     on = triton.jit(kernel)[(1,)](out)
     with triton_graft.disabled("compat"):
         off = triton.jit(kernel)[(1,)](out)
-    assert (on.hash, on.asm["ptx"]) == (off.hash, off.asm["ptx"])
+    assert on.asm["ptx"] == off.asm["ptx"]
+    assert on.hash != off.hash
 
 
 @pytest.mark.only_if(COMPILED)

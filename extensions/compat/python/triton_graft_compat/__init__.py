@@ -7,6 +7,6 @@ from ._report import CompatWarning
 
 __all__ = ["CompatWarning", "extension"]
 
-# Inductor writes the back end's hash into its source, and kernels that need no shim do not change.
+# Inductor writes the back end's hash into its source, so the shims join each kernel's key instead.
 extension = triton_graft.register("compat", __name__, in_cache_key=False)
 extension.patcher(_shims.install)
