@@ -14,7 +14,7 @@ namespace {
 
 /// Less work than this is done sooner by the caller alone.
 constexpr int64_t kBriefNanoseconds = 6000;
-/// A thread takes this fraction of its fair share of what is left.
+/// A thread takes this fraction of what is left of a share.
 constexpr int64_t kClaimsPerShare = 4;
 constexpr uint32_t kYieldsBeforeDescheduling = 64;
 constexpr uint32_t kYieldsBeforeRescue = 8192;
@@ -48,6 +48,14 @@ void Launch::plan(uint64_t scalarHash) {
   shape = (scalarHash * 0x9e3779b97f4a7c15 + total) * 2 + 1;
   if (total > 1 && (kernel.mayWait || kernel.briefShape != shape))
     threads = std::min<int64_t>(threadLimit(), total);
+  if (threads == 1 || kernel.mayWait)
+    return;
+  shares = std::vector<Share>(threads);
+  int64_t size = (total + threads - 1) / threads;
+  for (int i = 0; i < threads; ++i) {
+    shares[i].next = std::min(i * size, total);
+    shares[i].end = std::min((i + 1) * size, total);
+  }
 }
 
 std::optional<Fault> Launch::run() {
@@ -77,17 +85,20 @@ void Launch::work() {
   if (setjmp(worker.scheduler))
     return;
   if (total == 1)
-    return runPrograms(worker);
+    return runPrograms(worker, whole);
   auto start = std::chrono::steady_clock::now();
-  runPrograms(worker);
+  if (shares.empty())
+    runPrograms(worker, whole);
+  for (size_t i = 0, own = threadOrdinal(); i < shares.size(); ++i)
+    runPrograms(worker, shares[(own + i) % shares.size()]);
   busyNanoseconds +=
       std::chrono::nanoseconds(std::chrono::steady_clock::now() - start)
           .count();
 }
 
-void Launch::runPrograms(Worker &worker) {
+void Launch::runPrograms(Worker &worker, Share &share) {
   while (true) {
-    int64_t left = total - next.load(std::memory_order_relaxed);
+    int64_t left = share.end - share.next.load(std::memory_order_relaxed);
     if (left <= 0)
       return;
     // A program that waits must not hold up others claimed along with it.
@@ -95,12 +106,12 @@ void Launch::runPrograms(Worker &worker) {
     if (kernel.mayWait)
       yieldsSinceLastStart = 0;
     else
-      claim = threads == 1 ? left : left / (threads * kClaimsPerShare) + 1;
-    int64_t first = next.fetch_add(claim);
+      claim = threads == 1 ? left : left / kClaimsPerShare + 1;
+    int64_t first = share.next.fetch_add(claim);
     worker.id[0] = first % grid[0];
     worker.id[1] = first / grid[0] % grid[1];
     worker.id[2] = first / grid[0] / grid[1];
-    for (int64_t n = std::min(claim, total - first); n > 0; --n) {
+    for (int64_t n = std::min(claim, share.end - first); n > 0; --n) {
       if (failed.load(std::memory_order_relaxed))
         return;
       worker.current = {};
@@ -123,7 +134,7 @@ void Launch::yield(Worker &worker) {
     std::longjmp(worker.scheduler, 1);
   if (++worker.current.yields < kYieldsBeforeDescheduling)
     return relax();
-  if (next < total && ++yieldsSinceLastStart % kYieldsBeforeRescue == 0)
+  if (whole.next < total && ++yieldsSinceLastStart % kYieldsBeforeRescue == 0)
     addRescuer();
   sched_yield();
 }
@@ -137,7 +148,7 @@ void Launch::addRescuer() {
     return nullptr;
   };
   pthread_t rescuer;
-  if (next < total && !failed && rescuers.size() < kMaxRescuers &&
+  if (whole.next < total && !failed && rescuers.size() < kMaxRescuers &&
       startThread(rescuer, body, this))
     rescuers.push_back(rescuer);
 }

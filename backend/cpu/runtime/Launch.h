@@ -59,15 +59,19 @@ struct Worker : Program {
   std::jmp_buf scheduler;
 };
 
-/// Programs start in order of their number (axis 0 fastest), so one that waits
-/// for an earlier program always gets its answer.
+/// Each thread starts on a share of its own, whose data its cache may hold from
+/// the last launch or from PyTorch, and then helps with the others. A kernel
+/// that may wait has one share, so its programs start in order (axis 0 fastest)
+/// and one that waits for an earlier program always gets its answer.
 class Launch {
 public:
   Launch(LoadedKernel &kernel, const uint64_t *slots, ProgramId grid,
          size_t scratchBytes, Checker *checker)
       : checker(checker), kernel(kernel), slots(slots), grid(grid),
         total(int64_t(grid[0]) * grid[1] * grid[2]),
-        scratchBytes(scratchBytes) {}
+        scratchBytes(scratchBytes) {
+    whole.end = total;
+  }
 
   /// Chooses how many threads to use. Launches with one `shape` (a hash of the
   /// scalar arguments) and one grid are expected to take about as long.
@@ -82,8 +86,14 @@ public:
   Checker *const checker;
 
 private:
+  /// The programs from `next` to `end` are unclaimed.
+  struct alignas(64) Share {
+    std::atomic<int64_t> next{0};
+    int64_t end = 0;
+  };
+
   void work();
-  void runPrograms(Worker &worker);
+  void runPrograms(Worker &worker, Share &share);
   void addRescuer();
 
   LoadedKernel &kernel;
@@ -95,7 +105,10 @@ private:
   int threads = 1;
   std::atomic<bool> failed{false};
 
-  alignas(64) std::atomic<int64_t> next{0};
+  /// Empty if the grid is not divided.
+  std::vector<Share> shares;
+
+  Share whole;
   std::atomic<int64_t> busyNanoseconds{0};
   std::atomic<uint32_t> yieldsSinceLastStart{0};
 

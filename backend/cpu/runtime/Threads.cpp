@@ -25,6 +25,8 @@ constexpr size_t kStackBytes = size_t(2) << 20;
 /// Long enough to bridge the Python between two launches.
 constexpr std::chrono::microseconds kSpinTime{200};
 
+thread_local int poolOrdinal = 0;
+
 /// A counter that threads can wait on: they spin briefly, then sleep.
 class alignas(64) Signal {
 public:
@@ -101,6 +103,7 @@ private:
   static void *serve(void *self) {
     Pool &pool = *static_cast<Pool *>(self);
     pthread_setname_np(pthread_self(), "graft-cpu");
+    poolOrdinal = ++pool.started;
     while (true) {
       uint32_t seen = pool.posted.value();
       if (pool.takeSeat()) {
@@ -112,7 +115,7 @@ private:
   }
 
   Signal posted, finished;
-  std::atomic<int> seats{0};
+  std::atomic<int> seats{0}, started{0};
   std::atomic<bool> busy{false};
   void (*work)(void *) = nullptr;
   void *context = nullptr;
@@ -124,6 +127,7 @@ struct OpenMP {
   void (*parallel)(void (*)(void *), void *, unsigned, unsigned);
   int (*maxThreads)();
   int (*procBind)();
+  int (*threadNumber)();
 };
 
 // The pool is never destroyed: its workers outlive static destructors.
@@ -152,6 +156,7 @@ void graft::cpu::adoptTorchThreads() {
   void *torch = dlopen("libtorch_cpu.so", RTLD_LAZY | RTLD_NOLOAD);
   if (torch && findSymbol(torch, "GOMP_parallel", found.parallel) &&
       findSymbol(torch, "omp_get_max_threads", found.maxThreads) &&
+      findSymbol(torch, "omp_get_thread_num", found.threadNumber) &&
       findSymbol(torch, "omp_get_proc_bind", found.procBind))
     openMP = &found;
 }
@@ -181,6 +186,11 @@ void graft::cpu::runOnThreads(int threads, void (*work)(void *),
     torch->parallel(work, context, threads, 0);
   else
     pool->run(threads, work, context);
+}
+
+int graft::cpu::threadOrdinal() {
+  const OpenMP *torch = openMP;
+  return torch && !forked ? torch->threadNumber() : poolOrdinal;
 }
 
 bool graft::cpu::startThread(pthread_t &thread, void *(*body)(void *),

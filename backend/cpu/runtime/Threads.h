@@ -20,6 +20,9 @@ int threadLimit();
 /// waits for all of them. `work` must be able to finish the job alone.
 void runOnThreads(int threads, void (*work)(void *), void *context);
 
+/// A small number that a thread keeps from one launch to the next.
+int threadOrdinal();
+
 /// Starts a thread that takes no signals and has room for a kernel's stack.
 bool startThread(pthread_t &thread, void *(*body)(void *), void *context);
 
