@@ -126,6 +126,49 @@ def test_unsafe_fixes_are_left_to_a_person(scan, code):
     assert report["findings"] and after == (HEAD + code).encode()
 
 
+def write_package(folder):
+    (folder / "pkg").mkdir()
+    (folder / "pkg/__init__.py").write_text("from .sizes import N\nfrom . import cycle")
+    (folder / "pkg/cycle.py").write_text("from .cycle import *\nfrom . import *")
+    (folder / "pkg/sizes.py").write_text(HEAD + "N = 4\nWRAPPED = tl.constexpr(4)")
+
+
+@pytest.mark.parametrize(
+    "line, found",
+    [
+        ("from pkg.sizes import N", True),
+        ("from pkg import N", True),
+        ("from .pkg import N", True),
+        ("from pkg.cycle import *", True),
+        ("from pkg.sizes import WRAPPED as N", False),
+        ("from pkg.sizes import N; N = tl.constexpr(N)", False),
+        ("from sizes import N", False),
+        ("from pkg.cycle import M as N", False),
+    ],
+)
+def test_imported_globals(scan, tmp_path, line, found):
+    write_package(tmp_path)
+    report, _ = scan(f"{HEAD}{line}\n@triton.jit\ndef k(): return N")
+    expected = [(5, "the plain global N (sizes.py:3)", False)] * found
+    assert [(it["line"], it["api"], it["fixable"]) for it in report["findings"]] == expected
+
+
+@pytest.mark.parametrize(
+    "user, fixed",
+    [
+        ("from kernel import N", False),
+        ("import kernel as k\nrange(k.N)", False),
+        ("from kernel import *\nrange(N)", False),
+        ("from . import kernel\nkernel.N = 2", False),
+        ("from kernel import *\nk[1,]()", True),
+    ],
+)
+def test_a_global_that_another_file_uses_is_not_wrapped(scan, tmp_path, user, fixed):
+    (tmp_path / "user.py").write_text(user)
+    report, after = scan(HEAD + "N = 1\n@triton.jit\ndef k(): return N", "--fix")
+    assert (b"constexpr" in after, len(report["findings"])) == (fixed, 1 - fixed)
+
+
 @pytest.mark.parametrize(
     "bad", [b"def (:", b"\xff\xfe", b"\0", b"# coding: nope", b"x=" + b"-" * 99999 + b"1"], ids=len
 )

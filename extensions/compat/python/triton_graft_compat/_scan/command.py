@@ -11,6 +11,7 @@ from typing import Any
 from .._catalog import RELEASES
 from . import calls, global_values, names
 from .module import Finding, Module
+from .project import Project
 from .source import Source
 
 _SKIPPED_FOLDERS = {"__pycache__", "node_modules", "site-packages"}
@@ -18,9 +19,9 @@ _MAX_ROUNDS = 64
 _UNREADABLE = (OSError, SyntaxError, ValueError, LookupError, RecursionError, MemoryError)
 
 
-def scan(source: Source, release: str) -> list[Finding]:
+def scan(source: Source, release: str, project: Project, path: Path) -> list[Finding]:
     module, position = Module(source), RELEASES.index
-    found = [it for rules in (names, calls, global_values) for it in rules.find(module)]
+    found = [*names.find(module), *calls.find(module), *global_values.find(module, project, path)]
     found.sort(key=lambda it: (it.node.lineno, it.node.col_offset))
     return [
         it
@@ -31,11 +32,11 @@ def scan(source: Source, release: str) -> list[Finding]:
     ]
 
 
-def fix(source: Source, release: str) -> tuple[Source, list[Finding]]:
+def fix(source: Source, release: str, project: Project, path: Path) -> tuple[Source, list[Finding]]:
     """The rewritten source and the findings that it no longer has."""
     fixed: list[Finding] = []
     for _ in range(_MAX_ROUNDS):  # One fix can make way for the next.
-        fixable = [it for it in scan(source, release) if it.edits]
+        fixable = [it for it in scan(source, release, project, path) if it.edits]
         if not fixable:
             return source, fixed
         source = source.edited(edit for it in fixable for edit in it.edits)
@@ -129,23 +130,31 @@ def main(argv: list[str]) -> int:
         "fixed": [],
         "errors": [],
     }
+    project, readable = Project(), []
     for path in dict.fromkeys(_files(options.paths, report["errors"])):
         report["files"] += 1
         try:
+            module = Module(Source.read(path))
+            project.add(path, module, global_values.plain_lines(module))
+            readable.append(path)
+        except _UNREADABLE as error:
+            report["errors"].append(_error(path, error))
+    for path in readable:
+        try:
             source = Source.read(path)
-            findings = scan(source, options.to)
+            findings = scan(source, options.to, project, path)
         except _UNREADABLE as error:
             report["errors"].append(_error(path, error))
             continue
         if options.fix and any(it.edits for it in findings):
             try:
-                source, fixed = fix(source, options.to)
+                source, fixed = fix(source, options.to, project, path)
                 source.write(path)
             except _UNREADABLE as error:
                 report["errors"].append(_error(path, error, "fix"))
             else:
                 report["fixed"] += [_record(path, it) for it in fixed]
-                findings = scan(source, options.to)
+                findings = scan(source, options.to, project, path)
         report["findings"] += [_record(path, it) for it in findings]
 
     if options.json:

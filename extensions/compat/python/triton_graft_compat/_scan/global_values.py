@@ -3,9 +3,11 @@
 import ast
 from collections import defaultdict
 from collections.abc import Iterator
+from pathlib import Path
 
 from .. import _catalog
 from .module import Finding, Module
+from .project import Project
 from .source import Edit
 
 _PLAIN_SOURCES = ("math.", "os.", "builtins.")
@@ -78,7 +80,17 @@ def _edits(module: Module, target: ast.Name, reads: list[ast.Name]) -> list[Edit
     return edits + [source.replace(it, f"{it.id}.value") for it in host]
 
 
-def find(module: Module) -> Iterator[Finding]:
+def _plain_bindings(module: Module, name: str) -> list[ast.Name]:
+    bindings = module.bindings.get((module.tree, name), [])
+    return [it for it in bindings if isinstance(it, ast.Name) and _is_unwrapped(module, it)]
+
+
+def plain_lines(module: Module) -> dict[str, int]:
+    names = [name for scope, name in module.bindings if scope is module.tree]
+    return {name: it.lineno for name in names for it in _plain_bindings(module, name)[:1]}
+
+
+def find(module: Module, project: Project, path: Path) -> Iterator[Finding]:
     reads: dict[str, list[ast.Name]] = defaultdict(list)
     for node in module.nodes:
         if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load):
@@ -87,9 +99,17 @@ def find(module: Module) -> Iterator[Finding]:
     for name, uses in reads.items():
         bindings = module.bindings.get((module.tree, name), [])
         in_kernels = [it for it in uses if module.in_kernel(it)]
-        plain = [it for it in bindings if isinstance(it, ast.Name) and _is_unwrapped(module, it)]
-        if in_kernels and plain:
-            edits = _edits(module, plain[0], uses) if len(bindings) == 1 else []
+        if not in_kernels:
+            continue
+        edits = []
+        if plain := _plain_bindings(module, name):
+            where: str | None = f"line {plain[0].lineno}"
+            # Wrapping it would change what the other file's host code reads.
+            if len(bindings) == 1 and not project.is_shared(path, name):
+                edits = _edits(module, plain[0], uses)
+        else:
+            imported = all(isinstance(it, ast.alias) for it in bindings)
+            where = project.origin(path, name) if imported else None
+        if where:
             for use in {it.lineno: it for it in reversed(in_kernels)}.values():
-                what = f"the plain global {name} (line {plain[0].lineno})"
-                yield Finding(use, what, _catalog.GLOBAL, edits)
+                yield Finding(use, f"the plain global {name} ({where})", _catalog.GLOBAL, edits)

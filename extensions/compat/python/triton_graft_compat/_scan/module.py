@@ -90,7 +90,7 @@ class Module:
         """The dotted name that an import names."""
         statement = self.parent[alias]
         if isinstance(statement, ast.ImportFrom):
-            return f"{'.' * statement.level}{statement.module}.{alias.name}"
+            return "." * statement.level + ".".join(filter(None, [statement.module, alias.name]))
         return alias.name
 
     def meaning(self, name: str, node: ast.AST, depth: int = 0) -> str | None:
