@@ -1,5 +1,6 @@
 """Enough of `triton.language` on NumPy to run the source that random_kernels.py writes."""
 
+import ast
 from types import SimpleNamespace
 
 import numpy as np
@@ -43,6 +44,15 @@ def _cumsum(x, axis, reverse=False):
     return flip(np.cumsum(flip(x), axis, x.dtype))
 
 
+class _TruncateDivisions(ast.NodeTransformer):
+    """Triton rounds a quotient towards zero, as C does."""
+
+    def visit_BinOp(self, node):
+        self.generic_visit(node)
+        name = {ast.Mod: "remainder", ast.FloorDiv: "quotient"}.get(type(node.op))
+        return ast.Call(ast.Name(name, ast.Load()), [node.left, node.right], []) if name else node
+
+
 def run(source, programs, *arguments):
     """Runs the function `kernel` in `source` over a grid of one axis."""
     tl = SimpleNamespace(
@@ -56,6 +66,7 @@ def run(source, programs, *arguments):
         debug_barrier=lambda: None,
         dot=lambda a, b, input_precision: a @ b,
         float32=np.float32,
+        int16=np.int16,
         int32=np.int32,
         int64=np.int64,
         join=lambda a, b: np.stack([a, b], -1),
@@ -70,9 +81,11 @@ def run(source, programs, *arguments):
         sum=lambda x, axis: np.sum(x, axis, x.dtype),
         trans=np.transpose,
         where=np.where,
+        zeros=np.zeros,
     )
     scope = {"tl": tl, "triton": SimpleNamespace(jit=lambda function: function)}
-    exec(source, scope)
+    scope.update(remainder=np.fmod, quotient=lambda x, y: (x - np.fmod(x, y)) // y)
+    exec(ast.unparse(_TruncateDivisions().visit(ast.parse(source))), scope)
     arguments = [Pointer(x) if isinstance(x, np.ndarray) else x for x in arguments]
     for program in range(programs):
         tl.program_id = lambda axis, program=program: program

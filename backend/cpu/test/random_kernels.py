@@ -122,6 +122,65 @@ class Writer:
         masking = f", mask={self.mask(shape)}, other={self.pick([0, 0, -3])}"
         return self.define(f"tl.load({pointer}{self.pick([masking, masking, ''])})", shape)
 
+    def shared_index(self):
+        """One line of indices serves a line, a block and arithmetic, as a group's number does."""
+        shape, axis = self.shape(), self.pick([0, 1])
+        index, line = self.fresh_name() + "i", self.fresh_name() + "l"
+        division = f"{self.pick(['//', '%'])} {self.pick(['(n0 + 1)', '(n1 + 2)', '9'])}"
+        self.emit(f"{index} = {self.index(f'tl.arange(0, {shape[axis]})')} {division}")
+        loaded = f"tl.load(x + {index}, mask={index} < {self.pick(self.scalars)}, other=1)"
+        self.emit(f"{line} = {self.bounded(self.pick([loaded, f'tl.load(x + {index})']))}")
+        spread = ["[:, None]", "[None, :]"][axis]
+        pointer = f"x + {index}{spread} * {self.pick(['1', '64'])} + {self.axes(shape)[1 - axis]}"
+        block = self.masked_load(pointer, shape)
+        extra = self.pick(["0", index + spread])
+        self.define(self.bounded(f"{block.name} * {line}{spread} + {extra}"), shape)
+
+    def flat(self):
+        """A flat index taken apart, as in the kernels for `cat`, `pad` and `permute`."""
+        shape = self.pick([(1, 64), (1, 256), (1, 1024), (2, 128), (256, 1)])
+        name = self.fresh_name()
+        i, column, row = name + "i", name + "c", name + "r"
+        lanes = self.axes(shape)[shape[1] > 1]
+        if self.random.random() < 0.2:
+            lanes = f"tl.cast({lanes}, tl.{self.pick(['int64', 'int16'])})"
+        self.emit(
+            f"{i} = {self.pick(['0', 'pid * 100', 'n1', '-n1'])} + {lanes} * {self.pick('1112')}"
+        )
+        period = self.pick(["(n0 + 1)", "(n1 + 20)", "s0", "24", "50", "128"])
+        self.emit(f"{column}, {row} = {i} % {period}, {i} // {period}")
+        parts = [i, column, column, row, f"({row} % 3)", f"({column} // 2)", f"({i} // 90)"]
+        parts += [f"(({column} - 5) % (n1 + 9))", f"tl.load(ids + ({row} & 63))"]
+        zeros = f"tl.zeros({shape}, tl.int32)"
+
+        def mask():
+            limits = ["0", "3", "n0", "n1", "40", "200"]
+            terms = [
+                f"({self.pick(parts)} {self.pick(['<', '>='])} {self.pick(limits)})"
+                for _ in range(self.pick([1, 2, 3]))
+            ]
+            return self.pick(["", ", mask=" + " & ".join(terms), ", mask=" + terms[0]])
+
+        place = f"out + pid * {REGION} + 4096 + {zeros} + {self.axes(shape)[0]} * {2 * shape[1]}"
+        place += f" + {self.axes(shape)[1]}"
+        total = self.pick([*parts, "0"])
+        for _ in range(self.pick([1, 2, 3])):
+            base = self.pick([f"x + {INPUT_SIZE // 2} + {zeros}"] * 3 + [place])
+            offset = f"{self.pick(parts)} * {self.pick([0, 1, 3])} + {self.pick(parts)}"
+            offset = self.pick([offset, "0"]) if base == place else offset
+            masking = mask()
+            pointer = f"{base} + {offset}{masking}{', other=2' * bool(masking)}"
+            total += f" + tl.cast(tl.load({pointer}), tl.int32)"
+        result = self.define(self.bounded(total), shape)
+        self.values.pop()
+        if self.random.random() < 0.7:
+            self.emit(f"tl.store({place}, {result.name}{mask()})")
+            self.emit("tl.debug_barrier()")
+        else:
+            axis = int(shape[1] > 1)
+            reduced = f"tl.sum({result.name}, {axis})[:, None]"
+            self.define(self.bounded(reduced), (shape[0], 1) if axis else (1, 1))
+
     def load(self, shape=None):
         shape = shape or self.shape()
         return self.masked_load(self.input_pointer(shape), shape)
@@ -252,12 +311,15 @@ class Writer:
     def steps(self, count):
         kinds = [self.load, self.elementwise, self.reduce, self.rearrange] * 2
         kinds += [self.store, self.stores, self.reload, self.atomic, self.scan, self.dot]
+        kinds += [self.flat, self.shared_index]
         kinds += [self.loop, self.branch] * (self.depth < 3)
         for _ in range(count):
             self.pick(kinds)()
 
     def kernel(self):
         self.emit("pid = tl.program_id(0)")
+        if self.random.random() < 0.4:
+            self.flat()
         self.steps(self.random.randrange(3, 9))
         # The last values go where nothing overwrites them.
         for slot, value in enumerate(self.values[-4:]):

@@ -178,6 +178,26 @@ void Access::start(Probe &probe, const Point &point) {
   strideBytes = row.group > 1 ? k.index(bytes) : probe.evaluate(*stride);
 }
 
+Reg Access::startSegment(Probe &probe) {
+  Reg length = k.index(INT64_MAX);
+  truths.clear();
+  for (const Bound &bound : bounds) {
+    auto [whileTrue, whileFalse] = probe.getRuns(bound);
+    truths.push_back(k.b.CreateIsNotNeg(probe.evaluate(bound.expr)));
+    length =
+        k.min(length, k.b.CreateSelect(truths.back(), whileTrue, whileFalse));
+  }
+  if (!isLinear())
+    return length;
+  run = probe.getRun(address.expr, address.conditions);
+  return k.b.CreateSelect(isInUse(Span::Mixed), k.min(length, run), length);
+}
+
+Reg Access::isInUse(Span span) const {
+  return span == Span::Mixed && !truths.empty() ? k.b.CreateAnd(truths)
+                                                : k.b.getTrue();
+}
+
 void Access::assume(Lanes &lanes, const Point &point, Span span) const {
   auto set = [&](const View &view, bool truth) {
     lanes.set(view.value, lanes.locate(view, point), k.b.getInt1(truth));
@@ -185,6 +205,10 @@ void Access::assume(Lanes &lanes, const Point &point, Span span) const {
   if (span == Span::Full)
     for (const Bound &bound : bounds)
       set(bound.comparison, true);
+  if (span == Span::Mixed)
+    for (auto [bound, truth] : llvm::zip(bounds, truths))
+      lanes.set(bound.comparison.value, lanes.locate(bound.comparison, point),
+                truth);
   if (span == Span::Off && !bounds.empty())
     set(mask, false);
   if (span == Span::Off && bounds.size() == 1)
@@ -195,7 +219,7 @@ void Access::assume(Lanes &lanes, const Point &point, Span span) const {
 Reg Access::getMask(Lanes &lanes, const Point &point, Span span) const {
   if (!mask.value)
     return nullptr;
-  if (span != Span::Full)
+  if (span == Span::Off || span == Span::Edge)
     return k.spread(lanes.get(mask, point), lanes.width);
   Reg all = nullptr;
   for (const View &view : otherParts) {
@@ -211,9 +235,12 @@ Reg Access::getAddress(const Point &point) const {
   return k.b.CreatePtrAdd(startAddress, k.b.CreateMul(lanes, strideBytes));
 }
 
-Reg Access::hasStride(unsigned width, Span span) const {
-  return span == Span::Edge ? k.b.CreateICmpSGE(run, k.index(width / row.group))
-                            : k.b.getTrue();
+Reg Access::hasStride(const Point &point, unsigned width, Span span) const {
+  if (span != Span::Edge)
+    return k.b.getTrue();
+  Reg distance = k.b.CreateSub(point[row.dim].base, startPosition);
+  return k.b.CreateICmpSGE(k.b.CreateSub(run, distance),
+                           k.index(width / row.group));
 }
 
 bool Access::hasMaskedForm() const {
@@ -321,7 +348,6 @@ Reg Access::accessEachLane(const Point &point, unsigned width, Reg on,
 }
 
 Reg Access::load(Lanes &lanes, const Point &point, Span span) const {
-  auto &b = k.b;
   Type element = getPointee(op);
   Value fill = cast<tt::LoadOp>(op).getOther();
   Reg other = fill ? lanes.get({fill, pointer.dims}, point)
@@ -332,15 +358,31 @@ Reg Access::load(Lanes &lanes, const Point &point, Span span) const {
   Reg on = getMask(lanes, point, span);
   if (width == 1)
     return emitScalarLoad(k, op, lanes.get(pointer, point), on, other);
+  if (span != Span::Edge && !on && isUniformLoad() &&
+      !other->getType()->isVectorTy())
+    return emitScalarLoad(k, op, startAddress, isInUse(span), other);
+  // This may hold other loads, which must not be in the branch.
+  if (!isLinear() && !k.options.check)
+    lanes.get(pointer, point);
   other = k.spread(k.toMemory(other), width);
+  Variable result = k.makeVariable(other->getType());
+  k.emitIf(
+      isInUse(span),
+      [&] { k.write(result, loadVector(lanes, point, span, on, other)); },
+      [&] { k.write(result, other); });
+  return k.fromMemory(k.read(result), element);
+}
+
+Reg Access::loadVector(Lanes &lanes, const Point &point, Span span, Reg on,
+                       Reg other) const {
+  auto &b = k.b;
+  unsigned width = lanes.width;
   if (!isLinear())
-    return k.fromMemory(k.options.check
-                            ? accessEachLane(point, width, on, other)
-                            : gather(k, lanes.get(pointer, point), on, other),
-                        element);
+    return k.options.check ? accessEachLane(point, width, on, other)
+                           : gather(k, lanes.get(pointer, point), on, other);
 
   Reg first = getAddress(point);
-  Reg isFast = hasStride(width, span);
+  Reg isFast = hasStride(point, width, span);
   if (on && !hasMaskedForm()) {
     Reg isSafe = isAllOn(k, on);
     if (isContiguous() && !k.options.check) {
@@ -373,7 +415,7 @@ Reg Access::load(Lanes &lanes, const Point &point, Span span) const {
                             : accessEachLane(point, width, on, other));
       },
       /*isLikely=*/true);
-  return k.fromMemory(k.read(result), element);
+  return k.read(result);
 }
 
 void Access::store(Lanes &lanes, const Point &point, Span span,
@@ -387,6 +429,12 @@ void Access::store(Lanes &lanes, const Point &point, Span span,
     return;
   }
   value = k.spread(k.toMemory(value), width);
+  k.emitIf(isInUse(span), [&] { storeVector(lanes, point, span, on, value); });
+}
+
+void Access::storeVector(Lanes &lanes, const Point &point, Span span, Reg on,
+                         Reg value) const {
+  unsigned width = lanes.width;
   if (!isLinear()) {
     if (k.options.check)
       accessEachLane(point, width, on, value);
@@ -397,14 +445,12 @@ void Access::store(Lanes &lanes, const Point &point, Span span,
   Reg first = getAddress(point);
   bool isMasked = on && hasMaskedForm();
   k.emitIf(
-      k.b.CreateAnd(hasStride(width, span),
+      k.b.CreateAnd(hasStride(point, width, span),
                     isAllOn(k, isMasked ? nullptr : on)),
       [&] {
         // Masked stores are slow on some processors even with every lane on.
         k.emitIf(
-            isMasked && span == Span::Edge
-                ? k.b.getFalse()
-                : isAllOn(k, isMasked ? on : nullptr),
+            isAllOn(k, isMasked ? on : nullptr),
             [&] { storeStrided(first, width, value); },
             [&] { k.b.CreateMaskedStore(value, first, llvm::Align(1), on); });
       },

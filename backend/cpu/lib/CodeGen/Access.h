@@ -13,6 +13,9 @@ enum class Span {
   Full,
   /// Every mask that has a bound is false.
   Off,
+  /// In place of Off, in a segment (Divisions.h): no bound changes, and every
+  /// address that is in use has its stride.
+  Mixed,
   /// Nothing is known.
   Edge
 };
@@ -34,11 +37,18 @@ public:
   /// Whether the address has a stride along the row.
   bool isLinear() const { return stride.has_value(); }
   bool isContiguous() const { return stride == IndexExpr(bytes * row.group); }
+  bool isUniformLoad() const {
+    return stride == IndexExpr(0) && isa<tt::LoadOp>(op);
+  }
   /// Whether it has one along each of `rank` dimensions, and no periods.
   bool hasOnlyStrides(unsigned rank) const;
 
   /// Fixes the address for the vectors from `point` on.
   void start(Probe &probe, const Point &point);
+  /// Begins a segment where `probe` is, and gives its length.
+  Reg startSegment(Probe &probe);
+  /// False if the bounds turn every lane off.
+  Reg isInUse(Span span) const;
   /// Tells `lanes` what is known of the mask.
   void assume(Lanes &lanes, const Point &point, Span span) const;
   Reg load(Lanes &lanes, const Point &point, Span span) const;
@@ -56,7 +66,11 @@ public:
 private:
   Reg getMask(Lanes &lanes, const Point &point, Span span) const;
   Reg getAddress(const Point &point) const;
-  Reg hasStride(unsigned width, Span span) const;
+  Reg hasStride(const Point &point, unsigned width, Span span) const;
+  Reg loadVector(Lanes &lanes, const Point &point, Span span, Reg on,
+                 Reg other) const;
+  void storeVector(Lanes &lanes, const Point &point, Span span, Reg on,
+                   Reg value) const;
   bool hasMaskedForm() const;
   /// Whether vectors without a stride are too common to go lane by lane.
   bool hasPeriods() const;
@@ -76,6 +90,8 @@ private:
   Reg startAddress = nullptr;
   Reg startPosition = nullptr;
   Reg strideBytes = nullptr;
+  /// Of the bounds, in the current segment.
+  SmallVector<Reg> truths;
 };
 
 /// Emits a load or store of one element. `mask` and `other` may be null.

@@ -8,6 +8,7 @@
 #include "CodeGen/Kernel.h"
 
 #include "llvm/ADT/StringSwitch.h"
+#include "llvm/Analysis/VectorUtils.h"
 #include "llvm/IR/PatternMatch.h"
 
 namespace graft::cpu {
@@ -44,6 +45,7 @@ Reg emitConstant(Kernel &k, Operation *op) {
 static Reg emitDivision(Kernel &k, Reg x, Reg y, bool isSigned,
                         bool isRemainder) {
   auto &b = k.b;
+  bool isUniform = x->getType()->isVectorTy() && llvm::getSplatValue(y);
   Reg negates =
       isSigned ? b.CreateICmpEQ(y, integer(y, -1)) : b.CreateICmpNE(y, y);
   y = b.CreateSelect(b.CreateOr(b.CreateIsNull(y), negates), integer(y, 1), y);
@@ -53,11 +55,18 @@ static Reg emitDivision(Kernel &k, Reg x, Reg y, bool isSigned,
     // No processor here divides vectors of integers, and doubles are exact.
     llvm::Type *real = getTypeLike(b.getDoubleTy(), x);
     auto convert = isSigned ? Instruction::SIToFP : Instruction::UIToFP;
+    Reg dividend = b.CreateCast(convert, x, real);
+    Reg divisor = b.CreateCast(convert, y, real);
+    // A reciprocal leaves the loop. It is made too large by more than rounding
+    // takes away, and by too little to reach the next whole number.
+    Reg ratio =
+        isUniform ? b.CreateFMul(dividend, b.CreateFDiv(llvm::ConstantFP::get(
+                                                            real, 1 + 0x1p-50),
+                                                        divisor))
+                  : b.CreateFDiv(dividend, divisor);
     quotient =
         b.CreateCast(isSigned ? Instruction::FPToSI : Instruction::FPToUI,
-                     b.CreateFDiv(b.CreateCast(convert, x, real),
-                                  b.CreateCast(convert, y, real)),
-                     x->getType());
+                     ratio, x->getType());
     if (isRemainder)
       return b.CreateSub(x, b.CreateMul(quotient, y));
   } else if (isRemainder) {

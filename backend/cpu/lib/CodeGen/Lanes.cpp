@@ -2,6 +2,7 @@
 
 #include "CodeGen/Lanes.h"
 
+#include "CodeGen/Access.h"
 #include "llvm/Analysis/VectorUtils.h"
 
 namespace graft::cpu {
@@ -64,8 +65,7 @@ Reg Frame::getStepNumber(const Point &point) const {
     number =
         k.b.CreateAdd(k.b.CreateMul(number, k.index(shape[d])), point[d].base);
   return k.b.CreateAdd(k.b.CreateMul(number, k.index(shape[dim] / step)),
-                       k.b.CreateLShr(point[dim].base, llvm::Log2_64(step), "",
-                                      /*isExact=*/true));
+                       k.b.CreateLShr(point[dim].base, llvm::Log2_64(step)));
 }
 
 void Frame::forEachRow(function_ref<void(const Point &)> body) const {
@@ -106,7 +106,9 @@ Reg Lanes::getPositions(const Coord &coord, llvm::Type *type) {
     return base;
   SmallVector<llvm::Constant *> offsets;
   for (unsigned lane = 0; lane < width; ++lane)
-    offsets.push_back(llvm::ConstantInt::get(type, coord.getOffset(lane)));
+    offsets.push_back(llvm::ConstantInt::get(type, coord.getOffset(lane),
+                                             /*IsSigned=*/false,
+                                             /*ImplicitTrunc=*/true));
   return k.b.CreateAdd(k.spread(base, width),
                        llvm::ConstantVector::get(offsets));
 }
@@ -274,8 +276,15 @@ Reg Lanes::compute(Value block, const Point &point) {
     return get(*source, point);
   if (isa<arith::ConstantOp, ub::PoisonOp>(op))
     return emitConstant(k, op);
-  if (auto load = dyn_cast<tt::LoadOp>(op))
-    return emitLoad(load);
+  if (auto load = dyn_cast<tt::LoadOp>(op)) {
+    if (emitLoad)
+      return emitLoad(load);
+    // A probe meets a load that cancels out of an index, as in `x + 1 - x`.
+    auto read = [&](Value part) { return part ? get(part, point) : nullptr; };
+    Reg pointer = read(load.getPtr());
+    Reg mask = read(load.getMask());
+    return emitScalarLoad(k, op, pointer, mask, read(load.getOther()));
+  }
   if (auto reshape = dyn_cast<tt::ReshapeOp>(op))
     return computeReshape(reshape, point);
   if (auto gather = dyn_cast<tt::GatherOp>(op))
@@ -329,8 +338,11 @@ void Inputs::visit(const Plan &plan, const View &view, bool isInOrder) {
     expand(plan, view, isInOrder);
     return;
   }
-  if (isBlock(value) && !plan.isOpaque(value))
+  if (isBlock(value) && !plan.isOpaque(value)) {
+    // Probes read it ahead of the loop, so an earlier loop must define it.
+    isInOrder = false;
     expand(plan, view, false);
+  }
   bool isHere =
       isBlock(value) && isInOrder && getShape(value) == ArrayRef(shape);
   (isHere ? inOrder : others).insert(value);
@@ -355,6 +367,9 @@ void Inputs::expand(const Plan &plan, const View &view, bool isInOrder) {
   }
   if (isa<tt::LoadOp>(op))
     loads.push_back(view);
+  if (isInOrder && !plan.isStored(view.value) &&
+      isa<arith::DivSIOp, arith::DivUIOp, arith::RemSIOp, arith::RemUIOp>(op))
+    divisions.push_back(view);
   bool keepsOrder = isElementwise(op) || isa<tt::LoadOp>(op);
   for (Value operand : op->getOperands())
     visit(plan,

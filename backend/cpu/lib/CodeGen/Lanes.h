@@ -107,6 +107,8 @@ struct Inputs {
   llvm::SmallDenseSet<Value> others;
   /// The results of fused loads.
   SmallVector<View> loads;
+  /// The quotients and remainders that are computed at the loop's own point.
+  SmallVector<View> divisions;
   /// Everything that is computed.
   SmallVector<Operation *> ops;
   unsigned cost = 0;

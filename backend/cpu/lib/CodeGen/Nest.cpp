@@ -8,6 +8,7 @@
 
 #include "CodeGen/Nest.h"
 
+#include "CodeGen/Divisions.h"
 #include "CodeGen/Overlap.h"
 #include "CodeGen/Prefetch.h"
 #include "CodeGen/Reduction.h"
@@ -20,6 +21,8 @@ using Kind = Task::Kind;
 constexpr int64_t kMaxCheapRowCost = 400;
 constexpr unsigned kMaxRepeatedCost = 40;
 constexpr int64_t kRowPrefetchBytes = 2048;
+/// Shorter rows are not searched for segments.
+constexpr int64_t kMinSegmentedRow = 64;
 
 void Task::addInputs(const Plan &plan, Inputs &inputs) const {
   if (kind == Kind::Define) {
@@ -62,6 +65,8 @@ private:
   Reg isWholeTileFull(Probe &tile);
   void emitRows(function_ref<void(const Point &)> body);
   void emitProbedRow(const Point &row, Probe &tile);
+  bool canRepeatLanes() const;
+  void emitSegmentedRow(const Point &row, Probe &tile, Reg canRepeat);
   void emitStep(const Point &point, Span span);
   bool isReadLater(const Task &task) const;
   void describe();
@@ -72,6 +77,7 @@ private:
   /// The loads, then the stores.
   SmallVector<Access, 0> accesses;
   std::optional<Frame> frame;
+  Divisions divisions;
   SmallVector<Reduction, 0> reductions;
   SmallVector<Scan, 0> scans;
   std::optional<Prefetcher> prefetcher;
@@ -105,7 +111,14 @@ Nest::Nest(Kernel &k, ArrayRef<Task> tasks)
   Row row = analyse({inner, inner, 1});
   if (isShortAndDense(inner))
     row = analyse({getInnerDim(shape.take_front(inner)), inner, shape[inner]});
-  frame.emplace(k, shape, chooseWidth(row));
+  int64_t width = chooseWidth(row);
+  if (width > 1 && row.group == 1 && shape[inner] >= kMinSegmentedRow &&
+      !k.options.check && !k.options.general) {
+    int64_t narrower = std::min<int64_t>(width, k.machine.vectorBytes / 2);
+    divisions = Divisions(k, inputs.divisions, inner, narrower);
+    width = divisions.empty() ? width : narrower;
+  }
+  frame.emplace(k, shape, width);
 }
 
 /// Whether rows are shorter than a vector and follow each other in memory, as
@@ -132,7 +145,7 @@ int64_t Nest::chooseWidth(const Row &row) {
   auto limit = [&](int64_t most) { width = std::min(width, most); };
   for (const Access &access : accesses) {
     limit(inputs.shape[row.dim] * row.group);
-    if (!access.isContiguous() && !k.options.check)
+    if (!access.isContiguous() && !access.isUniformLoad() && !k.options.check)
       limit(oneVector);
     if (auto load = dyn_cast<tt::LoadOp>(access.op);
         load && load.getIsVolatile())
@@ -163,6 +176,8 @@ bool Nest::isLinearEverywhere(const Index &index) const {
 /// False if that cannot be told before the loops, or is not worth telling.
 Reg Nest::isWholeTileFull(Probe &tile) {
   auto &b = k.b;
+  if (!divisions.empty())
+    return b.getFalse();
   bool isCertain = true;
   for (const Access &access : accesses) {
     if (access.isLinear() && !isLinearEverywhere(access.address))
@@ -268,6 +283,8 @@ void Nest::emitStep(const Point &point, Span span) {
         ->load(lanes, point, span);
   };
   lanes.emitLoad = emitLoad;
+  if (span != Span::Edge)
+    divisions.assume(lanes, point);
   for (const Access &access : accesses)
     access.assume(lanes, point, span);
 
@@ -385,6 +402,76 @@ void Nest::emitProbedRow(const Point &row, Probe &tile) {
   b.SetInsertPoint(done);
 }
 
+/// Whether a vector may begin anywhere and do again what the last one did,
+/// provided that no store feeds a load.
+bool Nest::canRepeatLanes() const {
+  auto isPlain = [&](const Task &task) {
+    if (task.kind == Kind::Reduce || task.kind == Kind::Scan)
+      return false;
+    return task.isStore() || llvm::none_of(inputs.inOrder, [&](Value input) {
+             return (input != task.value || task.kind == Kind::Copy) &&
+                    k.buffers.at(input).offset == task.buffer.offset;
+           });
+  };
+  // These take a position apart by its bits.
+  return llvm::all_of(tasks, isPlain) &&
+         llvm::none_of(inputs.ops, llvm::IsaPred<tt::ReshapeOp, tt::CatOp>);
+}
+
+void Nest::emitSegmentedRow(const Point &row, Probe &tile, Reg canRepeat) {
+  auto &b = k.b;
+  Reg length = k.index(inputs.shape[frame->dim]);
+  Reg step = k.index(frame->step);
+  startRow(row, tile);
+  Variable position = k.makeVariable(b.getInt64Ty());
+  k.write(position, k.index(0));
+  // Each probe in a row that finds no whole vector doubles the wait for the
+  // next.
+  Variable wait = k.makeVariable(b.getInt64Ty());
+  k.write(wait, step);
+  k.emitUntil([&] {
+    Reg start = k.min(k.read(position), b.CreateSub(length, step));
+    Point here = frame->at(row, start);
+    Probe probe(*frame, here, &tile);
+    Reg rest = b.CreateSub(length, start);
+    Reg run = k.min(rest, divisions.start(probe, here));
+    Reg isFull = b.getTrue();
+    for (Access &access : accesses) {
+      access.start(probe, here);
+      run = k.min(run, access.startSegment(probe));
+      isFull = b.CreateAnd(isFull, access.isInUse(Span::Mixed));
+    }
+    // The last vector ends where the stretch does.
+    auto cover = [&](Reg count, Span span) {
+      Reg end = b.CreateAdd(start, count);
+      Reg last = b.CreateSub(end, step);
+      k.write(position, start);
+      k.emitUntil([&] {
+        Reg at = k.read(position);
+        emitStep(frame->at(row, at), span);
+        k.write(position, k.min(b.CreateAdd(at, step), last));
+        return b.CreateICmpEQ(at, last);
+      });
+      k.write(position, end);
+    };
+    k.emitIf(
+        b.CreateICmpSGE(run, step),
+        [&] {
+          Reg count =
+              b.CreateSelect(canRepeat, run, b.CreateAnd(run, -frame->step));
+          k.emitIf(
+              isFull, [&] { cover(count, Span::Full); },
+              [&] { cover(count, Span::Mixed); });
+          k.write(wait, step);
+        },
+        [&] {
+          cover(k.min(rest, k.read(wait)), Span::Edge);
+          k.write(wait, b.CreateShl(k.read(wait), 1));
+        });
+    return b.CreateICmpEQ(k.read(position), length);
+  });
+}
+
 void Nest::describe() {
   llvm::raw_string_ostream os(k.summary);
   auto printOp = [&](Operation *op) {
@@ -394,7 +481,8 @@ void Nest::describe() {
   };
   os << "for ";
   llvm::interleave(inputs.shape, os, "x");
-  os << " by " << frame->width << ":\n";
+  os << " by " << frame->width << (divisions.empty() ? "" : ", in segments")
+     << ":\n";
   for (const Access &access : accesses) {
     os << "  ";
     printOp(access.op);
@@ -423,10 +511,10 @@ void Nest::describe() {
   }
 }
 
-/// Where addresses are not linear, no test can tell that they do not overlap.
+/// Where addresses come from data, no test can tell that they do not overlap.
 bool Nest::emitStagedAlways() {
   if (staged.empty() || llvm::all_of(accesses, [&](const Access &access) {
-        return access.isLinear();
+        return hasExtent(k, access);
       }))
     return false;
   SmallVector<Task> first(tasks);
@@ -468,9 +556,11 @@ void Nest::emit() {
     for (const Bound &bound : access.bounds)
       tile.hoist(bound.conditions);
   }
-  isStaged = staged.empty()
-                 ? k.b.getFalse()
-                 : mayOverlap(*frame, tile, accesses, inputs.loads.size());
+  divisions.hoist(k, tile);
+  Overlap overlap{k.b.getFalse(), k.b.getTrue()};
+  if (!staged.empty())
+    overlap = findOverlap(*frame, tile, accesses, inputs.loads.size());
+  isStaged = overlap.isUnsafe;
   beginStreams(tile);
 
   auto emitFullRow = [&](const Point &row) {
@@ -481,9 +571,16 @@ void Nest::emit() {
     k.emitLoop(inputs.shape[frame->dim], frame->step,
                [&](Reg at) { emitStep(frame->at(row, at), Span::Full); });
   };
+  auto emitAnyRow = [&](const Point &row) {
+    if (divisions.empty())
+      return emitProbedRow(row, tile);
+    emitSegmentedRow(row, tile,
+                     canRepeatLanes() ? k.b.CreateOr(isStaged, overlap.isNone)
+                                      : k.b.getFalse());
+  };
   k.emitIf(
       isWholeTileFull(tile), [&] { emitRows(emitFullRow); },
-      [&] { emitRows([&](const Point &row) { emitProbedRow(row, tile); }); });
+      [&] { emitRows(emitAnyRow); });
   for (Reduction &reduction : reductions)
     reduction.finish();
 

@@ -45,6 +45,12 @@ static Range getExtent(const Frame &frame, Probe &tile, const Access &access) {
     range = tile.getRange(access.address.expr);
     range.isValid = b.CreateAnd(
         range.isValid, tile.holdsEverywhere(access.address.conditions));
+  } else if (frame.k.strides.isBounded(access.address.expr,
+                                       access.address.conditions)) {
+    tile.hoist(access.address.conditions);
+    range = tile.getHull(access.address.expr);
+    range.isValid = b.CreateAnd(
+        range.isValid, tile.holdsEverywhere(access.address.conditions));
   } else {
     range = walkExtent(frame, tile, access.address);
   }
@@ -90,10 +96,17 @@ static Reg fitTogether(const Frame &frame, Probe &tile, const Access &first,
       b.CreateOr(fitsShifted, b.CreateAnd(fitsAlone, b.CreateIsNull(shift))));
 }
 
-Reg mayOverlap(const Frame &frame, Probe &tile, ArrayRef<Access> accesses,
-               size_t loads) {
+bool hasExtent(Kernel &k, const Access &access) {
+  return access.isLinear() ||
+         (!k.options.general &&
+          k.strides.isBounded(access.address.expr, access.address.conditions));
+}
+
+Overlap findOverlap(const Frame &frame, Probe &tile, ArrayRef<Access> accesses,
+                    size_t loads) {
   auto &b = frame.k.b;
   Reg isSafe = b.getTrue();
+  Reg isNone = b.getTrue();
   SmallVector<Range> extents;
   for (auto [position, access] : llvm::enumerate(accesses)) {
     Range own = getExtent(frame, tile, access);
@@ -102,13 +115,14 @@ Reg mayOverlap(const Frame &frame, Probe &tile, ArrayRef<Access> accesses,
       const Range &other = extents[i];
       Reg fit = fitTogether(frame, tile, access, accesses[i],
                             b.CreateSub(own.least, other.least));
-      isSafe = b.CreateAnd(
-          isSafe, b.CreateOr({fit, b.CreateICmpSLE(other.greatest, own.least),
-                              b.CreateICmpSLE(own.greatest, other.least)}));
+      Reg isApart = b.CreateOr(b.CreateICmpSLE(other.greatest, own.least),
+                               b.CreateICmpSLE(own.greatest, other.least));
+      isSafe = b.CreateAnd(isSafe, b.CreateOr(fit, isApart));
+      isNone = b.CreateAnd(isNone, isApart);
     }
     extents.push_back(own);
   }
-  return b.CreateNot(isSafe);
+  return {b.CreateNot(isSafe), b.CreateAnd(isSafe, isNone)};
 }
 
 } // namespace graft::cpu

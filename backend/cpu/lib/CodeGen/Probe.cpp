@@ -15,17 +15,16 @@ static Reg isWithin(Kernel &k, Reg value, int64_t least, int64_t greatest) {
                            k.index(greatest - least));
 }
 
-static SmallVector<Periodic> getPeriodics(Kernel &k, const IndexExpr &expr,
-                                          function_ref<bool(const Atom &)> in) {
+static SmallVector<Periodic> getPeriodics(Kernel &k, const IndexExpr &expr) {
   SmallVector<Periodic> found;
   for (const IndexExpr::Term &term : expr.getTerms())
-    for (const Atom &atom : llvm::make_filter_range(term.factors, in))
+    for (const Atom &atom : llvm::make_filter_range(term.factors, isVarying))
       if (std::optional<Periodic> periodic = k.strides.getPeriodic(atom))
         found.push_back(*periodic);
   return found;
 }
 
-Reg Probe::evaluate(const Atom &atom) {
+Reg Probe::evaluateAtom(const Atom &atom) {
   if (atom.kind == Atom::Kind::Lane)
     return point[atom.id].base;
   Reg value = lanes.get(atom.view, point);
@@ -44,7 +43,7 @@ Reg Probe::evaluate(const IndexExpr &expr) {
     Reg product = k.index(term.coefficient);
     unsigned level = 0;
     for (const Atom &atom : term.factors) {
-      product = k.b.CreateMul(evaluate(atom), product);
+      product = k.b.CreateMul(evaluateAtom(atom), product);
       level =
           std::max(level, atom.variesAlong(frame.dim) ? 2U : isVarying(atom));
     }
@@ -80,7 +79,7 @@ Range Probe::getRange(const IndexExpr &expr) {
   Range range{start, start, b.getTrue()};
   for (auto [dim, extent] : llvm::enumerate(frame.shape))
     extend(range, expr, dim, k.index(extent - 1));
-  for (const Periodic &periodic : getPeriodics(k, expr, isVarying)) {
+  for (const Periodic &periodic : getPeriodics(k, expr)) {
     Range dividend = getRange(periodic.dividend.expr);
     Reg period = evaluate(periodic.period.expr);
     Reg phase = b.CreateURem(dividend.least, k.max(period, k.index(1)));
@@ -92,6 +91,90 @@ Range Probe::getRange(const IndexExpr &expr) {
                      b.CreateICmpSLT(b.CreateAdd(phase, reach), period)});
   }
   return range;
+}
+
+Range Probe::getAtomHull(const Atom &atom) {
+  auto &b = k.b;
+  if (atom.kind == Atom::Kind::Lane)
+    return {k.index(0), k.index(frame.shape[atom.id] - 1), b.getTrue()};
+  for (auto &[known, hull] : hulls)
+    if (known == atom)
+      return hull;
+  std::optional<Periodic> periodic = k.strides.getPeriodic(atom);
+  if (!periodic)
+    return {k.index(0), k.index(0), b.getFalse()};
+  hoist(periodic->dividend.conditions);
+  Range hull = getHull(periodic->dividend.expr);
+  Reg period = evaluate(periodic->period.expr);
+  Reg isNegative = b.CreateIsNeg(hull.least);
+  hull.isValid = b.CreateAnd(
+      {hull.isValid, holdsEverywhere(periodic->dividend.conditions),
+       isWithin(k, period, 1, kMaxValue),
+       periodic->isUnsigned ? b.CreateNot(isNegative) : b.getTrue()});
+  period = k.max(period, k.index(1));
+  if (periodic->isRemainder) {
+    hull.least = b.CreateSelect(isNegative, b.CreateNeg(period), k.index(0));
+    hull.greatest = b.CreateSub(period, k.index(1));
+  } else {
+    hull.least = b.CreateSelect(isNegative, hull.least,
+                                b.CreateUDiv(hull.least, period));
+    hull.greatest = b.CreateUDiv(k.max(hull.greatest, k.index(0)), period);
+  }
+  return hulls.emplace_back(atom, hull).second;
+}
+
+Range Probe::getHull(const IndexExpr &expr) {
+  auto &b = k.b;
+  // The uniform terms, and the uniform factor of each product that varies.
+  IndexExpr uniform;
+  SmallVector<std::pair<SmallVector<Atom>, IndexExpr>> products;
+  for (const IndexExpr::Term &term : expr.getTerms()) {
+    IndexExpr factor = term.coefficient;
+    SmallVector<Atom> varying;
+    for (const Atom &atom : term.factors) {
+      if (isVarying(atom))
+        varying.push_back(atom);
+      else
+        factor = factor * atom;
+    }
+    auto *same = llvm::find_if(
+        products, [&](const auto &other) { return other.first == varying; });
+    IndexExpr &sum = varying.empty() ? uniform
+                     : same != products.end()
+                         ? same->second
+                         : products.emplace_back(varying, 0).second;
+    sum = sum + factor;
+  }
+
+  Range hull{evaluate(uniform), evaluate(uniform), b.getTrue()};
+  auto exactly = [&](llvm::Intrinsic::ID id, Reg x, Reg y) {
+    Reg pair = b.CreateBinaryIntrinsic(id, x, y);
+    hull.isValid =
+        b.CreateAnd(hull.isValid, b.CreateNot(b.CreateExtractValue(pair, 1)));
+    return b.CreateExtractValue(pair, 0);
+  };
+  for (auto &[atoms, factor] : products) {
+    SmallVector<Reg, 2> ends{evaluate(factor)};
+    for (const Atom &atom : atoms) {
+      Range range = getAtomHull(atom);
+      hull.isValid = b.CreateAnd(hull.isValid, range.isValid);
+      Reg least = k.index(INT64_MAX);
+      Reg greatest = k.index(INT64_MIN);
+      for (Reg x : ends) {
+        for (Reg y : {range.least, range.greatest}) {
+          Reg corner = exactly(llvm::Intrinsic::smul_with_overflow, x, y);
+          least = k.min(least, corner);
+          greatest = k.max(greatest, corner);
+        }
+      }
+      ends = {least, greatest};
+    }
+    hull.least =
+        exactly(llvm::Intrinsic::sadd_with_overflow, hull.least, ends[0]);
+    hull.greatest =
+        exactly(llvm::Intrinsic::sadd_with_overflow, hull.greatest, ends[1]);
+  }
+  return hull;
 }
 
 Reg Probe::holdsEverywhere(const Conditions &conditions) {
@@ -111,13 +194,20 @@ Reg Probe::holdsEverywhere(const Conditions &conditions) {
 
 void Probe::hoist(const Conditions &conditions) {
   for (const NoWrap &condition : conditions) {
-    for (const Periodic &periodic : getPeriodics(k, condition.expr, isVarying))
+    if (llvm::is_contained(llvm::make_first_range(hoisted), condition))
+      continue;
+    SmallVector<Periodic> periodics = getPeriodics(k, condition.expr);
+    for (const Periodic &periodic : periodics)
       hoist(periodic.dividend.conditions);
-    if (k.strides.isLinearEverywhere(condition.expr, {}, frame.shape.size()) &&
-        getPeriodics(k, condition.expr, isVarying).empty()) {
-      Reg holds = holdsEverywhere({condition});
+    Reg holds = nullptr;
+    if (periodics.empty() &&
+        k.strides.isLinearEverywhere(condition.expr, {}, frame.shape.size()))
+      holds = holdsEverywhere({condition});
+    else if (k.strides.isBounded(condition.expr, {}))
+      holds = condition.width == 64 ? k.b.getTrue()
+                                    : fits(getHull(condition.expr), condition);
+    if (holds)
       hoisted.emplace_back(condition, holds);
-    }
   }
 }
 
@@ -128,7 +218,7 @@ Range Probe::getRowRange(const IndexExpr &expr, Reg count) {
   return range;
 }
 
-Reg Probe::getRun(const Periodic &periodic) {
+Reg Probe::getRun(const Atom &atom, const Periodic &periodic) {
   auto &b = k.b;
   const Index &dividend = periodic.dividend;
   Reg run = getRun(dividend.expr, dividend.conditions);
@@ -140,8 +230,10 @@ Reg Probe::getRun(const Periodic &periodic) {
     return run;
   Reg start = evaluate(dividend.expr);
   Reg period = evaluate(periodic.period.expr);
-  Reg left =
-      b.CreateSub(period, b.CreateURem(start, k.max(period, k.index(1))));
+  Reg phase = evaluate(atom);
+  if (!periodic.isRemainder)
+    phase = b.CreateSub(start, b.CreateMul(phase, period));
+  Reg left = b.CreateSub(period, phase);
   left = b.CreateUDiv(b.CreateAdd(left, k.index(step - 1)), k.index(step));
   Reg isRegular = b.CreateAnd(isWithin(k, start, 0, kMaxValue),
                               isWithin(k, period, 1, kMaxValue));
@@ -154,13 +246,15 @@ Reg Probe::getRun(const IndexExpr &expr, const Conditions &conditions) {
   Reg holds = b.getTrue();
   SmallVector<Atom> limits;
   auto limitBy = [&](const IndexExpr &part) {
-    auto isNew = [&](const Atom &atom) {
-      return atom.variesAlong(frame.dim) && !llvm::is_contained(limits, atom);
-    };
-    for (const Periodic &periodic : getPeriodics(k, part, isNew))
-      run = k.min(run, getRun(periodic));
-    for (const IndexExpr::Term &term : part.getTerms())
-      llvm::append_range(limits, term.factors);
+    for (const IndexExpr::Term &term : part.getTerms()) {
+      for (const Atom &atom : term.factors) {
+        if (!atom.variesAlong(frame.dim) || llvm::is_contained(limits, atom))
+          continue;
+        limits.push_back(atom);
+        if (std::optional<Periodic> periodic = k.strides.getPeriodic(atom))
+          run = k.min(run, getRun(atom, *periodic));
+      }
+    }
   };
   limitBy(expr);
   for (const NoWrap &condition : conditions) {

@@ -31,6 +31,10 @@ public:
   /// Tests once those of `conditions` that need no test in each row.
   void hoist(const Conditions &conditions);
 
+  /// For a probe at the origin: limits, not always tight, of an expression that
+  /// `isBounded`.
+  Range getHull(const IndexExpr &expr);
+
   // For expressions that are linear along the row:
 
   /// For how many lanes from here `expr` keeps its stride and `conditions`
@@ -42,10 +46,11 @@ public:
   std::pair<Reg, Reg> getRuns(const Bound &bound);
 
 private:
-  Reg evaluate(const Atom &atom);
+  Reg evaluateAtom(const Atom &atom);
+  Range getAtomHull(const Atom &atom);
   void extend(Range &range, const IndexExpr &expr, unsigned dim, Reg count);
   Reg fits(const Range &range, const NoWrap &condition);
-  Reg getRun(const Periodic &periodic);
+  Reg getRun(const Atom &atom, const Periodic &periodic);
 
   Kernel &k;
   const Frame &frame;
@@ -53,6 +58,7 @@ private:
   Lanes lanes;
   Probe *tile;
   SmallVector<std::pair<IndexExpr, Reg>> values;
+  SmallVector<std::pair<Atom, Range>> hulls;
   SmallVector<std::pair<NoWrap, Reg>> hoisted;
 };
 

@@ -45,7 +45,8 @@ std::optional<Periodic> Strides::getPeriodic(const Atom &atom) {
   if (period.expr.contains(isVarying) || !period.conditions.empty())
     return std::nullopt;
   return Periodic{operand(0), period,
-                  isa<arith::RemSIOp, arith::RemUIOp, arith::AndIOp>(op)};
+                  isa<arith::RemSIOp, arith::RemUIOp, arith::AndIOp>(op),
+                  isa<arith::DivUIOp, arith::ShRUIOp>(op)};
 }
 
 std::optional<IndexExpr> Strides::getStride(const Atom &atom, unsigned dim) {
@@ -108,6 +109,19 @@ bool Strides::isLinearEverywhere(const IndexExpr &expr,
   });
   return !hidesMore && llvm::all_of(conditions, [&](const NoWrap &condition) {
     return isLinearEverywhere(condition.expr, {}, rank);
+  });
+}
+
+bool Strides::isBounded(const IndexExpr &expr, const Conditions &conditions) {
+  bool isFree = expr.contains([&](const Atom &atom) {
+    if (atom.kind == Atom::Kind::Lane || !isVarying(atom))
+      return false;
+    std::optional<Periodic> periodic = getPeriodic(atom);
+    return !periodic ||
+           !isBounded(periodic->dividend.expr, periodic->dividend.conditions);
+  });
+  return !isFree && llvm::all_of(conditions, [&](const NoWrap &condition) {
+    return isBounded(condition.expr, {});
   });
 }
 

@@ -16,6 +16,8 @@ struct Periodic {
   /// The same in every lane.
   Index period;
   bool isRemainder;
+  /// Whether it takes a negative dividend for a large one.
+  bool isUnsigned;
 };
 
 /// The index analysis as the emitter needs it. Scalars are not looked into,
@@ -38,6 +40,10 @@ public:
   /// The same along all of the first `rank` dimensions, with uniform strides.
   bool isLinearEverywhere(const IndexExpr &expr, const Conditions &conditions,
                           unsigned rank);
+
+  /// Whether nothing varies in `expr` and `conditions` but lanes and Periodics
+  /// of them, so that their values have limits.
+  bool isBounded(const IndexExpr &expr, const Conditions &conditions);
 
   /// The fewest lanes along `dim` in a period of `expr`: 0 if that is known
   /// only at run time, and nothing if it has no periods.
