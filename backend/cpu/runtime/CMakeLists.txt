@@ -12,6 +12,7 @@ Python_add_library(_launcher MODULE
   Loader.cpp
   Module.cpp
   Print.cpp
+  Sums.cpp
   Threads.cpp
   WriteLog.cpp
 )

@@ -34,12 +34,23 @@ constexpr const char *kEntrySymbol = "graft_kernel";
 constexpr size_t kScratchAlignment = 128;
 constexpr int kMaxDescriptorRank = 5;
 
-/// One point of the grid. In LLVM: `{[3 x i32], [3 x i32], ptr}`.
+constexpr uint64_t kSumPageBytes = 4096;
+constexpr uint64_t kSumPages = 64;
+constexpr int kSumKindShift = 60;
+enum class SumKind : uint8_t { I32 = 1, I64, F32, F64 };
+
+/// One point of the grid.
 struct Program {
   int32_t id[3];
   int32_t count[3];
   /// `scratch_bytes` of uninitialised memory that only this thread uses.
   void *scratch;
+  /// The thread's totals for some pages, which are added to them when it has
+  /// run its last program. An address modulo `kSumPages` pages gives its
+  /// total's offset, if the key of that slot is its page's address with a
+  /// SumKind at `kSumKindShift`. A free slot's key is zero.
+  void *sums = nullptr;
+  uint64_t sumKeys[kSumPages] = {};
 };
 
 /// Runs one program. `slots` has one entry for each argument of the `tt.func`,
@@ -87,6 +98,10 @@ void graft_print(graft::cpu::Program *program, const char *prefix,
 /// Called on each trip of a `while` loop that holds an atomic or a volatile
 /// load. It gives way to other threads, and leaves if another program failed.
 void graft_yield(graft::cpu::Program *program);
+
+/// Starts totals for the page that `key` names, whose slot is free. It may
+/// decline.
+void graft_claim_page(graft::cpu::Program *program, uint64_t key);
 
 /// A steady clock, for the timeout of `tt.atomic_poll`.
 int64_t graft_nanoseconds();

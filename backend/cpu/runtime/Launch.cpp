@@ -1,6 +1,7 @@
 //===- Launch.cpp - Runs every program of a grid --------------------------===//
 
 #include "Launch.h"
+#include "Sums.h"
 #include "Threads.h"
 
 #include <algorithm>
@@ -82,8 +83,12 @@ void Launch::work() {
   worker.scratch = threadScratch.reserve(scratchBytes);
   if (!worker.scratch)
     return recordFault({"memory"});
-  if (setjmp(worker.scheduler))
-    return;
+  if (!setjmp(worker.scheduler))
+    runShares(worker);
+  flushSums(worker);
+}
+
+void Launch::runShares(Worker &worker) {
   if (total == 1)
     return runPrograms(worker, whole);
   auto start = std::chrono::steady_clock::now();

@@ -93,6 +93,7 @@ private:
   };
 
   void work();
+  void runShares(Worker &worker);
   void runPrograms(Worker &worker, Share &share);
   void addRescuer();
 

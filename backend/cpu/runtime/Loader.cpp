@@ -169,6 +169,7 @@ void *findExternal(const char *name) {
       {"graft_print", address(graft_print)},
       {"graft_assert_failed", address(graft_assert_failed)},
       {"graft_yield", address(graft_yield)},
+      {"graft_claim_page", address(graft_claim_page)},
       {"graft_nanoseconds", address(graft_nanoseconds)},
       {"graft_check_load", address(graft_check_load)},
       {"graft_checked_store", address(graft_checked_store)},

@@ -299,6 +299,10 @@ class Writer:
             self.emit(f"{first.name} = tl.cast({total}, tl.{self.dtype})")
             self.update(second)
             if self.random.random() < 0.3:
+                with self.block(f"for _ in range({self.pick(['2', 'pid'])}):"):
+                    self.update(self.pick([first, second]))
+                    self.update(self.pick([first, second]))
+            if self.random.random() < 0.3:
                 self.emit(f"{first.name}, {second.name} = {second.name}, {first.name}")
 
     def branch(self):

@@ -133,20 +133,30 @@ void emitBody(Kernel &k, tt::FuncOp source) {
   b.CreateRetVoid();
 }
 
+Slot Scheduler::makeResultSlot(Value result) {
+  if (isBlock(result))
+    return {{}, allocate(result)};
+  return {k.makeVariable(k.getType(result.getType())), {}};
+}
+
 SmallVector<Slot> Scheduler::makeResultSlots(Operation *op) {
-  SmallVector<Slot> slots;
-  for (Value result : op->getResults()) {
-    if (isBlock(result))
-      slots.push_back({{}, allocate(result)});
-    else
-      slots.push_back({k.makeVariable(k.getType(result.getType())), {}});
-  }
-  return slots;
+  return llvm::map_to_vector(
+      op->getResults(), [&](Value result) { return makeResultSlot(result); });
 }
 
 void Scheduler::emitFor(scf::ForOp loop) {
   auto &b = k.b;
-  SmallVector<Slot> carried = makeResultSlots(loop);
+  SmallVector<Slot> carried;
+  for (auto [result, initial] :
+       llvm::zip(loop.getResults(), loop.getInitArgs())) {
+    // A block that only passes through an inner loop stays where it is.
+    if (overwrites.lookup(result) == initial && initial.hasOneUse()) {
+      Buffer buffer = k.buffers.at(initial);
+      carried.push_back({{}, k.buffers[result] = buffer});
+    } else {
+      carried.push_back(makeResultSlot(result));
+    }
+  }
   assign(carried, loop.getInitArgs());
   Reg first = k.scalars.at(loop.getLowerBound());
   auto isInside = [&](Reg position) {

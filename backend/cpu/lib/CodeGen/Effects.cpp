@@ -3,6 +3,7 @@
 #include "CodeGen/Access.h"
 #include "CodeGen/Gather.h"
 #include "CodeGen/Ops.h"
+#include "CodeGen/Sums.h"
 
 #include "KernelABI.h"
 
@@ -124,6 +125,11 @@ static bool emitWideAdd(Kernel &k, tt::AtomicRMWOp op) {
       k.options.check || k.options.general || !k.machine.hasWideAtomics ||
       shape.empty() || shape[getInnerDim(shape)] * bytes < kSwapBytes)
     return false;
+  bool isDeferred = canDefer(k, op);
+  auto add = [&](Reg pointer, Reg value) {
+    auto addNow = [&] { updateFloat(k, op, pointer, value); };
+    isDeferred ? emitDeferredAdd(k, pointer, value, addNow) : addNow();
+  };
   Frame frame(k, shape, kSwapBytes / bytes);
   frame.forEachStep([&](const Point &point) {
     Lanes lanes(k, frame.width);
@@ -135,20 +141,21 @@ static bool emitWideAdd(Kernel &k, tt::AtomicRMWOp op) {
         b.CreateAnd(b.CreatePtrToInt(first, b.getInt64Ty()), kSwapBytes - 1));
     auto addEach = [&] {
       for (unsigned lane = 0; lane < frame.width; ++lane)
-        k.emitIf(on ? slice(k, on, lane, 1) : b.getTrue(), [&] {
-          updateFloat(k, op, pointers.get(lane), slice(k, values, lane, 1));
-        });
+        k.emitIf(on ? slice(k, on, lane, 1) : b.getTrue(),
+                 [&] { add(pointers.get(lane), slice(k, values, lane, 1)); });
     };
     k.emitIf(
         b.CreateAnd({isAligned, isAllOn(k, on), pointers.areConsecutive()}),
-        [&] { updateFloat(k, op, first, values); }, addEach, /*isLikely=*/true);
+        [&] { add(first, values); }, addEach, /*isLikely=*/true);
   });
   return true;
 }
 
 void emitAtomic(Kernel &k, Operation *op) {
-  if (auto rmw = dyn_cast<tt::AtomicRMWOp>(op); rmw && emitWideAdd(k, rmw))
+  auto rmw = dyn_cast<tt::AtomicRMWOp>(op);
+  if (rmw && emitWideAdd(k, rmw))
     return;
+  bool isDeferred = rmw && canDefer(k, rmw);
   auto &b = k.b;
   Value pointers = op->getOperand(0);
   Type element = getElementTypeOrSelf(tt::getPointeeType(pointers.getType()));
@@ -163,7 +170,7 @@ void emitAtomic(Kernel &k, Operation *op) {
       k.callRuntime("graft_check_atomic",
                     {k.describe(op), getOrigin(k, op), x[0],
                      b.getInt32(getElementBytes(element))});
-    if (auto rmw = dyn_cast<tt::AtomicRMWOp>(op))
+    if (rmw)
       return update(k, rmw, x[0], x[1]);
     if (isa<tt::AtomicCASOp>(op))
       return compareAndSwap(k, x[0], x[1], x[2]);
@@ -180,6 +187,11 @@ void emitAtomic(Kernel &k, Operation *op) {
     });
     Value mask = getMask(op);
     Reg isOn = mask ? lanes.get(mask, point) : b.getTrue();
+    if (isDeferred) {
+      k.emitIf(isOn,
+               [&] { emitDeferredAdd(k, x[0], x[1], [&] { perform(x); }); });
+      return;
+    }
     if (op->getNumResults() == 0) {
       k.emitIf(isOn, [&] { perform(x); });
       return;

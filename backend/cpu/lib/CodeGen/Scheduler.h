@@ -42,6 +42,7 @@ private:
   Buffer allocate(Value block, const Inputs *inputs = nullptr);
   void releaseAfterLastUse(Value block, const Buffer &buffer);
 
+  Slot makeResultSlot(Value result);
   SmallVector<Slot> makeResultSlots(Operation *op);
   void emitFor(scf::ForOp loop);
   void emitWhile(scf::WhileOp loop);

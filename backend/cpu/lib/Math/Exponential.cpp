@@ -136,6 +136,12 @@ Lanes exp2(Lanes x) {
   return exponent.scale(fma(polynomial(r, kExp2F32, kExp2F64), r, 1));
 }
 
+Lanes boundedExp2(Lanes x) {
+  Exponent exponent(x, 1);
+  Lanes r = x - exponent.n;
+  return fma(polynomial(r, kExp2F32, kExp2F64), r, 1) * exponent.power(0);
+}
+
 Lanes exp10(Lanes x) {
   x = Exponent::limit(x, M_LN10 / M_LN2);
   Exponent exponent(x, M_LN10 / M_LN2);

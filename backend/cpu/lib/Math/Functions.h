@@ -24,6 +24,8 @@ Decomposed decompose(Lanes x, double low);
 
 Lanes exp(Lanes x);
 Lanes exp2(Lanes x);
+/// For an `x` whose result is a normal number.
+Lanes boundedExp2(Lanes x);
 Lanes exp10(Lanes x);
 Lanes expm1(Lanes x);
 Lanes log(Lanes x);

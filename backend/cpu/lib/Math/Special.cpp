@@ -54,7 +54,8 @@ Lanes erf(Lanes x) {
   Lanes a = abs(x);
   Lanes small = fma(polynomial(x * x, kErfF32, kErfF64), a, a);
   Lanes complement =
-      x.isSingle() ? exp2(polynomial(atMost(a, 4) - 1, kLogErfcF32)) : erfc(a);
+      x.isSingle() ? boundedExp2(polynomial(atMost(a, 4) - 1, kLogErfcF32))
+                   : erfc(a);
   return copySign(select(a < 1, small, 1 - complement), x);
 }
 

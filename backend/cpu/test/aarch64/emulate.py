@@ -22,7 +22,7 @@ from triton_graft_cpu._compiler import CpuCompiler
 from triton_graft_cpu._driver import CpuDriver
 
 HERE = Path(__file__).parent
-SOURCES = ("Checker", "Launch", "Loader", "Print", "Threads", "WriteLog")
+SOURCES = ("Checker", "Launch", "Loader", "Print", "Sums", "Threads", "WriteLog")
 
 
 def launch(runner, scratch_bytes, binary, grid, arguments):

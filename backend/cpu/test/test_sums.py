@@ -1,0 +1,90 @@
+"""Atomic additions that each thread gathers until the end of the launch."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+import triton
+import triton.language as tl
+
+import triton_graft_cpu  # noqa: F401
+
+RANDOM = np.random.default_rng(0)
+
+
+def is_deferred(kernel):
+    return "graft_claim_page" in kernel.asm["llir"]
+
+
+@triton.jit
+def scatter_add(out, indices, values):
+    i = tl.program_id(0) * 256 + tl.arange(0, 256)
+    tl.atomic_add(out + tl.load(indices + i), tl.load(values + i))
+
+
+@pytest.mark.parametrize("dtype", [np.int32, np.int64, np.float32, np.float64])
+@pytest.mark.parametrize("size", [1, 1000, 300_000])
+@pytest.mark.parametrize("in_rows", [False, True])
+def test_totals(dtype, size, in_rows):
+    indices = RANDOM.integers(0, size, 256 * 200)
+    if in_rows:
+        indices = (indices[::256, None] + np.arange(256)).ravel() % size
+    values = RANDOM.integers(-9, 9, len(indices)).astype(dtype)
+    out = np.ones(size, dtype)
+    assert is_deferred(scatter_add[(200,)](out, indices, values))
+    assert np.array_equal(out, 1 + np.bincount(indices, values, size))
+
+
+def test_launches_from_several_threads_lose_nothing():
+    indices, values = np.arange(256 * 64) % 300, np.ones(256 * 64, np.float32)
+    out = np.zeros(300, np.float32)
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda _: scatter_add[(64,)](out, indices, values), range(100)))
+    assert np.array_equal(out, 100 * np.bincount(indices))
+
+
+@triton.jit
+def count_and_add(count, total):
+    tl.atomic_add(count, 1)
+    tl.atomic_add(total, 0.5)
+
+
+def test_neighbours_of_other_types_keep_their_bits():
+    signalling_nan = 0x7F800001
+    words = np.array([signalling_nan, 0, 0, signalling_nan], np.int32)
+    count_and_add[(1000,)](words[2:], words[1:].view(np.float32))
+    assert words.tolist() == [signalling_nan, np.float32(500).view(np.int32), 1000, signalling_nan]
+
+
+@triton.jit
+def add_then_read(counter, alias, seen, WHERE: tl.constexpr):
+    if WHERE == "loop":
+        for _ in range(2):
+            tl.store(seen, tl.load(alias))
+            tl.atomic_add(counter, 1)
+    else:
+        if tl.program_id(0) == 0:
+            tl.atomic_add(counter, 1)
+        if WHERE == "past a return":
+            if tl.program_id(0) > 0:
+                return
+        tl.store(seen, tl.load(alias))
+
+
+@pytest.mark.parametrize("where", ["after", "loop", "past a return"])
+def test_a_program_sees_its_own_addition(where):
+    counter, seen = np.zeros(1, np.int32), np.zeros(1, np.int32)
+    assert not is_deferred(add_then_read[(1,)](counter, counter, seen, where))
+    assert seen == 1
+
+
+@triton.jit
+def wait_then_signal(turn):
+    while tl.load(turn, volatile=True) < tl.program_id(0):
+        pass
+    tl.atomic_add(turn, 1)
+
+
+def test_an_addition_that_is_waited_for_is_made_at_once():
+    assert not is_deferred(wait_then_signal[(20,)](turn := np.zeros(1, np.int32)))
+    assert turn == 20
