@@ -2,6 +2,7 @@
 
 #include "Prepare/Prepare.h"
 
+#include "Plan/Plan.h"
 #include "Plan/Strides.h"
 
 namespace graft::cpu {
@@ -118,6 +119,62 @@ void orientAccesses(tt::FuncOp kernel) {
       load.getResult().replaceAllUsesExcept(back, back);
     }
   }
+}
+
+/// The carried blocks that the one at `position` is computed from, itself
+/// included, if all else that it is computed from arrives transposed.
+static SmallVector<unsigned> getTransposedGroup(scf::ForOp loop,
+                                                unsigned position) {
+  SmallVector<unsigned> group;
+  bool meetsTranspose = false;
+  SetVector<Value> sources;
+  sources.insert(loop.getRegionIterArg(position));
+  for (size_t i = 0; i < sources.size(); ++i) {
+    Value value = sources[i];
+    Operation *op = value.getDefiningOp();
+    if (isFreeToTranspose(value))
+      continue;
+    if (isa_and_present<tt::TransOp>(op)) {
+      meetsTranspose = true;
+    } else if (op && isElementwise(op)) {
+      sources.insert_range(op->getOperands());
+    } else if (!op && value.getParentBlock() == loop.getBody()) {
+      group.push_back(cast<BlockArgument>(value).getArgNumber() - 1);
+      sources.insert(loop.getYieldedValues()[group.back()]);
+    } else {
+      return {};
+    }
+  }
+  return meetsTranspose ? group : SmallVector<unsigned>();
+}
+
+static void carryTransposed(scf::ForOp loop, unsigned position) {
+  ImplicitLocOpBuilder b(loop.getLoc(), loop);
+  auto flipOperand = [&](OpOperand &operand) {
+    b.setInsertionPoint(operand.getOwner());
+    operand.set(tt::TransOp::create(b, operand.get(), {1, 0}));
+  };
+  auto flipBack = [&](Value value) {
+    value.setType(loop.getInitArgs()[position].getType());
+    b.setInsertionPointAfterValue(value);
+    auto back = tt::TransOp::create(b, value, {1, 0});
+    value.replaceAllUsesExcept(back, back);
+  };
+  flipOperand(loop.getInitArgsMutable()[position]);
+  flipOperand(loop.getBody()->getTerminator()->getOpOperand(position));
+  flipBack(loop.getRegionIterArg(position));
+  flipBack(loop.getResult(position));
+}
+
+void orientCarried(tt::FuncOp kernel) {
+  kernel.walk([](scf::ForOp loop) {
+    SetVector<unsigned> positions;
+    for (auto [position, result] : llvm::enumerate(loop.getResults()))
+      if (getShape(result).size() == 2)
+        positions.insert_range(getTransposedGroup(loop, position));
+    for (unsigned position : positions)
+      carryTransposed(loop, position);
+  });
 }
 
 } // namespace graft::cpu

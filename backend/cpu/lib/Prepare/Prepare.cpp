@@ -127,6 +127,8 @@ tt::FuncOp prepare(ModuleOp module, const Options &options) {
     carryOffsets(kernel);
     simplify(kernel);
     orientAccesses(kernel);
+    simplify(kernel);
+    orientCarried(kernel);
     if (!options.check)
       orderPrograms(kernel);
   }

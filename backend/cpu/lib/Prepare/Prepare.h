@@ -39,6 +39,9 @@ void carryOffsets(tt::FuncOp kernel);
 /// Transposes each access whose contiguous dimension is not its last.
 void orientAccesses(tt::FuncOp kernel);
 
+/// Transposes a loop's accumulators once, in place of its loads on every trip.
+void orientCarried(tt::FuncOp kernel);
+
 /// Has programs whose blocks are neighbours in memory run one after another.
 void orderPrograms(tt::FuncOp kernel);
 

@@ -7,6 +7,8 @@
 
 namespace graft::cpu {
 
+constexpr unsigned kMaxSpeculatedCost = 16;
+
 static bool isUniform(Value value) {
   SplatElementsAttr constant;
   return !isBlock(value) || value.getDefiningOp<tt::SplatOp>() ||
@@ -141,6 +143,41 @@ static LogicalResult foldSumIntoDot(arith::AddFOp sum,
   return failure();
 }
 
+/// A branch's blocks go through buffers and end the loops around it, which
+/// costs more than computing a little on both sides.
+static LogicalResult selectBetweenBranches(scf::IfOp branch,
+                                           PatternRewriter &rewriter) {
+  if (llvm::none_of(branch.getResults(), isBlock) ||
+      !llvm::all_of(branch.getResultTypes(), [](Type type) {
+        return getElementTypeOrSelf(type).isIntOrFloat();
+      }))
+    return failure();
+  unsigned cost = 0;
+  for (Block *block : {branch.thenBlock(), branch.elseBlock()}) {
+    for (Operation &op : block->without_terminator()) {
+      if (!isa<arith::ConstantOp, tt::SplatOp, tt::BroadcastOp,
+               tt::ExpandDimsOp, tt::MakeRangeOp>(op) &&
+          (!isElementwise(&op) || !isMemoryEffectFree(&op)))
+        return failure();
+      cost += getCost(&op);
+    }
+  }
+  if (cost > kMaxSpeculatedCost)
+    return failure();
+  std::array yields{branch.thenYield(), branch.elseYield()};
+  for (scf::YieldOp yield : yields)
+    rewriter.inlineBlockBefore(yield->getBlock(), branch);
+  SmallVector<Value> chosen;
+  for (auto [yes, no] :
+       llvm::zip(yields[0].getOperands(), yields[1].getOperands()))
+    chosen.push_back(arith::SelectOp::create(rewriter, branch.getLoc(),
+                                             branch.getCondition(), yes, no));
+  for (scf::YieldOp yield : yields)
+    rewriter.eraseOp(yield);
+  rewriter.replaceOp(branch, chosen);
+  return success();
+}
+
 namespace {
 template <LogicalResult (*rewrite)(Operation *, PatternRewriter &)>
 struct OnAnyOp : RewritePattern {
@@ -157,6 +194,7 @@ void populateSimplifications(RewritePatternSet &patterns) {
   patterns.add<OnAnyOp<computeAsScalar>, OnAnyOp<sinkTransposes>>(
       patterns.getContext());
   patterns.add(mergeTransposes).add(reduceOtherAxis).add(foldSumIntoDot);
+  patterns.add(selectBetweenBranches);
 }
 
 } // namespace graft::cpu
