@@ -79,13 +79,15 @@ class Writer:
             f"(70 - {i})",
             f"(({i} + {s}) % (n0 + 1))",
             f"({i} // 2)",
+            f"(({i} + {self.pick([s, '0', '32'])}) // {self.pick([2, 4, 8, 16, 32, '(n0 + 16)'])})",
+            f"(({i} + {self.pick([s, '0', '32'])}) % {self.pick([8, 16, 32])})",
             f"({i} % 4)",
             f"({i} ^ 1)",
             f"({i} * {i} % 7)",
             f"tl.minimum({i}, {s})",
             f"tl.load(ids + {i})",
         ]
-        return self.pick(plain * 4 + awkward)
+        return self.pick(plain * 3 + awkward)
 
     def condition(self, shape):
         i, j = self.axes(shape)
@@ -147,7 +149,7 @@ class Writer:
         self.emit(
             f"{i} = {self.pick(['0', 'pid * 100', 'n1', '-n1'])} + {lanes} * {self.pick('1112')}"
         )
-        period = self.pick(["(n0 + 1)", "(n1 + 20)", "s0", "24", "50", "128"])
+        period = self.pick(["(n0 + 1)", "(n1 + 20)", "s0", "24", "50", "2", "16", "128"])
         self.emit(f"{column}, {row} = {i} % {period}, {i} // {period}")
         parts = [i, column, column, row, f"({row} % 3)", f"({column} // 2)", f"({i} // 90)"]
         parts += [f"(({column} - 5) % (n1 + 9))", f"tl.load(ids + ({row} & 63))"]

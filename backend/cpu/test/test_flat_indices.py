@@ -107,3 +107,25 @@ def test_division_by_a_scalar_is_exact_around_each_multiple(dtype):
     x[:, :2] = limits.min, limits.max
     divide[(len(x),)](x.astype(dtype), divisors.astype(dtype), out := np.zeros(x.shape, dtype), 256)
     assert np.array_equal(out, (x - np.fmod(x, divisors)) // divisors)
+
+
+@triton.jit
+def dequantize(packed, scales, out, start, n, group, PER_WORD: tl.constexpr):
+    rows, k = tl.arange(0, 4)[:, None], (start + tl.arange(0, 256))[None, :]
+    words = tl.load(packed + rows * 512 + k // PER_WORD, k < n)
+    scale = tl.load(scales + rows * 512 + k // group, k < n)
+    tl.store(out + rows * 512 + k, ((words >> k % PER_WORD * 2) & 3) * scale, k < n)
+
+
+@pytest.mark.parametrize("per_word", [2, 8, 16])
+@pytest.mark.parametrize(
+    "start, n, group", [(0, 256, 64), (32, 250, 32), (3, 259, 64), (0, 256, 50)]
+)
+def test_packed_weights(per_word, start, n, group):
+    packed = RANDOM.integers(0, 2**31, (4, 512), np.int32)
+    scales, out = RANDOM.integers(1, 99, (4, 512), np.int32), np.zeros((4, 512), np.int32)
+    kernel = dequantize[(1,)](packed, scales, out, start, n, group, per_word)
+    k = np.arange(512)
+    expected = ((packed[:, k // per_word] >> k % per_word * 2) & 3) * scales[:, k // group]
+    assert np.array_equal(out, expected * ((k >= start) & (k < n)))
+    assert "repeated" in kernel.asm["loops"]

@@ -85,3 +85,25 @@ def test_causal_attention():
     p = np.tril(np.exp(q.astype(float) @ k.T))
     np.testing.assert_allclose(out, p @ v / p.sum(1, keepdims=True), atol=2e-3)
     assert "general" not in kernel.asm["loops"]
+
+
+@triton.jit
+def column_statistics(x, out, rows):
+    columns = tl.arange(0, 32)
+    total, last = tl.zeros((32, 8), tl.float32), tl.zeros((32, 8), tl.float32)
+    for first in range(0, rows, 8):
+        row = first + tl.arange(0, 8)[None, :]
+        block = tl.load(x + columns[:, None] + row * 32, row < rows, other=0.0)
+        if first == 0:  # noqa: SIM108
+            total = block
+        else:
+            total += block * last
+        last = block
+    tl.store(out + columns, tl.sum(total, 1))
+
+
+def test_an_accumulator_lies_as_its_loads_do():
+    x, out = RANDOM.integers(-9, 9, (45, 32)).astype(np.float32), np.zeros(32, np.float32)
+    kernel = column_statistics[(1,)](x, out, len(x))
+    assert np.array_equal(out, x[:8].sum(0) + (x[8:] * x[:-8]).sum(0))
+    assert "transpose" not in kernel.asm["loops"]

@@ -4,6 +4,7 @@
 
 #include "CodeGen/Gather.h"
 #include "KernelABI.h"
+#include "llvm/Analysis/VectorUtils.h"
 
 namespace graft::cpu {
 
@@ -11,6 +12,7 @@ namespace graft::cpu {
 constexpr int64_t kPageBytes = 4096;
 /// Up to this many elements apart, whole vectors are loaded and shuffled.
 constexpr int64_t kMaxShuffledStride = 4;
+constexpr int64_t kMaxRepeat = 16;
 
 static Type getPointee(Operation *op) {
   return getElementTypeOrSelf(tt::getPointeeType(op->getOperand(0).getType()));
@@ -132,6 +134,22 @@ Access::Access(Kernel &k, Operation *op, ArrayRef<int> dims, const Row &row)
   }
   if (k.strides.isLinear(address.expr, address.conditions, dim))
     stride = k.strides.getStride(address.expr, dim);
+  if (!k.options.check && row.group == 1) {
+    address.expr.contains([&](const Atom &atom) {
+      std::optional<int64_t> period = k.strides.getCountedPeriod(atom, dim);
+      // The quotient by a group's size is cheap to read from its buffer.
+      if (period && (llvm::isPowerOf2_64(*period) ||
+                     (*period == 0 && k.plan.isStored(atom.view.value) &&
+                      isa<arith::DivSIOp, arith::DivUIOp>(
+                          atom.view.value.getDefiningOp()))))
+        tracked.push_back(atom);
+      return false;
+    });
+    if (load)
+      findRepeat();
+    if (!stride)
+      tracked.clear();
+  }
   if (!mask.value)
     return;
   Mask parts = k.strides.getMask(mask);
@@ -150,6 +168,42 @@ Access::Access(Kernel &k, Operation *op, ArrayRef<int> dims, const Row &row)
     else
       otherParts.push_back(bound.comparison);
   }
+}
+
+void Access::findRepeat() {
+  for (const Atom &atom : tracked) {
+    std::optional<Periodic> periodic = k.strides.getPeriodic(atom);
+    std::optional<IndexExpr> factor = address.expr.getCoefficient(atom);
+    int64_t period = k.strides.getCountedPeriod(atom, row.dim).value_or(0);
+    if (!periodic || periodic->isRemainder || period < 2 ||
+        period > kMaxRepeat || !factor || factor->variesAlong(row.dim) ||
+        (address.expr - *factor * atom).variesAlong(row.dim))
+      continue;
+    if (llvm::all_of(address.conditions, [&](const NoWrap &condition) {
+          return condition.expr.getStride(row.dim) ||
+                 k.strides.isBounded(condition.expr, {});
+        })) {
+      repeat = period;
+      stride = factor;
+    }
+  }
+}
+
+int64_t Access::getMaxWidth() const {
+  int64_t oneVector = k.machine.vectorBytes / 4;
+  if (auto load = dyn_cast<tt::LoadOp>(op); load && load.getIsVolatile())
+    return 1;
+  if (repeat > 1)
+    return stride == IndexExpr(bytes) ? kMaxWidth : oneVector * repeat;
+  int64_t width = isContiguous() || isUniformLoad() || k.options.check
+                      ? kMaxWidth
+                      : oneVector;
+  // A vector that straddles the end of a period is slow.
+  if (auto period = k.strides.getShortestPeriod(address.expr, row.dim);
+      period && isLinear())
+    width =
+        std::min(width, llvm::isPowerOf2_64(*period) ? *period : 2 * oneVector);
+  return width;
 }
 
 bool Access::hasOnlyStrides(unsigned rank) const {
@@ -174,8 +228,13 @@ void Access::start(Probe &probe, const Point &point) {
     return;
   startAddress =
       k.b.CreateIntToPtr(probe.evaluate(address.expr), k.b.getPtrTy());
+  startProbe = &probe;
   startPosition = point[row.dim].base;
   strideBytes = row.group > 1 ? k.index(bytes) : probe.evaluate(*stride);
+}
+
+void Access::measure(Probe &probe) {
+  run = probe.getRun(address.expr, address.conditions, tracked);
 }
 
 Reg Access::startSegment(Probe &probe) {
@@ -189,7 +248,7 @@ Reg Access::startSegment(Probe &probe) {
   }
   if (!isLinear())
     return length;
-  run = probe.getRun(address.expr, address.conditions);
+  measure(probe);
   return k.b.CreateSelect(isInUse(Span::Mixed), k.min(length, run), length);
 }
 
@@ -230,6 +289,9 @@ Reg Access::getMask(Lanes &lanes, const Point &point, Span span) const {
 }
 
 Reg Access::getAddress(const Point &point) const {
+  if (!tracked.empty())
+    return k.b.CreateIntToPtr(startProbe->evaluateAt(address.expr, point),
+                              k.b.getPtrTy());
   Reg lanes = k.b.CreateMul(k.b.CreateSub(point[row.dim].base, startPosition),
                             k.index(row.group));
   return k.b.CreatePtrAdd(startAddress, k.b.CreateMul(lanes, strideBytes));
@@ -246,6 +308,16 @@ Reg Access::hasStride(const Point &point, unsigned width, Span span) const {
 bool Access::hasMaskedForm() const {
   return isContiguous() && bytes >= k.machine.minMaskedBytes &&
          !k.options.check;
+}
+
+Reg Access::loadRepeated(Reg first, unsigned width) const {
+  if (repeat == 1)
+    return loadStrided(first, width);
+  if (repeat >= width)
+    return k.spread(loadOne(k, op, first), width);
+  return k.b.CreateShuffleVector(
+      loadStrided(first, width / repeat),
+      llvm::createReplicatedMask(repeat, width / repeat));
 }
 
 Reg Access::loadStrided(Reg first, unsigned width) const {
@@ -360,7 +432,7 @@ Reg Access::load(Lanes &lanes, const Point &point, Span span) const {
     return emitScalarLoad(k, op, lanes.get(pointer, point), on, other);
   if (span != Span::Edge && !on && isUniformLoad() &&
       !other->getType()->isVectorTy())
-    return emitScalarLoad(k, op, startAddress, isInUse(span), other);
+    return emitScalarLoad(k, op, getAddress(point), isInUse(span), other);
   // This may hold other loads, which must not be in the branch.
   if (!isLinear() && !k.options.check)
     lanes.get(pointer, point);
@@ -403,7 +475,7 @@ Reg Access::loadVector(Lanes &lanes, const Point &point, Span span, Reg on,
         if (on && hasMaskedForm())
           k.write(result, b.CreateMaskedLoad(other->getType(), first,
                                              llvm::Align(1), on, other));
-        else if (Reg all = loadStrided(first, width); on)
+        else if (Reg all = loadRepeated(first, width); on)
           k.write(result, b.CreateSelect(on, all, other));
         else
           k.write(result, all);

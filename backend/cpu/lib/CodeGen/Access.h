@@ -36,15 +36,21 @@ public:
 
   /// Whether the address has a stride along the row.
   bool isLinear() const { return stride.has_value(); }
-  bool isContiguous() const { return stride == IndexExpr(bytes * row.group); }
+  bool isContiguous() const {
+    return repeat == 1 && stride == IndexExpr(bytes * row.group);
+  }
   bool isUniformLoad() const {
     return stride == IndexExpr(0) && isa<tt::LoadOp>(op);
   }
+  /// The widest vector that suits it.
+  int64_t getMaxWidth() const;
   /// Whether it has one along each of `rank` dimensions, and no periods.
   bool hasOnlyStrides(unsigned rank) const;
 
   /// Fixes the address for the vectors from `point` on.
   void start(Probe &probe, const Point &point);
+  /// Sets `run`.
+  void measure(Probe &probe);
   /// Begins a segment where `probe` is, and gives its length.
   Reg startSegment(Probe &probe);
   /// False if the bounds turn every lane off.
@@ -60,10 +66,17 @@ public:
   int64_t bytes;
   /// The parts of the mask that change at known places in a row.
   SmallVector<Bound, 0> bounds;
+  /// Quotients and remainders whose periods are likely to hold whole vectors.
+  /// The address is computed again for each vector, so they end no run.
+  SmallVector<Atom> tracked;
+  /// How many neighbouring lanes share an element, as with packed weights. The
+  /// stride is from one such group to the next.
+  int64_t repeat = 1;
   /// For how many lanes from the start the address keeps its stride.
   Reg run = nullptr;
 
 private:
+  void findRepeat();
   Reg getMask(Lanes &lanes, const Point &point, Span span) const;
   Reg getAddress(const Point &point) const;
   Reg hasStride(const Point &point, unsigned width, Span span) const;
@@ -74,6 +87,7 @@ private:
   bool hasMaskedForm() const;
   /// Whether vectors without a stride are too common to go lane by lane.
   bool hasPeriods() const;
+  Reg loadRepeated(Reg first, unsigned width) const;
   Reg loadStrided(Reg first, unsigned width) const;
   void storeStrided(Reg first, unsigned width, Reg value) const;
   /// Goes over the active lanes one by one, computing each address afresh.
@@ -87,6 +101,7 @@ private:
   View mask;
   SmallVector<View, 0> otherParts;
   std::optional<IndexExpr> stride;
+  Probe *startProbe = nullptr;
   Reg startAddress = nullptr;
   Reg startPosition = nullptr;
   Reg strideBytes = nullptr;

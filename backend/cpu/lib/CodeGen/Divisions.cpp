@@ -5,7 +5,7 @@
 namespace graft::cpu {
 
 Divisions::Divisions(Kernel &k, ArrayRef<View> candidates, unsigned dim,
-                     int64_t width)
+                     int64_t width, bool hasPeriodicMask)
     : dim(dim) {
   for (const View &view : candidates) {
     IndexExpr expr = k.strides.getIndex(view).expr;
@@ -18,6 +18,12 @@ Divisions::Divisions(Kernel &k, ArrayRef<View> candidates, unsigned dim,
         (*period == 0 || *period >= width))
       divisions.push_back({*atom, *stride->getConstant()});
   }
+  if (!hasPeriodicMask &&
+      llvm::all_of(divisions, [&](const Division &division) {
+        return llvm::isPowerOf2_64(
+            k.strides.getCountedPeriod(division.atom, dim).value_or(0));
+      }))
+    divisions.clear();
 }
 
 void Divisions::hoist(Kernel &k, Probe &tile) const {

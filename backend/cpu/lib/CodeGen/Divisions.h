@@ -16,8 +16,10 @@ class Divisions {
 public:
   Divisions() = default;
   /// Keeps those of `candidates` whose periods along `dim` may hold `width`
-  /// lanes.
-  Divisions(Kernel &k, ArrayRef<View> candidates, unsigned dim, int64_t width);
+  /// lanes. Dividing by a power of two is no reason for segments, unless the
+  /// nest `hasPeriodicMask`.
+  Divisions(Kernel &k, ArrayRef<View> candidates, unsigned dim, int64_t width,
+            bool hasPeriodicMask);
 
   bool empty() const { return divisions.empty(); }
   void hoist(Kernel &k, Probe &tile) const;

@@ -115,7 +115,13 @@ Nest::Nest(Kernel &k, ArrayRef<Task> tasks)
   if (width > 1 && row.group == 1 && shape[inner] >= kMinSegmentedRow &&
       !k.options.check && !k.options.general) {
     int64_t narrower = std::min<int64_t>(width, k.machine.vectorBytes / 2);
-    divisions = Divisions(k, inputs.divisions, inner, narrower);
+    bool hasPeriodicMask = llvm::any_of(accesses, [&](const Access &access) {
+      return llvm::any_of(access.bounds, [&](const Bound &bound) {
+        return k.strides.getShortestPeriod(bound.expr, inner).has_value();
+      });
+    });
+    divisions =
+        Divisions(k, inputs.divisions, inner, narrower, hasPeriodicMask);
     width = divisions.empty() ? width : narrower;
   }
   frame.emplace(k, shape, width);
@@ -143,18 +149,8 @@ int64_t Nest::chooseWidth(const Row &row) {
   int64_t width = inputs.getWidth(k.machine);
   int64_t oneVector = k.machine.vectorBytes / 4;
   auto limit = [&](int64_t most) { width = std::min(width, most); };
-  for (const Access &access : accesses) {
-    limit(inputs.shape[row.dim] * row.group);
-    if (!access.isContiguous() && !access.isUniformLoad() && !k.options.check)
-      limit(oneVector);
-    if (auto load = dyn_cast<tt::LoadOp>(access.op);
-        load && load.getIsVolatile())
-      limit(1);
-    // A vector that straddles the end of a period is slow.
-    if (auto period = k.strides.getShortestPeriod(access.address.expr, row.dim);
-        period && access.isLinear())
-      limit(llvm::isPowerOf2_64(*period) ? *period : 2 * oneVector);
-  }
+  for (const Access &access : accesses)
+    limit(std::min(inputs.shape[row.dim] * row.group, access.getMaxWidth()));
   for (const Task &task : tasks) {
     if (task.kind == Kind::Reduce)
       limit(Reduction::getMaxWidth(cast<tt::ReduceOp>(task.op)));
@@ -180,7 +176,8 @@ Reg Nest::isWholeTileFull(Probe &tile) {
     return b.getFalse();
   bool isCertain = true;
   for (const Access &access : accesses) {
-    if (access.isLinear() && !isLinearEverywhere(access.address))
+    if (access.repeat > 1 ||
+        (access.isLinear() && !isLinearEverywhere(access.address)))
       return b.getFalse();
     for (const Bound &bound : access.bounds)
       if (!isLinearEverywhere({bound.expr, bound.conditions}))
@@ -356,7 +353,7 @@ void Nest::emitProbedRow(const Point &row, Probe &tile) {
       hasBounds = true;
     }
     if (access.isLinear()) {
-      access.run = probe.getRun(access.address.expr, access.address.conditions);
+      access.measure(probe);
       full = k.min(full, access.run);
     }
     if (!access.bounds.empty() || access.isLinear())
@@ -413,8 +410,12 @@ bool Nest::canRepeatLanes() const {
                     k.buffers.at(input).offset == task.buffer.offset;
            });
   };
-  // These take a position apart by its bits.
+  // Tracked atoms need aligned vectors, as do ops that split a position by
+  // bits.
   return llvm::all_of(tasks, isPlain) &&
+         llvm::all_of(
+             accesses,
+             [](const Access &access) { return access.tracked.empty(); }) &&
          llvm::none_of(inputs.ops, llvm::IsaPred<tt::ReshapeOp, tt::CatOp>);
 }
 
@@ -487,6 +488,7 @@ void Nest::describe() {
     os << "  ";
     printOp(access.op);
     os << (access.isContiguous() ? ": contiguous"
+           : access.repeat > 1   ? ": repeated"
            : access.isLinear()   ? ": strided"
                                  : ": general")
        << ", " << access.bounds.size() << " bounds\n";

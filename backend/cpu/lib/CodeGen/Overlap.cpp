@@ -97,7 +97,7 @@ static Reg fitTogether(const Frame &frame, Probe &tile, const Access &first,
 }
 
 bool hasExtent(Kernel &k, const Access &access) {
-  return access.isLinear() ||
+  return (access.isLinear() && access.repeat == 1) ||
          (!k.options.general &&
           k.strides.isBounded(access.address.expr, access.address.conditions));
 }

@@ -218,7 +218,7 @@ Range Probe::getRowRange(const IndexExpr &expr, Reg count) {
   return range;
 }
 
-Reg Probe::getRun(const Atom &atom, const Periodic &periodic) {
+Reg Probe::getRun(const Atom &atom, const Periodic &periodic, bool isTracked) {
   auto &b = k.b;
   const Index &dividend = periodic.dividend;
   Reg run = getRun(dividend.expr, dividend.conditions);
@@ -235,28 +235,38 @@ Reg Probe::getRun(const Atom &atom, const Periodic &periodic) {
     phase = b.CreateSub(start, b.CreateMul(phase, period));
   Reg left = b.CreateSub(period, phase);
   left = b.CreateUDiv(b.CreateAdd(left, k.index(step - 1)), k.index(step));
+  if (isTracked) {
+    int64_t grain = std::min(
+        frame.step, periodic.period.expr.getConstant().value_or(frame.step));
+    Reg isAligned =
+        b.CreateIsNull(b.CreateAnd(b.CreateOr(start, period), grain - 1));
+    left = b.CreateSelect(isAligned, run, left);
+  }
   Reg isRegular = b.CreateAnd(isWithin(k, start, 0, kMaxValue),
                               isWithin(k, period, 1, kMaxValue));
   return b.CreateSelect(isRegular, k.min(run, left), k.index(0));
 }
 
-Reg Probe::getRun(const IndexExpr &expr, const Conditions &conditions) {
+Reg Probe::getRun(const IndexExpr &expr, const Conditions &conditions,
+                  ArrayRef<Atom> tracked) {
   auto &b = k.b;
   Reg run = k.index(kEndless);
   Reg holds = b.getTrue();
   SmallVector<Atom> limits;
-  auto limitBy = [&](const IndexExpr &part) {
+  auto limitBy = [&](const IndexExpr &part, ArrayRef<Atom> free) {
     for (const IndexExpr::Term &term : part.getTerms()) {
       for (const Atom &atom : term.factors) {
         if (!atom.variesAlong(frame.dim) || llvm::is_contained(limits, atom))
           continue;
-        limits.push_back(atom);
+        bool isTracked = llvm::is_contained(free, atom);
+        if (!isTracked)
+          limits.push_back(atom);
         if (std::optional<Periodic> periodic = k.strides.getPeriodic(atom))
-          run = k.min(run, getRun(atom, *periodic));
+          run = k.min(run, getRun(atom, *periodic, isTracked));
       }
     }
   };
-  limitBy(expr);
+  limitBy(expr, tracked);
   for (const NoWrap &condition : conditions) {
     auto *known = llvm::find_if(tile->hoisted, [&](const auto &entry) {
       return entry.first == condition;
@@ -264,7 +274,7 @@ Reg Probe::getRun(const IndexExpr &expr, const Conditions &conditions) {
     if (known != tile->hoisted.end()) {
       holds = b.CreateAnd(holds, known->second);
     } else if (condition.width < 64) {
-      limitBy(condition.expr);
+      limitBy(condition.expr, {});
       Reg rest =
           b.CreateSub(k.index(frame.shape[frame.dim]), point[frame.dim].base);
       holds = b.CreateAnd(holds,

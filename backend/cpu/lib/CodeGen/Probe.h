@@ -24,6 +24,10 @@ public:
 
   Reg evaluate(const IndexExpr &expr);
 
+  Reg evaluateAt(const IndexExpr &expr, const Point &other) const {
+    return Probe(frame, other, tile).evaluate(expr);
+  }
+
   // For a probe at the origin, and expressions that are linear everywhere:
 
   Range getRange(const IndexExpr &expr);
@@ -39,7 +43,9 @@ public:
 
   /// For how many lanes from here `expr` keeps its stride and `conditions`
   /// hold. It may be too few, and may reach past the row.
-  Reg getRun(const IndexExpr &expr, const Conditions &conditions);
+  /// The atoms in `tracked` may change between one vector and the next.
+  Reg getRun(const IndexExpr &expr, const Conditions &conditions,
+             ArrayRef<Atom> tracked = {});
   /// Over `count` lanes from here, in which `expr` must keep its stride.
   Range getRowRange(const IndexExpr &expr, Reg count);
   /// For how many lanes `bound` is true, and for how many false.
@@ -50,7 +56,7 @@ private:
   Range getAtomHull(const Atom &atom);
   void extend(Range &range, const IndexExpr &expr, unsigned dim, Reg count);
   Reg fits(const Range &range, const NoWrap &condition);
-  Reg getRun(const Atom &atom, const Periodic &periodic);
+  Reg getRun(const Atom &atom, const Periodic &periodic, bool isTracked);
 
   Kernel &k;
   const Frame &frame;

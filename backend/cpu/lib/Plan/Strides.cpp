@@ -125,6 +125,15 @@ bool Strides::isBounded(const IndexExpr &expr, const Conditions &conditions) {
   });
 }
 
+std::optional<int64_t> Strides::getCountedPeriod(const Atom &atom,
+                                                 unsigned dim) {
+  std::optional<Periodic> periodic = getPeriodic(atom);
+  if (!periodic || !(periodic->dividend.expr.getStride(dim) == IndexExpr(1)) ||
+      !isLinear(0, periodic->dividend.conditions, dim))
+    return std::nullopt;
+  return periodic->period.expr.getConstant().value_or(0);
+}
+
 std::optional<int64_t> Strides::getShortestPeriod(const IndexExpr &expr,
                                                   unsigned dim) {
   std::optional<int64_t> shortest;

@@ -45,6 +45,10 @@ public:
   /// of them, so that their values have limits.
   bool isBounded(const IndexExpr &expr, const Conditions &conditions);
 
+  /// If `atom` is a Periodic whose dividend counts the lanes along `dim`, its
+  /// period, or 0 if that is known only at run time.
+  std::optional<int64_t> getCountedPeriod(const Atom &atom, unsigned dim);
+
   /// The fewest lanes along `dim` in a period of `expr`: 0 if that is known
   /// only at run time, and nothing if it has no periods.
   std::optional<int64_t> getShortestPeriod(const IndexExpr &expr, unsigned dim);
