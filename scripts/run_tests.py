@@ -5,6 +5,7 @@ environment needs PyTorch and lit.
 """
 
 import os
+import re
 import subprocess
 import sys
 import time
@@ -32,9 +33,11 @@ def run(job: tuple[Path, list[str]]) -> bool:
         stderr=subprocess.STDOUT,
         text=True,
     )
-    summary = process.stdout if process.returncode else process.stdout.strip().split("\n")[-1]
+    counts = re.findall(r"(?im)^.*\bpassed\b.*", process.stdout)
+    summary = process.stdout if process.returncode or not counts else counts[-1].strip()
+    name = "lit" if arguments[0] == "lit" else arguments[-1]
     seconds = time.monotonic() - start
-    print(f"{environment.name}: {arguments[-1]} ({seconds:.0f} s): {summary}", flush=True)
+    print(f"{environment.name}: {name} ({seconds:.0f} s): {summary}", flush=True)
     return process.returncode == 0
 
 
