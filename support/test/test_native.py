@@ -20,12 +20,12 @@ def test_one_for_another_release_is_refused():
 @pytest.mark.only_if(SAMPLE.exists())
 def test_its_pass_runs_beside_ours(python):
     script = f"""
-import triton_graft, triton_graft_split
+import triton_graft
 triton_graft.load_native(
     "sample", __name__, {str(SAMPLE)!r}, triton={corpus.RELEASE!r},
     passes={{"plugin": {{"after": "ttir.combine"}}}},
 )
-import corpus
+import corpus, triton_graft_split
 print(corpus.build().name)
 """
     assert python(script).startswith("foo")

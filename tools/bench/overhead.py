@@ -44,10 +44,14 @@ for shift in range(int(sys.argv[1])):
 GRAFT = [sys.executable, "-m", "triton_graft"]
 
 
-def seconds(command: list[str]) -> float:
+def cost(command: list[str]) -> tuple[float, float]:
+    """Its seconds, and the peak megabytes of its largest process."""
     start = time.perf_counter()
-    subprocess.run(command, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-    return time.perf_counter() - start
+    child = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    _, status, usage = os.wait4(child.pid, 0)
+    if status:
+        raise subprocess.CalledProcessError(status, command)
+    return time.perf_counter() - start, usage.ru_maxrss / 1024
 
 
 def measure(folder: Path, kernels: int) -> None:
@@ -74,8 +78,9 @@ def measure(folder: Path, kernels: int) -> None:
     ]
     # Side by side, so that both see the same load.
     with concurrent.futures.ThreadPoolExecutor(2) as pool:
-        plain, ours = pool.map(seconds, commands)
+        (plain, plain_memory), (ours, memory) = pool.map(cost, commands)
     print(f"compile, {kernels} kernels that take {plain:.0f} s plainly: {ours / plain:.2f}x")
+    print(f"compile, largest process: {memory:.0f} MB, against {plain_memory:.0f} MB")
 
 
 if __name__ == "__main__":

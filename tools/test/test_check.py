@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -84,6 +86,34 @@ def test_a_pass_that_only_hides_a_fault_is_not_blamed(skips, ptxas, culprit):
     cures = [{"skip": name} for name in skips] + [{"ptxas_off": True}] * ptxas
     expected = skips[culprit] if isinstance(culprit, int) else culprit
     assert explain({"name": "kernel"}, cures)["culprit"] == expected
+
+
+PIPELINED = """
+import triton, triton.language as tl
+from triton.backends.compiler import GPUTarget
+
+@triton.jit
+def blamed(x, n):
+    total = tl.zeros((512,), tl.float32)
+    for first in tl.range(0, n, 512, num_stages=3):
+        total += tl.load(x + first + tl.arange(0, 512))
+    tl.store(x + tl.arange(0, 512), total)
+
+@triton.jit
+def other(x, n):
+    blamed(x, n)
+
+for kernel in (blamed, other):
+    source = triton.compiler.ASTSource(kernel, {"x": "*fp32", "n": "i32"})
+    print("cp.async" in triton.compile(source, target=GPUTarget("cuda", 90, 32)).asm["ptx"])
+"""
+
+
+def test_the_printed_workaround_skips_the_pass_for_that_kernel_alone(tmp_path):
+    workaround = explain({"name": "blamed"}, [{"skip": "ttgpuir.pipeline"}])["workaround"]
+    (tmp_path / "program.py").write_text(workaround.partition("\n")[2] + PIPELINED)
+    output = subprocess.check_output([sys.executable, tmp_path / "program.py"], text=True)
+    assert output.split() == ["False", "True"]
 
 
 NEGATION = """

@@ -61,6 +61,40 @@ def test_limits_are_reported_and_a_killed_program_leaves_the_rest(record):
     assert len(list(Trace(trace).records("launches"))) == 3
 
 
+FILLING_DISK = """
+    import pathlib, numpy as np, triton, triton.language as tl, triton_graft_cpu
+
+    @triton.jit
+    def fill(x, n):
+        tl.store(x + tl.arange(0, 16), n)
+
+    fill[(1,)](np.zeros(16, np.int32), 2)
+    writes_left, open_path = {writes}, pathlib.Path.open
+
+    def open_on_a_small_disk(path, mode="r", *rest, **options):
+        global writes_left
+        if "w" in mode and path.parent.parent.name == "trace":
+            writes_left -= 1
+            path = path if writes_left >= 0 else pathlib.Path("/dev/full")
+        return open_path(path, mode, *rest, **options)
+
+    pathlib.Path.open = open_on_a_small_disk
+    fill[(1,)](x := np.ones(16, np.int32), 3)
+    assert (x == 3).all()
+"""
+
+
+@pytest.mark.parametrize("writes", [0, 2, 3])
+def test_a_full_disk_leaves_what_was_complete(record, graft, writes):
+    trace, report = record(FILLING_DISK.format(writes=writes))
+    assert report["exit_status"] == 0
+    assert [each["reason"] for each in report["omitted"]] == [
+        "the trace cannot be written: No space left on device"
+    ]
+    status, report = graft("check", trace, "--no-gpu", "-j1")
+    assert (status, report["right"]) == (0, 1)
+
+
 @pytest.mark.parametrize("kind", ["sources", "kernels", "launches", "buffers"])
 def test_damage_is_named(assorted, graft, tmp_path, capsys, kind):
     trace = shutil.copytree(assorted, tmp_path / "trace")

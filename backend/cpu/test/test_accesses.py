@@ -140,7 +140,8 @@ def sum_block_pointer(x, out, m, n):
     for _ in range(-3, m, 16):
         total += tl.load(tile, boundary_check=(0, 1), padding_option="zero")
         tile = tl.advance(tile, (0, 16))
-    tl.store(tl.make_block_ptr(out, (n,), (1,), (0,), (32,), (0,)), tl.sum(total, 1), None, (0,))
+    target = tl.make_block_ptr(out, (n,), (1,), (0,), (32,), (0,))
+    tl.store(target, tl.sum(total, 1), boundary_check=(0,))
 
 
 @pytest.mark.only_if(HAS_BLOCK_POINTERS)

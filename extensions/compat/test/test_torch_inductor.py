@@ -27,3 +27,23 @@ def test_inductor_sees_the_same_triton(tmp_path):
     on, off = (run.communicate()[0] for run in runs)
     assert on == off
     assert b"('has_triton_experimental_host_tma', False)" in on
+
+
+GENERATING = """
+import sys, torch, triton_graft_cpu
+if sys.argv[1] == "on":
+    import triton_graft_compat
+from torch._inductor.utils import run_and_get_code
+
+options = {"cpu_backend": "triton", "compile_threads": 1, "fx_graph_cache": False}
+model = torch.compile(lambda x: (x.t().tanh() + 1).softmax(0), options=options)
+print(*run_and_get_code(model, torch.randn(48, 40))[1])
+"""
+
+
+def test_inductor_generates_the_same_source(tmp_path, monkeypatch):
+    monkeypatch.setenv("TORCHINDUCTOR_CACHE_DIR", str(tmp_path))
+    script = tmp_path / "generate.py"
+    script.write_text(GENERATING)
+    on, off = (subprocess.check_output([sys.executable, script, it]) for it in ("on", "off"))
+    assert on == off and b"@triton.jit" in on

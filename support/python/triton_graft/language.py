@@ -139,7 +139,9 @@ def builtin(function: Callable[..., Any]) -> Callable[..., Any]:
     def call(*args: Any, _generator: Any = None, **kwargs: Any) -> Any:
         if _generator is None:
             raise GraftError(f"{function.__name__} can only be called in a @triton.jit function")
+        # Triton 3.3 passes the first unasked, and 3.4 the second.
         kwargs.pop("_builder", None)
+        kwargs.pop("_semantic", None)
         named = {name: _plain(value) for name, value in kwargs.items()}
         return function(Builder(_generator), *_plain(args), **named)
 
