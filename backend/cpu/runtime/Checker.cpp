@@ -36,16 +36,19 @@ Extent::Extent(const void *base, int64_t elementBytes, std::vector<Axis> axes)
   }
 }
 
-bool Extent::contains(const char *address, int64_t bytes) const {
-  int64_t offset = uintptr_t(address) - uintptr_t(begin);
-  if (offset < 0 || offset > span - bytes)
+bool Extent::contains(const Elements &elements) const {
+  int64_t offset = uintptr_t(elements.first) - uintptr_t(begin);
+  int64_t reach = (elements.count - 1) * elements.strideBytes;
+  if (offset < 0 || offset > span - elements.bytes - reach)
     return false;
   for (const Axis &axis : outerAxes) {
-    if (offset / axis.strideBytes >= axis.size)
+    int64_t along = elements.strideBytes % axis.strideBytes ? 0 : reach;
+    if ((offset + along) / axis.strideBytes >= axis.size)
       return false;
     offset %= axis.strideBytes;
+    reach -= along;
   }
-  return offset + bytes <= runBytes;
+  return offset + reach + elements.bytes <= runBytes;
 }
 
 void Checker::setExtent(size_t slot, std::optional<Extent> extent) {
@@ -53,20 +56,20 @@ void Checker::setExtent(size_t slot, std::optional<Extent> extent) {
   extents[slot] = std::move(extent);
 }
 
-int32_t Checker::findSlot(const char *address, int64_t bytes) const {
+int32_t Checker::findSlot(const Elements &elements) const {
   for (size_t slot = 0; slot < extents.size(); ++slot)
-    if (extents[slot] && extents[slot]->contains(address, bytes))
+    if (extents[slot] && extents[slot]->contains(elements))
       return slot;
   return kOriginUnknown;
 }
 
-bool Checker::allows(int32_t origin, const char *address, int64_t bytes) const {
+bool Checker::allows(int32_t origin, const Elements &elements) const {
   if (origin >= 0 && extents[origin])
-    return extents[origin]->contains(address, bytes);
+    return extents[origin]->contains(elements);
   if (origin == kOriginUnknown && !hasBareAddress)
-    return findSlot(address, bytes) >= 0;
+    return findSlot(elements) >= 0;
   constexpr intptr_t kNullPageBytes = 4096;
-  return intptr_t(address) >= kNullPageBytes;
+  return intptr_t(elements.first) >= kNullPageBytes;
 }
 
 void Checker::checkBounds(Worker &worker, const char *where, const char *access,
@@ -74,11 +77,12 @@ void Checker::checkBounds(Worker &worker, const char *where, const char *access,
                           int64_t strideBytes, int64_t count,
                           int32_t elementBytes) const {
   int64_t reach = (count - 1) * strideBytes;
-  if (count <= 0 || allows(origin, address + std::min<int64_t>(reach, 0),
-                           std::abs(reach) + elementBytes))
+  if (count <= 0 ||
+      allows(origin, {address + std::min<int64_t>(reach, 0), elementBytes,
+                      count, std::abs(strideBytes)}))
     return;
   for (; count > 0; --count, address += strideBytes)
-    if (!allows(origin, address, elementBytes))
+    if (!allows(origin, {address, elementBytes}))
       worker.abandon({"bounds", where, access, origin, address});
 }
 
@@ -113,7 +117,7 @@ void graft_checked_store(Program *program, const char *where, int32_t origin,
     return;
   if (auto race = checker.writes.write(worker, to, strideBytes, count,
                                        elementBytes, from)) {
-    int32_t slot = origin >= 0 ? origin : checker.findSlot(race->address, 1);
+    int32_t slot = origin >= 0 ? origin : checker.findSlot({race->address, 1});
     worker.abandon(
         {"race", where, "store", slot, race->address, {}, race->rival});
   }

@@ -7,6 +7,14 @@
 
 namespace graft::cpu {
 
+/// Evenly spaced elements, from the lowest address up.
+struct Elements {
+  const char *first;
+  int64_t bytes;
+  int64_t count = 1;
+  int64_t strideBytes = 0;
+};
+
 /// The bytes that belong to a tensor: those of a view exclude its gaps.
 class Extent {
 public:
@@ -17,8 +25,9 @@ public:
 
   Extent(const void *base, int64_t elementBytes, std::vector<Axis> axes);
 
-  /// Whether the `bytes` from `address` on all belong.
-  bool contains(const char *address, int64_t bytes) const;
+  /// Whether all of `elements` belong. Unless they lie along one axis, it may
+  /// say no although they do.
+  bool contains(const Elements &elements) const;
   bool isDense() const { return outerAxes.empty(); }
 
 private:
@@ -54,14 +63,14 @@ public:
 
   void noteWrap(const WrapSite &site);
 
-  /// The slot of a tensor that holds `address`, or `kOriginUnknown`.
-  int32_t findSlot(const char *address, int64_t bytes) const;
+  /// The slot of a tensor that holds `elements`, or `kOriginUnknown`.
+  int32_t findSlot(const Elements &elements) const;
 
   WriteLog writes;
   std::vector<WrapSite> wrapSites;
 
 private:
-  bool allows(int32_t origin, const char *address, int64_t bytes) const;
+  bool allows(int32_t origin, const Elements &elements) const;
 
   std::vector<std::optional<Extent>> extents;
   bool hasBareAddress = false;

@@ -8,7 +8,9 @@
 
 using namespace graft::cpu;
 
+constexpr size_t kLineBytes = 64;
 constexpr size_t kPageBytes = 4096;
+constexpr size_t kChunkPages = 16;
 
 static size_t offsetInPage(const char *address) {
   return uintptr_t(address) % kPageBytes;
@@ -81,31 +83,36 @@ private:
   Run runs[kMaxRuns];
 };
 
+struct WriteLog::Chunk {
+  Page pages[kChunkPages];
+};
+
 static std::atomic<uint64_t> lastSerial{0};
 
 WriteLog::WriteLog() : serial(++lastSerial) {}
 WriteLog::~WriteLog() = default;
 
 WriteLog::Page &WriteLog::pageAt(const char *address) {
-  const uintptr_t number = uintptr_t(address) / kPageBytes;
+  const uintptr_t page = uintptr_t(address) / kPageBytes;
+  const uintptr_t number = page / kChunkPages;
   struct Recent {
     uint64_t serial;
     uintptr_t number;
-    Page *page;
+    Chunk *chunk;
   };
   // A prime, since the rows of a tile are often a power of two apart.
-  constexpr size_t kRecentPages = 251;
-  thread_local Recent recentPages[kRecentPages];
-  Recent &recent = recentPages[number % kRecentPages];
+  constexpr size_t kRecentChunks = 251;
+  thread_local Recent recentChunks[kRecentChunks];
+  Recent &recent = recentChunks[number % kRecentChunks];
   if (recent.serial != serial || recent.number != number) {
-    Shard &shard = shards[number / 16 % shards.size()];
+    Shard &shard = shards[number % shards.size()];
     std::lock_guard<std::mutex> lock(shard.mutex);
-    std::unique_ptr<Page> &page = shard.pages[number];
-    if (!page)
-      page = std::make_unique<Page>();
-    recent = {serial, number, page.get()};
+    std::unique_ptr<Chunk> &chunk = shard.chunks[number];
+    if (!chunk)
+      chunk = std::make_unique<Chunk>();
+    recent = {serial, number, chunk.get()};
   }
-  return *recent.page;
+  return recent.chunk->pages[page % kChunkPages];
 }
 
 std::optional<ProgramId> WriteLog::findRival(const Worker &worker,
@@ -156,6 +163,9 @@ std::optional<WriteLog::Race> WriteLog::writeRun(const Worker &worker,
         return race;
     }
     std::memcpy(address, values, length);
+    // The next lock waits for the stores before it, so they had better hit.
+    for (size_t ahead = 0; ahead < length; ahead += kLineBytes)
+      __builtin_prefetch(address + length + ahead, /*rw=*/1);
     address += length;
     values += length;
     bytes -= length;

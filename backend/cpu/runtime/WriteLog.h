@@ -37,13 +37,15 @@ public:
 
 private:
   class Page;
+  /// Neighbouring pages, which are allocated and looked up together.
+  struct Chunk;
   struct Segment {
     ProgramId program;
     bool endedInAtomic;
   };
   struct alignas(64) Shard {
     std::mutex mutex;
-    std::unordered_map<uintptr_t, std::unique_ptr<Page>> pages;
+    std::unordered_map<uintptr_t, std::unique_ptr<Chunk>> chunks;
   };
 
   std::optional<Race> writeRun(const Worker &worker, char *address,

@@ -65,6 +65,26 @@ def test_bounds_follow_the_view(view, start, step, n, bad_offset):
             copy[(3,)](view, target, start, step, n)
 
 
+def test_whole_vectors_are_judged_as_their_elements_are():
+    random, memory = np.random.default_rng(0), floats(4, 20, 60)
+    verdicts = set()
+    for _ in range(400):
+        view = memory[tuple(slice(0, random.integers(n - 3, n + 1), random.integers(1, 4))
+                            for n in memory.shape)]  # fmt: skip
+        start = int(random.choice(view.ravel()))
+        step = int(random.choice(view.strides) // view.itemsize * random.choice([1, 1, 2, -1]))
+        offsets = start + step * np.arange(16)
+        strays = offsets[~np.isin(offsets, view)]
+        verdicts.add(strays.size == 0)
+        if strays.size:
+            with pytest.raises(OutOfBoundsError, match=f"offset {strays[0]} of"):
+                copy[(1,)](view, floats(16), start, step, 16)
+        else:
+            copy[(1,)](view, target := floats(16), start, step, 16)
+            np.testing.assert_array_equal(target, offsets)
+    assert verdicts == {False, True}
+
+
 def test_the_switch_is_read_at_each_launch(monkeypatch):
     arguments = (floats(48)[:40], floats(48), 0, 1, 48)
     monkeypatch.setenv("GRAFT_CPU_CHECK", "0")

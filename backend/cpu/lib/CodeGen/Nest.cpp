@@ -244,7 +244,7 @@ void Nest::beginStreams(Probe &tile) {
 /// hand, so one a little further on is prefetched.
 void Nest::startRow(const Point &row, Probe &tile) {
   laterRows.clear();
-  if (frame->dim == 0 || k.options.check)
+  if (frame->dim == 0)
     return;
   unsigned outer = frame->dim - 1;
   for (const Access &access : accesses) {

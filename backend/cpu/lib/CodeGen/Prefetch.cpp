@@ -110,7 +110,7 @@ static Operation *chooseHost(Kernel &k, const Stream &stream,
 }
 
 void planStreams(Kernel &k, tt::FuncOp source) {
-  if (k.options.check || k.options.general)
+  if (k.options.general)
     return;
   source.walk([&](Block *block) {
     Operation *busiest = findBusiest(*block);
