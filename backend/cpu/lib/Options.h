@@ -28,7 +28,11 @@ struct Machine {
   bool isX86 = false;
   /// Whether it can compare and swap 16 bytes.
   bool hasWideAtomics = true;
+  /// Whether it has VNNI for its vectors; see CodeGen/ByteDot.h.
+  bool hasByteDots = false;
 };
+
+constexpr int64_t kBytesPerWord = 4;
 
 /// A scalar's shape is empty.
 inline ArrayRef<int64_t> getShape(Value value) {

@@ -39,6 +39,10 @@ def matmul(a, b, c, m, n, k, am, ak, bk, bn, BM: tl.constexpr, BN: tl.constexpr,
         (ml_dtypes.bfloat16, np.float32, "CF", (64, 32, 32)),
         (ml_dtypes.float8_e5m2, np.float32, "CC", (32, 32, 32)),
         (np.int8, np.int32, "CF", (32, 64, 64)),
+        (np.int8, np.int32, "FC", (128, 128, 32)),
+        (np.int8, np.int32, "CC", (2, 8, 256)),
+        (np.int8, np.int32, "FF", (1, 4, 4)),
+        (np.int8, np.int32, "CC", (16, 2, 16)),
     ],
 )
 def test_ragged_matmul(dtype, result, orders, blocks):

@@ -16,7 +16,11 @@ import triton_graft
 @pytest.mark.only_if(platform.machine() == "x86_64")
 @pytest.mark.parametrize(
     "switch, seeds, depth",
-    [("--as-avx512", range(20, 24), 8), ("--features=-avx,-f16c", range(24, 28), 16)],
+    [
+        ("--as-avx512", range(20, 24), 8),
+        ("--features=-avx,-f16c", range(24, 28), 16),
+        ("--features=-avx512f", range(28, 30), 32),
+    ],
 )
 def test_other_vector_widths_give_the_same_results(switch, seeds, depth, monkeypatch):
     def run_with_switch(command, *arguments, run=triton_graft.run_tool, **keywords):
@@ -28,22 +32,23 @@ def test_other_vector_widths_give_the_same_results(switch, seeds, depth, monkeyp
         random_kernels.check(seed, ["optimised"])
     # Block sizes that no other test uses, since the switch is not in the cache key.
     test_dot.test_ragged_matmul(np.float16, np.float32, "CF", (64, 128, depth))
+    test_dot.test_ragged_matmul(np.int8, np.int32, "CF", (64, 128, depth))
 
 
 @pytest.mark.parametrize(
-    "processor, instruction",
+    "processor, factors, sums, instruction",
     [
-        ("x86_64-unknown-linux-gnu:haswell", "vfmadd231ps\t%ymm"),
-        ("x86_64-unknown-linux-gnu:skylake-avx512", "vfmadd231ps\t%zmm"),
-        ("aarch64-unknown-linux-gnu:neoverse-n1", "fmla\tv"),
+        ("x86_64-unknown-linux-gnu:haswell", "*fp32", "*fp32", "vfmadd231ps\t%ymm"),
+        ("x86_64-unknown-linux-gnu:skylake-avx512", "*fp32", "*fp32", "vfmadd231ps\t%zmm"),
+        ("aarch64-unknown-linux-gnu:neoverse-n1", "*fp32", "*fp32", "fmla\tv"),
+        ("x86_64-unknown-linux-gnu:alderlake", "*i8", "*i32", "vpdpbusd\t%ymm"),
+        ("x86_64-unknown-linux-gnu:cascadelake", "*i8", "*i32", "vpdpbusd\t%zmm"),
     ],
 )
-def test_dots_use_whole_vectors(processor, instruction):
+def test_dots_use_whole_vectors(processor, factors, sums, instruction):
     constants = {"ak": 1, "bn": 1, "BM": 64, "BN": 64, "BK": 32}
-    signature = {
-        name: "constexpr" if name in constants else "*fp32" if name in "abc" else "i32"
-        for name in test_dot.matmul.arg_names
-    }
+    types = {"a": factors, "b": factors, "c": sums} | dict.fromkeys(constants, "constexpr")
+    signature = {name: types.get(name, "i32") for name in test_dot.matmul.arg_names}
     source = ASTSource(test_dot.matmul, signature, constants)
     kernel = triton.compile(source, target=GPUTarget("cpu", processor, 32))
     assert kernel.asm["asm"].count(instruction) >= 12

@@ -73,9 +73,11 @@ static Machine describe(const llvm::TargetMachine &target) {
     machine.vectorBytes = 64;
     machine.vectorRegisters = 32;
     machine.minMaskedBytes = 1;
+    machine.hasByteDots = subtarget.checkFeatures("+avx512vnni,+avx512vl");
   } else if (subtarget.checkFeatures("+avx")) {
     machine.vectorBytes = 32;
     machine.minMaskedBytes = 4;
+    machine.hasByteDots = subtarget.checkFeatures("+avxvnni");
   }
   return machine;
 }
@@ -97,7 +99,8 @@ static void writeStage(StringRef stage,
 
 static LogicalResult compile(ModuleOp source, llvm::TargetMachine &target) {
   Options options{check, general, !noFusion};
-  tt::FuncOp function = prepare(source, options);
+  Machine machine = describe(target);
+  tt::FuncOp function = prepare(source, machine, options);
   if (!function)
     return failure();
 
@@ -105,7 +108,7 @@ static LogicalResult compile(ModuleOp source, llvm::TargetMachine &target) {
   llvm::Module module(function.getName(), context);
   module.setTargetTriple(target.getTargetTriple());
   module.setDataLayout(target.createDataLayout());
-  Kernel kernel(function, module, describe(target), options);
+  Kernel kernel(function, module, machine, options);
   emitBody(kernel, function);
   if (kernel.failed)
     return failure();

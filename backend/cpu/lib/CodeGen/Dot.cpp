@@ -1,5 +1,6 @@
 //===- Dot.cpp - Matrix products and transposes in registers --------------===//
 
+#include "CodeGen/ByteDot.h"
 #include "CodeGen/Ops.h"
 #include "CodeGen/Prefetch.h"
 
@@ -29,6 +30,8 @@ private:
   int64_t m, n, depth, bytes;
   unsigned width;
   int64_t vectors, tileRows;
+  /// If this is set, `depth` counts words.
+  std::optional<ByteOperands> packed;
 };
 } // namespace
 
@@ -45,6 +48,10 @@ DotEmitter::DotEmitter(Kernel &k, tt::DotOp dot)
   // The other registers hold a row of the right operand and two factors.
   tileRows = std::clamp<int64_t>((registers - vectors - 2) / vectors, 1,
                                  std::min(m, kMaxRows));
+  if (getElementBytes(dot.getA().getType()) == 1) {
+    packed.emplace(k, dot, width);
+    depth /= kBytesPerWord;
+  }
 }
 
 Point DotEmitter::at(Reg batch, Reg row, Reg column, bool isVector) const {
@@ -62,6 +69,8 @@ Point DotEmitter::at(Reg batch, Reg row, Reg column, bool isVector) const {
 }
 
 Reg DotEmitter::multiplyAdd(Reg x, Reg y, Reg sum) {
+  if (packed)
+    return packed->multiplyAdd(x, y, sum);
   if (sum->getType()->isIntOrIntVectorTy())
     return k.b.CreateAdd(k.b.CreateMul(x, y), sum);
   return k.b.CreateIntrinsic(sum->getType(), llvm::Intrinsic::fmuladd,
@@ -76,8 +85,11 @@ void DotEmitter::emitTile(Reg batch, Reg row, Reg column, int64_t rows) {
   Reg zero =
       k.spread(llvm::Constant::getNullValue(k.getType(dot.getType())), width);
   SmallVector<Variable> sums;
-  for (int64_t i = 0; i < rows * vectors; ++i)
-    k.write(sums.emplace_back(k.makeVariable(zero->getType())), zero);
+  for (int64_t i = 0; i < rows * vectors; ++i) {
+    Point point = at(batch, row, plus(column, i % vectors * width), true);
+    k.write(sums.emplace_back(k.makeVariable(zero->getType())),
+            packed ? Lanes(k, width).read(packed->starts, point) : zero);
+  }
 
   int64_t unroll = std::min<int64_t>(depth, 2);
   k.emitLoop(depth, unroll, [&](Reg first) {
@@ -85,12 +97,16 @@ void DotEmitter::emitTile(Reg batch, Reg row, Reg column, int64_t rows) {
     for (int64_t u = 0; u < unroll; ++u) {
       Reg inner = plus(first, u);
       SmallVector<Reg> right;
-      for (int64_t v = 0; v < vectors; ++v)
-        right.push_back(lanes.getVector(
-            dot.getB(), at(batch, inner, plus(column, v * width), true)));
+      for (int64_t v = 0; v < vectors; ++v) {
+        Point point = at(batch, inner, plus(column, v * width), true);
+        right.push_back(packed ? lanes.read(packed->right, point)
+                               : lanes.getVector(dot.getB(), point));
+      }
       for (int64_t r = 0; r < rows; ++r) {
-        Reg left =
-            lanes.getVector(dot.getA(), at(batch, plus(row, r), inner, false));
+        Point point = at(batch, plus(row, r), inner, false);
+        Reg left = k.spread(packed ? lanes.read(packed->left, point)
+                                   : lanes.get(dot.getA(), point),
+                            width);
         for (int64_t v = 0; v < vectors; ++v) {
           Variable sum = sums[r * vectors + v];
           k.write(sum, multiplyAdd(left, right[v], k.read(sum)));
@@ -117,8 +133,8 @@ void DotEmitter::emitTile(Reg batch, Reg row, Reg column, int64_t rows) {
 
 void DotEmitter::emit() {
   llvm::raw_string_ostream(k.summary)
-      << "dot " << m << "x" << n << "x" << depth << " in tiles of " << tileRows
-      << "x" << vectors * width << "\n";
+      << "dot " << m << "x" << n << "x" << getShape(dot.getA()).back()
+      << " in tiles of " << tileRows << "x" << vectors * width << "\n";
   // A last tile of very few rows would wait on its own sums.
   int64_t rest = m % tileRows;
   int64_t restRows = rest;

@@ -258,9 +258,11 @@ void Plan::addReaders(Operation *op, const Use &result) {
 
     unsigned position = operand.getOperandNumber();
     if (isa<tt::DotOp>(op) && position < 2) {
-      // The left operand is read an element at a time, so in any layout.
+      // The left operand is read an element at a time, so in any layout,
+      // unless it is packed.
       use.multiplied = true;
-      use.stored |= position == 1 || !value.getDefiningOp<tt::TransOp>();
+      use.stored |= position == 1 || !value.getDefiningOp<tt::TransOp>() ||
+                    getElementBytes(value.getType()) == 1;
     } else if (isa<tt::TransOp>(op)) {
       use.multiplied |= result.multiplied;
       use.stored |=

@@ -9,6 +9,7 @@ using Builder = ImplicitLocOpBuilder;
 /// Sums of this many products of 8-bit integers are exact in f32, which has the
 /// faster multiply-add.
 constexpr int64_t kMaxExactDepth = 1024;
+constexpr int64_t kMinVectorWords = 4;
 
 static RankedTensorType withElement(Value block, Type element) {
   return RankedTensorType::get(getShape(block), element);
@@ -40,10 +41,16 @@ static Value multiplyFloats(Builder &b, Value lhs, Value rhs, Value addend) {
                       result);
 }
 
-static Value multiplyIntegers(Builder &b, Value lhs, Value rhs, Value addend) {
-  if (getElementTypeOrSelf(lhs).isInteger(8) &&
-      getElementTypeOrSelf(rhs).isInteger(8) &&
-      getShape(lhs).back() <= kMaxExactDepth) {
+static Value multiplyIntegers(Builder &b, const Machine &machine, Value lhs,
+                              Value rhs, Value addend) {
+  bool areBytes = getElementTypeOrSelf(lhs).isInteger(8) &&
+                  getElementTypeOrSelf(rhs).isInteger(8);
+  int64_t depth = getShape(lhs).back();
+  if (areBytes && machine.hasByteDots &&
+      getElementTypeOrSelf(addend).isInteger(32) && depth >= kBytesPerWord &&
+      getShape(rhs).back() >= kMinVectorWords)
+    return multiply(b, lhs, rhs, addend);
+  if (areBytes && depth <= kMaxExactDepth) {
     Type f32 = b.getF32Type();
     lhs = arith::SIToFPOp::create(b, withElement(lhs, f32), lhs);
     rhs = arith::SIToFPOp::create(b, withElement(rhs, f32), rhs);
@@ -126,7 +133,7 @@ static Value multiplyScaled(Builder &b, tt::DotScaledOp dot) {
   return multiplyFloats(b, lhs, swapLastDims(b, rhs), dot.getC());
 }
 
-LogicalResult lowerDots(tt::FuncOp kernel) {
+LogicalResult lowerDots(tt::FuncOp kernel, const Machine &machine) {
   SmallVector<Operation *> dots;
   kernel.walk([&](Operation *op) {
     if (isa<tt::DotOp, tt::DotScaledOp>(op))
@@ -141,7 +148,7 @@ LogicalResult lowerDots(tt::FuncOp kernel) {
              isa<FloatType>(getElementTypeOrSelf(dot.getC())))
       result = multiplyFloats(b, dot.getA(), dot.getB(), dot.getC());
     else
-      result = multiplyIntegers(b, dot.getA(), dot.getB(), dot.getC());
+      result = multiplyIntegers(b, machine, dot.getA(), dot.getB(), dot.getC());
     if (!result)
       return failure();
     op->getResult(0).replaceAllUsesWith(result);

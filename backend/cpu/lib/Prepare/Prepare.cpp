@@ -101,7 +101,8 @@ static void widenReduction(Operation *op) {
   result.replaceAllUsesExcept(rounded, rounded.getDefiningOp());
 }
 
-tt::FuncOp prepare(ModuleOp module, const Options &options) {
+tt::FuncOp prepare(ModuleOp module, const Machine &machine,
+                   const Options &options) {
   if (failed(inlineCalls(module, /*force=*/true)))
     return nullptr;
   auto kernels = llvm::filter_to_vector(
@@ -120,7 +121,7 @@ tt::FuncOp prepare(ModuleOp module, const Options &options) {
   WalkResult checked =
       kernel.walk([](Operation *op) { return WalkResult(checkSupported(op)); });
   if (checked.wasInterrupted() || failed(lowerDescriptors(kernel)) ||
-      failed(lowerDots(kernel)))
+      failed(lowerDots(kernel, machine)))
     return nullptr;
   kernel.walk(widenReduction);
   if (!options.general) {

@@ -11,7 +11,8 @@ namespace graft::cpu {
 
 /// Reduces `module` to one function in the subset that the emitter takes, and
 /// returns it; or null, after an error.
-tt::FuncOp prepare(ModuleOp module, const Options &options);
+tt::FuncOp prepare(ModuleOp module, const Machine &machine,
+                   const Options &options);
 
 /// Descriptors and block pointers become records, made by an
 /// `unrealized_conversion_cast` of all the fields and read by one that has the
@@ -30,8 +31,9 @@ constexpr llvm::StringLiteral kFieldAttr = "field";
 /// Turns accesses through descriptors and block pointers into masked ones.
 LogicalResult lowerDescriptors(tt::FuncOp kernel);
 
-/// Leaves only `tt.dot`s whose operands and result are all f32, f64 or i32.
-LogicalResult lowerDots(tt::FuncOp kernel);
+/// Leaves only `tt.dot`s whose operands and result are all f32, f64 or i32,
+/// and those of bytes that `machine` has instructions for.
+LogicalResult lowerDots(tt::FuncOp kernel, const Machine &machine);
 
 /// Lets a loop that advances a block by a scalar carry only that scalar.
 void carryOffsets(tt::FuncOp kernel);

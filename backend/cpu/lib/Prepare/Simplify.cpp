@@ -129,12 +129,13 @@ static LogicalResult reduceOtherAxis(tt::ReduceOp reduce,
 }
 
 /// The emitter adds a dot's third operand last, so this rounds the same.
-static LogicalResult foldSumIntoDot(arith::AddFOp sum,
-                                    PatternRewriter &rewriter) {
+template <typename AddOp>
+static LogicalResult foldSumIntoDot(AddOp sum, PatternRewriter &rewriter) {
   for (unsigned side : {0, 1}) {
-    auto dot = sum->getOperand(side).getDefiningOp<tt::DotOp>();
+    auto dot = sum->getOperand(side).template getDefiningOp<tt::DotOp>();
     if (!dot || !dot->hasOneUse() || dot->getBlock() != sum->getBlock() ||
-        !matchPattern(dot.getC(), m_PosZeroFloat()))
+        !(matchPattern(dot.getC(), m_PosZeroFloat()) ||
+          matchPattern(dot.getC(), m_Zero())))
       continue;
     rewriter.replaceOpWithNewOp<tt::DotOp>(
         sum, sum.getType(), dot.getA(), dot.getB(), sum->getOperand(1 - side));
@@ -193,7 +194,9 @@ struct OnAnyOp : RewritePattern {
 void populateSimplifications(RewritePatternSet &patterns) {
   patterns.add<OnAnyOp<computeAsScalar>, OnAnyOp<sinkTransposes>>(
       patterns.getContext());
-  patterns.add(mergeTransposes).add(reduceOtherAxis).add(foldSumIntoDot);
+  patterns.add(mergeTransposes).add(reduceOtherAxis);
+  patterns.add(foldSumIntoDot<arith::AddFOp>)
+      .add(foldSumIntoDot<arith::AddIOp>);
   patterns.add(selectBetweenBranches);
 }
 
