@@ -61,10 +61,12 @@ def measure(folder: Path, kernels: int) -> None:
     for rows in ("1", "16"):
         loop = [sys.executable, str(folder / "loop.py"), rows]
         recorded = [*GRAFT, "record", "-o", str(folder / rows), "--", *loop]
-        plain, ours = (
-            min(float(subprocess.check_output(each, stderr=subprocess.DEVNULL)) for _ in range(3))
-            for each in (loop, recorded)
-        )
+        # They take turns, so that noise falls on both.
+        times = [
+            float(subprocess.check_output(each, stderr=subprocess.DEVNULL))
+            for each in [loop, recorded] * 5
+        ]
+        plain, ours = min(times[::2]), min(times[1::2])
         print(f"record, launches of {1e6 * plain:.1f} us: {ours / plain:.2f}x", flush=True)
 
     trace = Trace(folder / "1")
