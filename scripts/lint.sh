@@ -1,6 +1,7 @@
 #!/bin/bash
 # Runs every linter. clang-tidy reads the builds that `make wheels` leaves in build/.
 set -euo pipefail
+trap 'echo "lint failed at $0:$LINENO" >&2' ERR
 cd "$(dirname "$0")/.."
 llvm=${GRAFT_MLIR_ROOT:-/usr/lib/llvm-22}/bin
 tools=.toolchain/bin
@@ -23,7 +24,15 @@ for project in support/test/plugin $templates/{pass,dialect} examples/conversion
     xargs ninja -C "$build" > /dev/null
 done
 
+# For a source that its build does not list, such as part of a unity build, clang-tidy borrows a
+# neighbour's flags.
 git ls-files '*.cpp' | while read -r source; do
-  database=$(grep -lF "$PWD/$source\"" build/{support,lint-*,*}/compile_commands.json | sed -n 1p)
-  echo "-p $(dirname "$database") $source"
+  case $source in
+    support/test/plugin/*) build=lint-plugin ;;
+    "$templates"/*) build=lint-$(cut -d/ -f5 <<< "$source") ;;
+    examples/*) build=lint-$(cut -d/ -f2 <<< "$source") ;;
+    support/* | tools/*) build=${source%%/*} ;;
+    *) build=$(cut -d/ -f2 <<< "$source") ;;
+  esac
+  echo "-p build/$build $source"
 done | xargs -L1 -P"$(nproc)" "$llvm/clang-tidy" --quiet --exclude-header-filter='^/usr|/build/'
