@@ -10,7 +10,7 @@ import pytest
 from triton_graft._cli import main
 
 PROGRAMS = Path(__file__).with_name("programs")
-collect_ignore = ["programs"]
+collect_ignore = ["frozen", "programs"]
 
 
 @pytest.fixture(scope="session", autouse=True)
