@@ -4,9 +4,9 @@ import platform
 
 import numpy as np
 import pytest
-import random_kernels
 import test_dot
 import triton
+from random_kernels import Case
 from triton.backends.compiler import GPUTarget
 from triton.compiler import ASTSource
 
@@ -15,21 +15,24 @@ import triton_graft
 
 @pytest.mark.only_if(platform.machine() == "x86_64")
 @pytest.mark.parametrize(
-    "switch, seeds, depth",
-    [
-        ("--as-avx512", range(20, 24), 8),
-        ("--features=-avx,-f16c", range(24, 28), 16),
-        ("--features=-avx512f", range(28, 30), 32),
-    ],
+    "processor, first", [("AVX-512's loops", 40), ("AVX2", 50), ("SSE4.2", 60), ("SSE2", 70)]
 )
-def test_other_vector_widths_give_the_same_results(switch, seeds, depth, monkeypatch):
+def test_random_kernels_at_other_vector_widths(processor, first):
+    for seed in range(first, first + 6):
+        Case(seed, mode="optimised", processor=processor).check()
+
+
+@pytest.mark.only_if(platform.machine() == "x86_64")
+@pytest.mark.parametrize(
+    "switch, depth",
+    [("--as-avx512", 8), ("--features=-avx,-f16c", 16), ("--features=-avx512f", 32)],
+)
+def test_dots_at_other_vector_widths(switch, depth, monkeypatch):
     def run_with_switch(command, *arguments, run=triton_graft.run_tool, **keywords):
         command = [word for word in command if not word.startswith(switch.partition("=")[0])]
         return run([*command, switch], *arguments, **keywords)
 
     monkeypatch.setattr(triton_graft, "run_tool", run_with_switch)
-    for seed in seeds:
-        random_kernels.check(seed, ["optimised"])
     # Block sizes that no other test uses, since the switch is not in the cache key.
     test_dot.test_ragged_matmul(np.float16, np.float32, "CF", (64, 128, depth))
     test_dot.test_ragged_matmul(np.int8, np.int32, "CF", (64, 128, depth))

@@ -2,8 +2,8 @@
 
     python emulate.py ../test_math.py ../test_random_kernels.py
 
-It needs Debian's qemu-user and g++-aarch64-linux-gnu. Arguments must be separate, contiguous
-NumPy arrays, integers or fp32 scalars; checked mode is turned off.
+It needs Debian's qemu-user and g++-aarch64-linux-gnu. Arguments must be NumPy arrays,
+integers or fp32 scalars; checked mode is turned off.
 """
 
 import functools
@@ -27,14 +27,16 @@ SOURCES = ("Checker", "Launch", "Loader", "Print", "Sums", "Threads", "WriteLog"
 
 def launch(runner, scratch_bytes, binary, grid, arguments):
     objects_start = 8 * (7 + 2 * len(arguments))
-    body, words, arrays = bytearray(objects_start) + binary, [], []
+    body, words, arrays = bytearray(objects_start) + binary, [], {}
     for value in arguments:
         if isinstance(value, np.ndarray):
-            assert value.flags.forc
-            body += bytes(-len(body) % 64)
-            words += [1, len(body)]
-            arrays.append((value, len(body)))
-            body += value.tobytes("A")
+            whole = value.base if isinstance(value.base, np.ndarray) else value
+            assert whole.flags.forc
+            if id(whole) not in arrays:
+                body += bytes(-len(body) % 64)
+                arrays[id(whole)] = whole, len(body)
+                body += whole.tobytes("A")
+            words += [1, arrays[id(whole)][1] + value.ctypes.data - whole.ctypes.data]
         elif isinstance(value, float):
             words += [0, int(np.float32(value).view(np.uint32))]
         else:
@@ -45,7 +47,7 @@ def launch(runner, scratch_bytes, binary, grid, arguments):
     path.write_bytes(body)
     subprocess.run(["qemu-aarch64", "-L", "/usr/aarch64-linux-gnu", runner, path], check=True)
     result = path.read_bytes()
-    for array, offset in arrays:
+    for array, offset in arrays.values():
         array.ravel("A")[:] = np.frombuffer(result, array.dtype, array.size, offset)
 
 
@@ -63,7 +65,10 @@ def main(runner):
     )
     CpuDriver.architecture = lambda self: "aarch64-unknown-linux-gnu:neoverse-n1"
     CpuDriver.load, CpuDriver.make_launcher = Driver.load, make_launcher
-    return pytest.main(sys.argv[1:])
+    sys.path.insert(0, str(HERE.parent))
+    # Whole arrays are copied for the emulator, so no page of theirs may fault.
+    with mock.patch("random_kernels.fence._protect"):
+        return pytest.main(sys.argv[1:])
 
 
 if __name__ == "__main__":

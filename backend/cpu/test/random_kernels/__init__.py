@@ -1,0 +1,8 @@
+"""Writes random kernels, and holds what the CPU back end makes of them against NumPy.
+
+`python -m random_kernels FIRST_SEED COUNT` runs many, and prints each that fails.
+"""
+
+from .case import Case
+
+__all__ = ["Case"]
