@@ -71,14 +71,57 @@ def test_integer_division_and_shifts_never_trap():
     assert results["right"].tolist() == [7, -4, 0, -1, -1, 0, 0, 0]
 
 
-def test_floats_saturate_as_integers():
-    x = np.array([np.nan, np.inf, -np.inf, 3e9, -3e9, 1e20, -1.9, 2.9], np.float32)
-    types = ("int32", "uint32", "int64")
-    results = evaluate({name: (f"{{0}}.to(tl.{name})", name, [x]) for name in types})
-    for name in types:
-        least, most = np.iinfo(name).min, np.iinfo(name).max
-        finite = [min(max(int(value), least), most) for value in x[3:]]
-        assert results[name].tolist() == [0, most, least, *finite]
+FLOATS = [np.nan, np.inf, -np.inf, -0.5, -1.5, 128, 200, 256, -129, 40000, -40000, 2**32]
+#: What an H100 makes of FLOATS, from any type that holds them; but see the next table.
+GPU_CASTS = {
+    "int8": [0, -1, 0, 0, -1, -128, -56, 0, 127, -1, 0, -1],
+    "uint8": [0, 255, 0, 0, 0, 128, 200, 0, 0, 64, 0, 255],
+    "int16": [0, 32767, -32768, 0, -1, 128, 200, 256, -129, 32767, -32768, 32767],
+    "uint16": [0, 65535, 0, 0, 0, 128, 200, 256, 0, 40000, 0, 65535],
+    "int32": [0, 2**31 - 1, -(2**31), 0, -1, 128, 200, 256, -129, 40000, -40000, 2**31 - 1],
+    "uint32": [0, 2**32 - 1, 0, 0, 0, 128, 200, 256, 0, 40000, 0, 2**32 - 1],
+    "int64": [-(2**63), 2**63 - 1, -(2**63), 0, -1, 128, 200, 256, -129, 40000, -40000, 2**32],
+    "uint64": [2**63, 2**64 - 1, 0, 0, 0, 128, 200, 256, 0, 40000, 0, 2**32],
+}
+GPU_NAN_FROM_FLOAT64 = {"int16": -(2**15), "uint16": 2**15, "int32": -(2**31), "uint32": 2**31}
+
+
+@pytest.mark.parametrize("source", ["float16", "float32", "float64"])
+@pytest.mark.parametrize("form", ["block", "scalar", "constant"])
+def test_floats_become_the_integers_that_a_gpu_gives(source, form):
+    floats = FLOATS[:-1] if source == "float16" else FLOATS
+    if form == "block":
+        operands = {"i": f"tl.load(x + i, i < {len(floats)})"}
+    elif form == "scalar":
+        operands = {k: f"tl.load(x + {k})" for k in range(len(floats))}
+    else:
+        operands = {k: f"tl.full((), float('{x}'), tl.{source})" for k, x in enumerate(floats)}
+    lines = [
+        f"    tl.store({name} + {place}, {operand}.to(tl.{name}))\n"
+        for name in GPU_CASTS
+        for place, operand in operands.items()
+    ]
+    header = f"@triton.jit\ndef kernel(x, {', '.join(GPU_CASTS)}):\n    i = tl.arange(0, 16)\n"
+    results = {name: np.zeros(16, name) for name in GPU_CASTS}
+    define_kernel(header + "".join(lines))[(1,)](np.array(floats, source), *results.values())
+    for name, (nan, *others) in GPU_CASTS.items():
+        nan = GPU_NAN_FROM_FLOAT64.get(name, nan) if source == "float64" else nan
+        assert results[name].tolist()[: len(floats)] == [nan, *others][: len(floats)], name
+
+
+def test_libdevice_makes_the_same_integers_of_nan():
+    expected = {"float2int_rn": 0, "float2ll_rz": -(2**63), "double2int_rd": -(2**31)}
+    results = evaluate(
+        {
+            name: (
+                f"libdevice.{name}({{0}})",
+                np.int64,
+                [np.full(1, np.nan, "f8" if "double" in name else "f4")],
+            )
+            for name in expected
+        }
+    )
+    assert {name: int(result[0]) for name, result in results.items()} == expected
 
 
 @pytest.mark.parametrize(

@@ -87,14 +87,17 @@ static Reg emitShift(Kernel &k, Instruction::BinaryOps kind, Reg x, Reg by) {
                         integer(x, 0));
 }
 
-/// As on a GPU, the result saturates and NaN gives zero.
+/// As on an NVIDIA GPU, which saturates to 16 bits at least, and of those keeps
+/// the low ones.
 static Reg emitFloatToInteger(Kernel &k, Reg x, llvm::Type *type,
                               bool isSigned) {
   auto &b = k.b;
   unsigned bits = type->getScalarSizeInBits();
+  if (bits < 16)
+    return b.CreateTrunc(
+        emitFloatToInteger(k, x, type->getWithNewBitWidth(16), isSigned), type);
   if (!k.machine.isX86 || !type->isVectorTy())
-    return b.CreateIntrinsic(
-        type, isSigned ? Intrinsic::fptosi_sat : Intrinsic::fptoui_sat, {x});
+    return emitSaturatingCast(b, x, type, isSigned);
   // On x86 LLVM would take the vector apart.
   double limit = std::ldexp(1.0, static_cast<int>(bits) - isSigned);
   auto real = [&](double v) { return llvm::ConstantFP::get(x->getType(), v); };
@@ -106,7 +109,8 @@ static Reg emitFloatToInteger(Kernel &k, Reg x, llvm::Type *type,
       llvm::ConstantInt::get(type, isSigned ? APInt::getSignedMaxValue(bits)
                                             : APInt::getMaxValue(bits));
   result = b.CreateSelect(b.CreateFCmpOGE(x, real(limit)), greatest, result);
-  return b.CreateSelect(b.CreateFCmpORD(x, x), result, integer(result, 0));
+  return b.CreateSelect(b.CreateFCmpORD(x, x), result,
+                        getIntegerForNaN(x->getType(), type));
 }
 
 static llvm::CmpInst::Predicate getPredicate(arith::CmpIPredicate predicate) {

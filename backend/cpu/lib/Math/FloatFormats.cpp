@@ -144,3 +144,22 @@ llvm::Value *graft::cpu::emitDoubleToFloat(llvm::IRBuilderBase &builder,
              ? x.toFloat(32).value
              : truncatedBits(x, 32).bitsAsFloat().value;
 }
+
+llvm::Constant *graft::cpu::getIntegerForNaN(llvm::Type *from,
+                                             llvm::Type *type) {
+  unsigned bits = type->getScalarSizeInBits();
+  if (bits < 64 && from->getScalarSizeInBits() < 64)
+    return llvm::Constant::getNullValue(type);
+  return llvm::ConstantInt::get(type, llvm::APInt::getSignMask(bits));
+}
+
+llvm::Value *graft::cpu::emitSaturatingCast(llvm::IRBuilderBase &builder,
+                                            llvm::Value *value,
+                                            llvm::Type *type, bool isSigned) {
+  llvm::Value *result = builder.CreateIntrinsic(
+      type,
+      isSigned ? llvm::Intrinsic::fptosi_sat : llvm::Intrinsic::fptoui_sat,
+      {value});
+  return builder.CreateSelect(builder.CreateFCmpORD(value, value), result,
+                              getIntegerForNaN(value->getType(), type));
+}

@@ -69,9 +69,7 @@ Lanes withRounding(Intrinsic::ID id, Operands operands, llvm::Type *type,
 }
 
 Lanes toInteger(Lanes x, llvm::Type *type, bool isSigned) {
-  return x.with(x.builder->CreateIntrinsic(isSigned ? Intrinsic::fptosi_sat
-                                                    : Intrinsic::fptoui_sat,
-                                           {type, x.type()}, {x.value}));
+  return x.with(emitSaturatingCast(*x.builder, x.value, type, isSigned));
 }
 
 /// "float2uint", "ll2double" and the like.

@@ -57,6 +57,15 @@ llvm::Value *emitNarrow(llvm::IRBuilderBase &builder, llvm::Value *value,
 llvm::Value *emitDoubleToFloat(llvm::IRBuilderBase &builder, llvm::Value *value,
                                Rounding rounding);
 
+/// The integer of `type` that a GPU makes of a NaN of the type `from`: zero,
+/// unless either type has 64 bits.
+llvm::Constant *getIntegerForNaN(llvm::Type *from, llvm::Type *type);
+
+/// Rounds a `float` or `double` toward zero, as a GPU does: it saturates.
+llvm::Value *emitSaturatingCast(llvm::IRBuilderBase &builder,
+                                llvm::Value *value, llvm::Type *type,
+                                bool isSigned);
+
 } // namespace graft::cpu
 
 #endif // GRAFT_CPU_MATH_MATH_H
