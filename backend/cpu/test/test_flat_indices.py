@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 import triton
 import triton.language as tl
+from elementwise import define_kernel
+from random_kernels.case import scratch_spoiler
 
 import triton_graft_cpu  # noqa: F401
 
@@ -129,3 +131,75 @@ def test_packed_weights(per_word, start, n, group):
     expected = ((packed[:, k // per_word] >> k % per_word * 2) & 3) * scales[:, k // group]
     assert np.array_equal(out, expected * ((k >= start) & (k < n)))
     assert "repeated" in kernel.asm["loops"]
+
+
+@triton.jit(do_not_specialize=["start", "n"])
+def two_periods(x, out, start, n, PERIOD: tl.constexpr):
+    i = start + tl.arange(0, 256)
+    tl.store(out + i, tl.load(x + i % PERIOD + i // n * PERIOD))
+    tl.store(out + 512 + i, tl.load(x + i // PERIOD + i % n))
+
+
+@pytest.mark.parametrize("period", [8, 16, 24])
+def test_a_constant_period_beside_one_that_is_known_at_run_time(period):
+    for start, n in [(0, 128), (8, 64), (3, 50)]:
+        two_periods[(1,)](np.arange(512), out := np.zeros((2, 512), int), start, n, period)
+        i = start + np.arange(256)
+        assert np.array_equal(out[:, i], [i % period + i // n * period, i // period + i % n])
+
+
+@triton.jit
+def divide_by_a_buffer(x, out):
+    i = tl.arange(0, 32)[:, None] * 32 + tl.arange(0, 32)[None, :]
+    period = tl.full((32, 32), 100, tl.int32)
+    whole = tl.load(x + i % period)
+    tl.store(out + 1024 + i, tl.gather(period, i % 32, 1) + tl.gather(whole, i % 32, 1))
+    tl.store(out + i, whole)
+
+
+@triton.jit
+def cancel_a_buffer(x, out):
+    i = tl.arange(0, 1024)
+    first = tl.load(x + i)
+    second = tl.load(x + first)
+    tl.store(
+        out + i, tl.load(x + (second + i - second) % 100) + first - tl.cumsum(first * 0 + 1) + 1
+    )
+
+
+@pytest.mark.parametrize("kernel", [divide_by_a_buffer, cancel_a_buffer])
+def test_no_address_depends_on_what_was_in_scratch_memory(kernel):
+    spoiler, junk = scratch_spoiler()
+    for contents in junk:
+        spoiler[1, 1, 1](contents, np.zeros(4, np.int32))
+        kernel[(1,)](np.arange(1024, dtype=np.int32), out := np.zeros(2048, np.int32))
+        assert np.array_equal(out[:1024], np.arange(1024) % 100)
+
+
+LINKS = {
+    "i // n + i % n": lambda i: i // 100 + i % 100,
+    "(i % 50 + 3 * (i // 64)) % n": lambda i: (i % 50 + 3 * (i // 64)) % 100,
+    "((i & 63) + (i >> 5)) + 1": lambda i: (i & 63) + (i >> 5) + 1,
+    "(i + tl.reshape(tl.reshape(i, (4, 32)) + 1, (128,))) & 127": lambda i: (2 * i + 1) & 127,
+    "i ^ tl.reshape(tl.trans(tl.reshape(i, (2, 64))), (128,))": lambda i: (
+        i ^ i.reshape(2, 64).T.ravel()
+    ),
+}
+
+
+@pytest.mark.parametrize("link", LINKS)
+def test_a_long_chain_of_shared_indices_compiles(link):
+    """Following each use on its own would take 2**40 steps."""
+    kernel = define_kernel(
+        "@triton.jit\n"
+        "def kernel(x, out, n):\n"
+        "    i = tl.arange(0, 128)\n"
+        "    for _ in tl.static_range(40):\n"
+        f"        i = {link}\n"
+        "    tl.store(out + tl.arange(0, 128), tl.load(x + i))\n"
+    )
+    kernel[(1,)](np.arange(128), out := np.zeros(128, int), 100)
+    expected = np.arange(128)
+    for _ in range(40):
+        expected = LINKS[link](expected)
+    assert np.array_equal(out, expected)

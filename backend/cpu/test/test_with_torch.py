@@ -91,3 +91,11 @@ def test_compiled_transformer_trains_like_eager(monkeypatch, tmp_path):
         losses, code = run_and_get_code(train, model, torch.compile)
     assert all("@triton.jit" in module for module in code) and len(code) == 2
     assert losses == pytest.approx(expected, rel=1e-4) and losses[-1] < 0.7 * losses[0]
+
+
+def test_a_broadcast_along_a_dynamic_dimension():
+    add = torch.compile(lambda x, b: x + b)
+    with torch._inductor.config.patch(cpu_backend="triton"):
+        for length in (16, 64, 50):
+            x, b = torch.randn(4, length, 8), torch.randn(4, 1, 8)
+            assert torch.equal(add(x, b), x + b)

@@ -122,12 +122,27 @@ Atom IndexAnalysis::getTrip(scf::ForOp loop) {
   return atom;
 }
 
+/// Whether `expr`, for `value`, lacks an Element that an operand's has.
+bool IndexAnalysis::cancelsElement(Value value, const IndexExpr &expr) const {
+  Operation *op = value.getDefiningOp();
+  if (!op || op->getNumOperands() < 2)
+    return false;
+  auto isLost = [&](const Atom &atom) {
+    return atom.kind == Atom::Kind::Element &&
+           !expr.contains([&](const Atom &kept) { return kept == atom; });
+  };
+  return llvm::any_of(op->getOperands(), [&](Value operand) {
+    auto known = indices.find(operand);
+    return known != indices.end() && known->second.expr.contains(isLost);
+  });
+}
+
 Index IndexAnalysis::getIndex(Value value) {
   if (auto known = indices.find(value); known != indices.end())
     return known->second;
   llvm::SaveAndRestore deeper(depth, depth + 1);
   std::optional<Index> index = computeIndex(value);
-  if (!index || !isSmall(*index))
+  if (!index || !isSmall(*index) || cancelsElement(value, index->expr))
     index = Index{getAtom(value), {}};
   return indices[value] = *index;
 }

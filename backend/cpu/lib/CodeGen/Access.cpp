@@ -136,12 +136,13 @@ Access::Access(Kernel &k, Operation *op, ArrayRef<int> dims, const Row &row)
     stride = k.strides.getStride(address.expr, dim);
   if (!k.options.check && row.group == 1) {
     address.expr.contains([&](const Atom &atom) {
-      std::optional<int64_t> period = k.strides.getCountedPeriod(atom, dim);
+      std::optional<IndexExpr> period = k.strides.getCountedPeriod(atom, dim);
       // The quotient by a group's size is cheap to read from its buffer.
-      if (period && (llvm::isPowerOf2_64(*period) ||
-                     (*period == 0 && k.plan.isStored(atom.view.value) &&
-                      isa<arith::DivSIOp, arith::DivUIOp>(
-                          atom.view.value.getDefiningOp()))))
+      if (period &&
+          (isPowerOfTwo(*period) ||
+           (!period->getConstant() && k.plan.isStored(atom.view.value) &&
+            isa<arith::DivSIOp, arith::DivUIOp>(
+                atom.view.value.getDefiningOp()))))
         tracked.push_back(atom);
       return false;
     });
@@ -174,7 +175,10 @@ void Access::findRepeat() {
   for (const Atom &atom : tracked) {
     std::optional<Periodic> periodic = k.strides.getPeriodic(atom);
     std::optional<IndexExpr> factor = address.expr.getCoefficient(atom);
-    int64_t period = k.strides.getCountedPeriod(atom, row.dim).value_or(0);
+    int64_t period = k.strides.getCountedPeriod(atom, row.dim)
+                         .value_or(0)
+                         .getConstant()
+                         .value_or(0);
     if (!periodic || periodic->isRemainder || period < 2 ||
         period > kMaxRepeat || !factor || factor->variesAlong(row.dim) ||
         (address.expr - *factor * atom).variesAlong(row.dim))
@@ -199,10 +203,10 @@ int64_t Access::getMaxWidth() const {
                       ? kMaxWidth
                       : oneVector;
   // A vector that straddles the end of a period is slow.
-  if (auto period = k.strides.getShortestPeriod(address.expr, row.dim);
-      period && isLinear())
-    width =
-        std::min(width, llvm::isPowerOf2_64(*period) ? *period : 2 * oneVector);
+  if (isLinear())
+    for (auto period : k.strides.getPeriods(address.expr, row.dim))
+      width = std::min(width, period && isPowerOfTwo(*period) ? *period
+                                                              : 2 * oneVector);
   return width;
 }
 
@@ -220,7 +224,7 @@ bool Access::hasOnlyStrides(unsigned rank) const {
 
 bool Access::hasPeriods() const {
   return !k.options.check &&
-         k.strides.getShortestPeriod(address.expr, row.dim).has_value();
+         !k.strides.getPeriods(address.expr, row.dim).empty();
 }
 
 void Access::start(Probe &probe, const Point &point) {
@@ -234,7 +238,10 @@ void Access::start(Probe &probe, const Point &point) {
 }
 
 void Access::measure(Probe &probe) {
-  run = probe.getRun(address.expr, address.conditions, tracked);
+  // Lanes that share one computed address must lie in one period.
+  int64_t step = probe.frame.step;
+  run = probe.getRun(address.expr, address.conditions, tracked,
+                     repeat > 1 ? std::min(repeat, step) : step);
 }
 
 Reg Access::startSegment(Probe &probe) {
@@ -407,7 +414,9 @@ Reg Access::accessEachLane(const Point &point, unsigned width, Reg on,
       b.CreateAdd(here[row.dim].base, b.CreateUDiv(lane, k.index(row.group)));
   if (row.group > 1)
     here[row.inner].base = b.CreateURem(lane, k.index(row.group));
-  Reg where = Lanes(k).get(pointer, here);
+  // In checked mode each block is in its buffer as soon as it is computed.
+  Reg where =
+      (k.options.check ? Lanes(k) : Lanes::outOfStep(k)).get(pointer, here);
   Reg slot = b.CreateGEP(type, k.laneSpace, lane);
   if (isa<tt::LoadOp>(op))
     b.CreateStore(loadOne(k, op, where), slot);

@@ -13,14 +13,16 @@ Divisions::Divisions(Kernel &k, ArrayRef<View> candidates, unsigned dim,
     if (!atom || !atom->variesAlong(dim))
       continue;
     std::optional<IndexExpr> stride = k.strides.getStride(expr, dim);
-    std::optional<int64_t> period = k.strides.getShortestPeriod(expr, dim);
-    if (stride && stride->getConstant() && period &&
-        (*period == 0 || *period >= width))
+    auto periods = k.strides.getPeriods(expr, dim);
+    if (stride && stride->getConstant() && !periods.empty() &&
+        llvm::all_of(periods, [&](std::optional<int64_t> period) {
+          return !period || *period >= width;
+        }))
       divisions.push_back({*atom, *stride->getConstant()});
   }
   if (!hasPeriodicMask &&
       llvm::all_of(divisions, [&](const Division &division) {
-        return llvm::isPowerOf2_64(
+        return isPowerOfTwo(
             k.strides.getCountedPeriod(division.atom, dim).value_or(0));
       }))
     divisions.clear();

@@ -117,6 +117,9 @@ public:
   Reg spareSpace;
   DenseMap<Value, Reg> scalars;
   DenseMap<Value, Buffer> buffers;
+  /// The blocks that the current nest reads only in step with its loop. It may
+  /// be writing their buffers, or keep them in registers alone.
+  DenseSet<Value> unsettled;
   /// By the op whose loop is to prefetch them.
   DenseMap<Operation *, SmallVector<Stream, 0>> streams;
   /// The states of the streams whose accesses have not been emitted yet.

@@ -2,7 +2,6 @@
 
 #include "CodeGen/Lanes.h"
 
-#include "CodeGen/Access.h"
 #include "llvm/Analysis/VectorUtils.h"
 
 namespace graft::cpu {
@@ -176,6 +175,21 @@ void Lanes::set(Value block, const Point &point, Reg value) {
   known[block].emplace_back(point, value);
 }
 
+Lanes Lanes::outOfStep(Kernel &k) {
+  Lanes lanes(k);
+  lanes.isOutOfStep = true;
+  return lanes;
+}
+
+/// An index with a stride is never computed from data that varies along the
+/// row, since the index analysis lets no element cancel. Should one be, this
+/// gives an error in place of a wrong result.
+Reg Lanes::refuse(Value block) {
+  k.fail(block.getParentBlock()->getParentOp())
+      << "would read a block before it is computed; this is a bug in Graft";
+  return llvm::PoisonValue::get(k.getType(block.getType()));
+}
+
 Reg Lanes::get(const View &view, const Point &observer) {
   return get(view.value, locate(view, observer));
 }
@@ -186,8 +200,13 @@ Reg Lanes::get(Value value, const Point &point) {
   for (auto &[where, result] : known[value])
     if (where == point)
       return result;
-  Reg result = k.plan.isStored(value) ? read(k.buffers.at(value), point)
-                                      : compute(value, point);
+  // The index analysis sees through a constant even if it has a buffer.
+  bool isRead =
+      k.plan.isStored(value) && !value.getDefiningOp<arith::ConstantOp>();
+  if (isRead && isOutOfStep && k.unsettled.contains(value))
+    return refuse(value);
+  Reg result =
+      isRead ? read(k.buffers.at(value), point) : compute(value, point);
   set(value, point, result);
   return result;
 }
@@ -276,15 +295,8 @@ Reg Lanes::compute(Value block, const Point &point) {
     return get(*source, point);
   if (isa<arith::ConstantOp, ub::PoisonOp>(op))
     return emitConstant(k, op);
-  if (auto load = dyn_cast<tt::LoadOp>(op)) {
-    if (emitLoad)
-      return emitLoad(load);
-    // A probe meets a load that cancels out of an index, as in `x + 1 - x`.
-    auto read = [&](Value part) { return part ? get(part, point) : nullptr; };
-    Reg pointer = read(load.getPtr());
-    Reg mask = read(load.getMask());
-    return emitScalarLoad(k, op, pointer, mask, read(load.getOther()));
-  }
+  if (auto load = dyn_cast<tt::LoadOp>(op))
+    return emitLoad ? emitLoad(load) : refuse(block);
   if (auto reshape = dyn_cast<tt::ReshapeOp>(op))
     return computeReshape(reshape, point);
   if (auto gather = dyn_cast<tt::GatherOp>(op))

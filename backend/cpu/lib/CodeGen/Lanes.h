@@ -54,6 +54,8 @@ struct Frame {
 class Lanes {
 public:
   explicit Lanes(Kernel &k, unsigned width = 1) : k(k), width(width) {}
+  /// For single elements, inside a nest but not in step with its loop.
+  static Lanes outOfStep(Kernel &k);
 
   /// A vector, or a scalar that stands for every lane.
   Reg get(Value value, const Point &point);
@@ -78,6 +80,7 @@ public:
   function_ref<Reg(tt::LoadOp)> emitLoad;
 
 private:
+  Reg refuse(Value block);
   Coord flatten(const Point &point, ArrayRef<int64_t> strides);
   Reg readLanes(const Buffer &buffer, Coord flat, unsigned count);
   void writeLanes(const Buffer &buffer, Coord flat, unsigned count, Reg value);
@@ -87,6 +90,7 @@ private:
   Reg choose(const Coord &side, Operation *pair, const Point &point);
 
   DenseMap<Value, SmallVector<std::pair<Point, Reg>, 1>> known;
+  bool isOutOfStep = false;
 };
 
 /// What computing some blocks, in a loop over one shape, involves.

@@ -117,7 +117,7 @@ Nest::Nest(Kernel &k, ArrayRef<Task> tasks)
     int64_t narrower = std::min<int64_t>(width, k.machine.vectorBytes / 2);
     bool hasPeriodicMask = llvm::any_of(accesses, [&](const Access &access) {
       return llvm::any_of(access.bounds, [&](const Bound &bound) {
-        return k.strides.getShortestPeriod(bound.expr, inner).has_value();
+        return !k.strides.getPeriods(bound.expr, inner).empty();
       });
     });
     divisions =
@@ -544,6 +544,10 @@ void Nest::emit() {
 
   if (!isRare)
     describe();
+  k.unsettled.clear();
+  for (Value block : inputs.inOrder)
+    if (!inputs.others.contains(block))
+      k.unsettled.insert(block);
   for (const Task &task : tasks) {
     if (task.kind == Kind::Reduce)
       reductions.emplace_back(*frame, cast<tt::ReduceOp>(task.op));

@@ -218,7 +218,8 @@ Range Probe::getRowRange(const IndexExpr &expr, Reg count) {
   return range;
 }
 
-Reg Probe::getRun(const Atom &atom, const Periodic &periodic, bool isTracked) {
+Reg Probe::getRun(const Atom &atom, const Periodic &periodic,
+                  std::optional<int64_t> grain) {
   auto &b = k.b;
   const Index &dividend = periodic.dividend;
   Reg run = getRun(dividend.expr, dividend.conditions);
@@ -235,11 +236,9 @@ Reg Probe::getRun(const Atom &atom, const Periodic &periodic, bool isTracked) {
     phase = b.CreateSub(start, b.CreateMul(phase, period));
   Reg left = b.CreateSub(period, phase);
   left = b.CreateUDiv(b.CreateAdd(left, k.index(step - 1)), k.index(step));
-  if (isTracked) {
-    int64_t grain = std::min(
-        frame.step, periodic.period.expr.getConstant().value_or(frame.step));
+  if (grain) {
     Reg isAligned =
-        b.CreateIsNull(b.CreateAnd(b.CreateOr(start, period), grain - 1));
+        b.CreateIsNull(b.CreateAnd(b.CreateOr(start, period), *grain - 1));
     left = b.CreateSelect(isAligned, run, left);
   }
   Reg isRegular = b.CreateAnd(isWithin(k, start, 0, kMaxValue),
@@ -248,7 +247,7 @@ Reg Probe::getRun(const Atom &atom, const Periodic &periodic, bool isTracked) {
 }
 
 Reg Probe::getRun(const IndexExpr &expr, const Conditions &conditions,
-                  ArrayRef<Atom> tracked) {
+                  ArrayRef<Atom> tracked, int64_t grain) {
   auto &b = k.b;
   Reg run = k.index(kEndless);
   Reg holds = b.getTrue();
@@ -262,7 +261,9 @@ Reg Probe::getRun(const IndexExpr &expr, const Conditions &conditions,
         if (!isTracked)
           limits.push_back(atom);
         if (std::optional<Periodic> periodic = k.strides.getPeriodic(atom))
-          run = k.min(run, getRun(atom, *periodic, isTracked));
+          run = k.min(run,
+                      getRun(atom, *periodic,
+                             isTracked ? std::optional(grain) : std::nullopt));
       }
     }
   };

@@ -19,8 +19,8 @@ class Probe {
 public:
   /// `tile`, if given, is a probe at the origin from before the loops.
   Probe(const Frame &frame, const Point &point, Probe *tile = nullptr)
-      : k(frame.k), frame(frame), point(getFirstLane(point)), lanes(frame.k),
-        tile(tile) {}
+      : frame(frame), k(frame.k), point(getFirstLane(point)),
+        lanes(Lanes::outOfStep(frame.k)), tile(tile) {}
 
   Reg evaluate(const IndexExpr &expr);
 
@@ -43,23 +43,26 @@ public:
 
   /// For how many lanes from here `expr` keeps its stride and `conditions`
   /// hold. It may be too few, and may reach past the row.
-  /// The atoms in `tracked` may change between one vector and the next.
+  /// The atoms in `tracked` may begin a new period after every `grain` lanes,
+  /// which is a power of two.
   Reg getRun(const IndexExpr &expr, const Conditions &conditions,
-             ArrayRef<Atom> tracked = {});
+             ArrayRef<Atom> tracked = {}, int64_t grain = 0);
   /// Over `count` lanes from here, in which `expr` must keep its stride.
   Range getRowRange(const IndexExpr &expr, Reg count);
   /// For how many lanes `bound` is true, and for how many false.
   std::pair<Reg, Reg> getRuns(const Bound &bound);
+
+  const Frame &frame;
 
 private:
   Reg evaluateAtom(const Atom &atom);
   Range getAtomHull(const Atom &atom);
   void extend(Range &range, const IndexExpr &expr, unsigned dim, Reg count);
   Reg fits(const Range &range, const NoWrap &condition);
-  Reg getRun(const Atom &atom, const Periodic &periodic, bool isTracked);
+  Reg getRun(const Atom &atom, const Periodic &periodic,
+             std::optional<int64_t> grain);
 
   Kernel &k;
-  const Frame &frame;
   Point point;
   Lanes lanes;
   Probe *tile;

@@ -14,6 +14,9 @@ constexpr int64_t kMaxUnrolledAxis = 4;
 /// These bound the emitter's recursion and the size of one loop's body.
 constexpr unsigned kMaxDepth = 256;
 constexpr unsigned kMaxCost = 1 << 20;
+/// A shared block is computed once for each position that is asked for, and
+/// their number may double with each move between it and its reader.
+constexpr unsigned kMaxMoves = 4;
 
 bool isElementwise(Operation *op) {
   if (isa<tt::ExternElementwiseOp>(op))
@@ -124,6 +127,14 @@ static bool isStreaming(Operation *op) {
   return isElementwise(op) || isa<tt::LoadOp, tt::StoreOp>(op);
 }
 
+static bool movesElements(Operation *op) {
+  if (isa<tt::ReshapeOp>(op))
+    return !getViewSource(op->getResult(0));
+  return isa<tt::TransOp, tt::JoinOp, tt::SplitOp, tt::CatOp, tt::ReduceOp>(
+             op) &&
+         isLazy(op);
+}
+
 static bool mayWrite(Operation *op) {
   return op
       ->walk([](Operation *nested) {
@@ -209,6 +220,9 @@ bool Plan::mustStore(Value block) {
     return !canFuseLoad(load, use);
   if (isTileTranspose(op) && !use.addressing && !use.multiplied)
     return true;
+  if (use.moves > kMaxMoves && use.cost > kMaxRecomputedCost &&
+      !block.hasOneUse())
+    return true;
   if (getViewSource(block) || (use.addressing && isAddressArithmetic(op)))
     return false;
   bool isInLoop = llvm::any_of(use.readers, [&](Operation *reader) {
@@ -249,6 +263,7 @@ void Plan::addReaders(Operation *op, const Use &result) {
     Use &use = uses[value];
     use.readers.insert_range(result.readers);
     use.depth = std::max(use.depth, result.depth + 1);
+    use.moves = std::max(use.moves, result.moves + movesElements(op));
     use.revisited |= result.revisited || !isStreaming(op);
     use.repeated |= result.repeated || isa<tt::BroadcastOp>(op);
     use.addressing |= isAddressOperand(operand) ||

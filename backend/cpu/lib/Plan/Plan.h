@@ -61,6 +61,8 @@ private:
     unsigned cost = 0;
     /// The ops between it and its farthest reader.
     unsigned depth = 0;
+    /// The most of those, on one path, that move elements to other positions.
+    unsigned moves = 0;
     bool stored = false;
     bool revisited = false;
     /// Some reader takes more elements than it has.

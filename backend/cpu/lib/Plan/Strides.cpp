@@ -3,15 +3,22 @@
 #include "Plan/Strides.h"
 
 #include "mlir/IR/Matchers.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 namespace graft::cpu {
 
 /// With shorter periods, a gather is faster than looking for their ends.
 constexpr int64_t kMinPeriod = 8;
+constexpr unsigned kMaxTreeSize = 64;
 
 bool isVarying(const Atom &atom) {
   return atom.kind == Atom::Kind::Lane ||
          llvm::any_of(atom.view.dims, [](int dim) { return dim >= 0; });
+}
+
+bool isPowerOfTwo(const IndexExpr &expr) {
+  int64_t constant = expr.getConstant().value_or(0);
+  return constant > 0 && llvm::isPowerOf2_64(constant);
 }
 
 Strides::Strides(const std::function<bool(Value)> &isStored)
@@ -20,7 +27,7 @@ Strides::Strides(const std::function<bool(Value)> &isStored)
       }),
       isStored(isStored) {}
 
-std::optional<Periodic> Strides::getPeriodic(const Atom &atom) {
+std::optional<Periodic> Strides::matchPeriodic(const Atom &atom) {
   if (atom.kind != Atom::Kind::Element || isStored(atom.view.value))
     return std::nullopt;
   Operation *op = atom.view.value.getDefiningOp();
@@ -47,6 +54,33 @@ std::optional<Periodic> Strides::getPeriodic(const Atom &atom) {
   return Periodic{operand(0), period,
                   isa<arith::RemSIOp, arith::RemUIOp, arith::AndIOp>(op),
                   isa<arith::DivUIOp, arith::ShRUIOp>(op)};
+}
+
+/// How many Periodics a recursion from `atom` meets, counting a shared one each
+/// time; or 0 if `atom` is not to be taken for one.
+unsigned Strides::getTreeSize(const Atom &atom) {
+  if (atom.kind != Atom::Kind::Element)
+    return 0;
+  if (auto known = treeSizes.find(atom.view.value); known != treeSizes.end())
+    return known->second;
+  llvm::SaveAndRestore deeper(nesting, nesting + 1);
+  std::optional<Periodic> periodic = matchPeriodic(atom);
+  if (!periodic || nesting > kMaxTreeSize)
+    return treeSizes[atom.view.value] = 0;
+  unsigned size = 1;
+  auto add = [&](const IndexExpr &expr) {
+    for (const IndexExpr::Term &term : expr.getTerms())
+      for (const Atom &factor : term.factors)
+        size += getTreeSize(factor);
+  };
+  add(periodic->dividend.expr);
+  for (const NoWrap &condition : periodic->dividend.conditions)
+    add(condition.expr);
+  return treeSizes[atom.view.value] = size <= kMaxTreeSize ? size : 0;
+}
+
+std::optional<Periodic> Strides::getPeriodic(const Atom &atom) {
+  return getTreeSize(atom) > 0 ? matchPeriodic(atom) : std::nullopt;
 }
 
 std::optional<IndexExpr> Strides::getStride(const Atom &atom, unsigned dim) {
@@ -125,35 +159,32 @@ bool Strides::isBounded(const IndexExpr &expr, const Conditions &conditions) {
   });
 }
 
-std::optional<int64_t> Strides::getCountedPeriod(const Atom &atom,
-                                                 unsigned dim) {
+std::optional<IndexExpr> Strides::getCountedPeriod(const Atom &atom,
+                                                   unsigned dim) {
   std::optional<Periodic> periodic = getPeriodic(atom);
   if (!periodic || !(periodic->dividend.expr.getStride(dim) == IndexExpr(1)) ||
       !isLinear(0, periodic->dividend.conditions, dim))
     return std::nullopt;
-  return periodic->period.expr.getConstant().value_or(0);
+  return periodic->period.expr;
 }
 
-std::optional<int64_t> Strides::getShortestPeriod(const IndexExpr &expr,
-                                                  unsigned dim) {
-  std::optional<int64_t> shortest;
-  auto include = [&](std::optional<int64_t> lanes) {
-    if (lanes)
-      shortest = std::min(shortest.value_or(*lanes), *lanes);
-  };
+SmallVector<std::optional<int64_t>> Strides::getPeriods(const IndexExpr &expr,
+                                                        unsigned dim) {
+  SmallVector<std::optional<int64_t>> periods;
   expr.contains([&](const Atom &atom) {
     std::optional<Periodic> periodic = getPeriodic(atom);
     if (!periodic || !atom.variesAlong(dim))
       return false;
     const IndexExpr &dividend = periodic->dividend.expr;
-    include(getShortestPeriod(dividend, dim));
+    periods.append(getPeriods(dividend, dim));
     int64_t step =
         getStride(dividend, dim).value_or(0).getConstant().value_or(0);
+    std::optional<int64_t> period = periodic->period.expr.getConstant();
     if (step > 0)
-      include(periodic->period.expr.getConstant().value_or(0) / step);
+      periods.push_back(period ? std::optional(*period / step) : std::nullopt);
     return false;
   });
-  return shortest;
+  return periods;
 }
 
 } // namespace graft::cpu

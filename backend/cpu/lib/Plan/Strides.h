@@ -27,6 +27,8 @@ public:
   /// Nor are blocks that `isStored` accepts.
   explicit Strides(const std::function<bool(Value)> &isStored);
 
+  /// Nothing, too, for one that nests so many others that going through them
+  /// all would be slow. So every recursion over Periodics is short.
   std::optional<Periodic> getPeriodic(const Atom &atom);
 
   /// The difference between neighbours along `dim`, wherever no Periodic in
@@ -46,21 +48,29 @@ public:
   bool isBounded(const IndexExpr &expr, const Conditions &conditions);
 
   /// If `atom` is a Periodic whose dividend counts the lanes along `dim`, its
-  /// period, or 0 if that is known only at run time.
-  std::optional<int64_t> getCountedPeriod(const Atom &atom, unsigned dim);
+  /// period.
+  std::optional<IndexExpr> getCountedPeriod(const Atom &atom, unsigned dim);
 
-  /// The fewest lanes along `dim` in a period of `expr`: 0 if that is known
-  /// only at run time, and nothing if it has no periods.
-  std::optional<int64_t> getShortestPeriod(const IndexExpr &expr, unsigned dim);
+  /// How many lanes along `dim` each period in `expr` holds. An entry is empty
+  /// if that is known only at run time.
+  SmallVector<std::optional<int64_t>> getPeriods(const IndexExpr &expr,
+                                                 unsigned dim);
 
 private:
   std::optional<IndexExpr> getStride(const Atom &atom, unsigned dim);
+  std::optional<Periodic> matchPeriodic(const Atom &atom);
+  unsigned getTreeSize(const Atom &atom);
 
   std::function<bool(Value)> isStored;
+  DenseMap<Value, unsigned> treeSizes;
+  unsigned nesting = 0;
 };
 
 /// Whether `atom` differs between some lanes.
 bool isVarying(const Atom &atom);
+
+/// Whether `expr` is a constant power of two.
+bool isPowerOfTwo(const IndexExpr &expr);
 
 } // namespace graft::cpu
 

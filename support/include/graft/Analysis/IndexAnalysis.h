@@ -64,6 +64,8 @@ public:
 
   /// Looks through sums, products, casts and changes of shape. A value that an
   /// `scf.for` advances by an invariant step is `initial + trip * step`.
+  /// Elements never cancel: `x + 1 - x` is an atom if `x` is one, so that an
+  /// expression shows all the blocks that its value is computed from.
   Index getIndex(mlir::Value value);
   Index getIndex(const View &view);
   /// As getIndex, with the condition added that makes it equal to the value.
@@ -81,6 +83,7 @@ private:
   std::optional<Index> computeCarried(mlir::BlockArgument argument);
   std::optional<Index> computeStep(mlir::Value next, mlir::Value carried);
   std::optional<Mask> computeMask(mlir::Value value);
+  bool cancelsElement(mlir::Value value, const IndexExpr &expr) const;
 
   std::function<bool(mlir::Value)> isLeaf;
   llvm::DenseMap<mlir::Value, Index> indices;
