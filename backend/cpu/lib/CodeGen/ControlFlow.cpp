@@ -159,16 +159,14 @@ void Scheduler::emitFor(scf::ForOp loop) {
   }
   assign(carried, loop.getInitArgs());
   Reg first = k.scalars.at(loop.getLowerBound());
-  auto isInside = [&](Reg position) {
-    Reg end = k.scalars.at(loop.getUpperBound());
-    return loop.getUnsignedCmp() ? b.CreateICmpULT(position, end)
-                                 : b.CreateICmpSLT(position, end);
-  };
+  Reg end = k.scalars.at(loop.getUpperBound());
   Variable counter = k.makeVariable(first->getType());
   k.write(counter, first);
   llvm::BasicBlock *head = k.makeBlock("for");
   llvm::BasicBlock *done = k.makeBlock("endfor");
-  b.CreateCondBr(isInside(first), head, done);
+  b.CreateCondBr(loop.getUnsignedCmp() ? b.CreateICmpULT(first, end)
+                                       : b.CreateICmpSLT(first, end),
+                 head, done);
 
   b.SetInsertPoint(head);
   Reg position = k.read(counter);
@@ -197,9 +195,10 @@ void Scheduler::emitFor(scf::ForOp loop) {
     release(k, saved);
   }
   k.summary += "}\n";
-  Reg next = b.CreateAdd(position, k.scalars.at(loop.getStep()));
-  k.write(counter, next);
-  b.CreateCondBr(isInside(next), head, done);
+  Reg step = k.scalars.at(loop.getStep());
+  k.write(counter, b.CreateAdd(position, step));
+  // The position after the last may wrap, so the distance left is compared.
+  b.CreateCondBr(b.CreateICmpUGT(b.CreateSub(end, position), step), head, done);
   b.SetInsertPoint(done);
   bind(k, loop.getResults(), carried);
 }
