@@ -123,6 +123,15 @@ void graft_checked_store(Program *program, const char *where, int32_t origin,
   }
 }
 
+void graft_check_origin(Program *program, const char *where, const char *access,
+                        int32_t origin, const void *address, int64_t count,
+                        int32_t elementBytes) {
+  Worker &worker = Worker::of(program);
+  worker.launch->checker->checkBounds(worker, where, access, origin,
+                                      static_cast<const char *>(address),
+                                      elementBytes, count, elementBytes);
+}
+
 void graft_check_atomic(Program *program, const char *where, int32_t origin,
                         const void *address, int32_t elementBytes) {
   Worker &worker = Worker::of(program);

@@ -38,6 +38,14 @@ constexpr uint64_t kSumPageBytes = 4096;
 constexpr uint64_t kSumPages = 64;
 constexpr int kSumKindShift = 60;
 enum class SumKind : uint8_t { I32 = 1, I64, F32, F64 };
+/// Floats round, so their addends are queued one by one, for each cell of a
+/// page. Entry `n` of a queue is in layer `n`, and has -0.0 for the elements
+/// that it leaves alone. A byte for each cell has the length of its queue.
+constexpr uint64_t kSumCellBytes = 16;
+constexpr uint64_t kSumLayers = 16;
+/// Padded, so that one queue is spread over the sets of the cache.
+constexpr uint64_t kSumLayerBytes = kSumPages * kSumPageBytes + 320;
+constexpr uint64_t kSumLengthsOffset = kSumLayers * kSumLayerBytes;
 
 /// One point of the grid.
 struct Program {
@@ -45,10 +53,10 @@ struct Program {
   int32_t count[3];
   /// `scratch_bytes` of uninitialised memory that only this thread uses.
   void *scratch;
-  /// The thread's totals for some pages, which are added to them when it has
-  /// run its last program. An address modulo `kSumPages` pages gives its
-  /// total's offset, if the key of that slot is its page's address with a
-  /// SumKind at `kSumKindShift`. A free slot's key is zero.
+  /// What the thread has yet to add to some pages: totals of integers, in the
+  /// first layer, and queues of floats. An address modulo `kSumPages` pages
+  /// gives its offset in a layer, if the key of that slot is its page's address
+  /// with a SumKind at `kSumKindShift`. A free slot's key is zero.
   void *sums = nullptr;
   uint64_t sumKeys[kSumPages] = {};
 };
@@ -99,9 +107,13 @@ void graft_print(graft::cpu::Program *program, const char *prefix,
 /// load. It gives way to other threads, and leaves if another program failed.
 void graft_yield(graft::cpu::Program *program);
 
-/// Starts totals for the page that `key` names, whose slot is free. It may
-/// decline.
+/// Starts sums for the page that `key` names, if its slot is free; it may
+/// decline. If the slot has that page with another kind, it is added now and
+/// not used again.
 void graft_claim_page(graft::cpu::Program *program, uint64_t key);
+
+/// Adds and empties the queue of the cell at `offset` in a layer.
+void graft_drain_cell(graft::cpu::Program *program, uint64_t offset);
 
 /// A steady clock, for the timeout of `tt.atomic_poll`.
 int64_t graft_nanoseconds();
@@ -119,6 +131,12 @@ void graft_checked_store(graft::cpu::Program *program, const char *where,
                          int32_t origin, void *address, int64_t strideBytes,
                          int64_t count, int32_t elementBytes,
                          const void *values);
+
+/// Called before an `access` whose origin is known only at run time, for
+/// `count` neighbouring elements.
+void graft_check_origin(graft::cpu::Program *program, const char *where,
+                        const char *access, int32_t origin, const void *address,
+                        int64_t count, int32_t elementBytes);
 
 /// Called before an atomic or a volatile load of one element.
 void graft_check_atomic(graft::cpu::Program *program, const char *where,

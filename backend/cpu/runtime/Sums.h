@@ -1,4 +1,4 @@
-//===- Sums.h - A thread's own totals for atomic additions ----------------===//
+//===- Sums.h - The atomic additions that a thread has put off ------------===//
 
 #ifndef GRAFT_CPU_RUNTIME_SUMS_H
 #define GRAFT_CPU_RUNTIME_SUMS_H

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import triton
 import triton.language as tl
+from elementwise import define_kernel
 
 from triton_graft_cpu import OffsetWrapWarning, OutOfBoundsError, RaceError
 
@@ -169,3 +170,91 @@ def test_offset_in_32_bits_warns_with_the_size_that_wraps(recwarn):
     assert not [each for each in recwarn if each.category is OffsetWrapWarning]
     with pytest.warns(OffsetWrapWarning, match=r"'x'.*program 524288.*2147483648 .*\(8 GiB\)"):
         kernel[(2,)](floats(2, 4096), 4096, False)
+
+
+#: Each sets `p` to `a` if `first` is true, and to `b` if not.
+CHOICES = {
+    "where": "p = tl.where(first, a, b)",
+    "where on blocks": "p = tl.where((i >= 0) == first, a + i * 0, b + i * 0)",
+    "if": "p = b\n    if first:\n        p = a",
+    "for": "p, q = a + i * 0, b + i * 0\n    for _ in range(3 - first):\n        p, q = q, p",
+    "while": "p, q, k = a, b, first + 0\n    while k < 3:\n        p, q, k = q, p, k + 1",
+    "return": "p = choose(a, b, first)",
+    "join": "p, _ = tl.split(tl.where(first, tl.join(a + i * 0, b + i * 0), b))",
+    "integer": "p = (tl.where(first, a, b).to(tl.int64) + 8).to(a.dtype) - 2",
+    "integers": "p = tl.where(first, a.to(tl.int64), b.to(tl.int64) & ~3).to(a.dtype)",
+    "integer loop": "k = b.to(tl.int64) - 4\n    for _ in range(1 - which):\n"
+    "        k = a.to(tl.int64) - 4\n    p = (4 + k).to(a.dtype)",
+}
+CHOOSE = """
+@triton.jit
+def choose(a, b, first):
+    if first:
+        return a
+    return b
+"""
+
+
+def through(choice, access):
+    return define_kernel(
+        f"{CHOOSE}\n@triton.jit(do_not_specialize=['which', 'start', 'n'])\n"
+        "def kernel(a, b, which, start, n):\n"
+        "    i, first = tl.arange(0, 32), which == 0\n"
+        f"    {choice}\n"
+        f"    {access}\n"
+    )
+
+
+@pytest.mark.parametrize("choice", CHOICES)
+def test_a_chosen_pointer_is_held_to_the_tensor_that_it_came_from(choice):
+    kernel = through(CHOICES[choice], "tl.store(p + start + i, 1.0, i < n)")
+    for which, name in enumerate("ab"):
+        memory = np.zeros((2, 40), np.float32)
+        kernel[(1,)](*memory, which, 20, 20)
+        assert memory[which, 20:].all() and memory.sum() == 20
+        # This one lands in the other tensor.
+        start, stray = (9, 40) if name == "a" else (-1, -1)
+        with pytest.raises(OutOfBoundsError, match=f"store at offset {stray} of argument '{name}'"):
+            kernel[(1,)](*memory, which, start, 32)
+        assert not memory[1 - which].any()
+
+
+@pytest.mark.parametrize(
+    "kind, access",
+    [
+        ("store", "tl.store(p + start, 1.0)"),
+        ("load", "tl.store(b, tl.load(p + start))"),
+        ("atomic access", "tl.atomic_add(p + start, 1.0)"),
+    ],
+)
+def test_a_pointer_keeps_its_bounds_through_an_integer(kind, access):
+    kernel = through("p = (a.to(tl.int64) + n * 4).to(a.dtype)", access)
+    kernel[(1,)](*floats(2, 40), 0, 9, 30)
+    with pytest.raises(OutOfBoundsError, match=f"{kind} at offset 40 of argument 'a'"):
+        kernel[(1,)](*floats(2, 40), 0, 10, 30)
+
+
+@pytest.mark.parametrize(
+    "move",
+    [
+        "x + (y - x)",
+        "y - x + x",
+        "x + (y - x) // 4 * 4",
+        "x ^ x ^ y",
+        "y + (x + 8 - x) - 8",
+        "x - tl.load(table) + tl.load(table + 1)",
+        "x + (tl.load(table + 1) - tl.load(table))",
+        "tl.max(tl.where(tl.arange(0, 2) == 0, y, 0), 0)",
+        "tl.where(x != y, tl.load(table + 1), x)",
+    ],
+)
+def test_an_address_that_arithmetic_moves_to_another_tensor_is_no_fault(move):
+    kernel = define_kernel(
+        "@triton.jit\n"
+        "def kernel(a, b, table):\n"
+        "    x, y = a.to(tl.int64), b.to(tl.int64)\n"
+        f"    tl.store(({move}).to(a.dtype) + tl.arange(0, 8), 1.0)\n"
+    )
+    a, b = np.zeros((2, 8), np.float32)
+    kernel[(1,)](a, b, np.array([a.ctypes.data, b.ctypes.data]))
+    assert b.all() and not a.any()

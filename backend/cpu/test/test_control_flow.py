@@ -147,3 +147,41 @@ def relay(turn):
 def test_a_barrier_makes_a_waiting_loop_load_again():
     relay[(4,)](turn := np.zeros(1, np.int32))
     assert turn[0] == 4
+
+
+@triton.jit
+def read_then_reduce(x, out, n):
+    i, j = tl.arange(0, 16), tl.arange(0, 32)
+    last, total = j, j * 0
+    for trip in range(n):
+        block = tl.load(x + trip + i[:, None] * 32 + j[None, :])
+        most = tl.max(block, 1)
+        total += last
+        last = tl.sum(block, 0)
+        tl.store(out + 32 + i, most)
+    tl.store(out + j, total)
+
+
+def test_a_reduction_overwrites_a_carried_block_only_after_it_is_read():
+    x = np.arange(600, dtype=np.int32)
+    read_then_reduce[(1,)](x, out := np.zeros(48, np.int32), 3)
+    sums = [x[trip:][:512].reshape(16, 32).sum(0) for trip in range(2)]
+    assert np.array_equal(out[:32], np.arange(32) + sum(sums))
+
+
+@triton.jit
+def count_trips(out, start, end, step):
+    trips = 0
+    for _ in range(start, end, step):
+        trips += 1
+    tl.store(out, trips)
+
+
+def test_a_loop_ends_where_its_counter_would_wrap():
+    for limits in [
+        (2**31 - 10, 2**31 - 1, 4),
+        (-(2**31), 2**31 - 1, 2**30 + 1),
+        (5, 2**31 - 1, 2**31 - 3),
+    ]:
+        count_trips[(1,)](out := np.zeros(1, np.int32), *limits)
+        assert out == len(range(*limits))

@@ -1,5 +1,6 @@
-"""Atomic additions that each thread gathers until the end of the launch."""
+"""Atomic additions that each thread puts off."""
 
+import itertools
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -88,3 +89,52 @@ def wait_then_signal(turn):
 def test_an_addition_that_is_waited_for_is_made_at_once():
     assert not is_deferred(wait_then_signal[(20,)](turn := np.zeros(1, np.int32)))
     assert turn == 20
+
+
+@triton.jit
+def add_in_turn(out, addends, COUNT: tl.constexpr, N: tl.constexpr):
+    i = tl.arange(0, N)
+    scale = tl.load(addends + tl.program_id(0) * N + i)
+    for turn in range(COUNT):
+        tl.atomic_add(out + i, scale * (turn % 7 - 2))
+
+
+def rounding_floats(dtype, *shape):
+    return (RANDOM.standard_normal(shape) * 10.0 ** RANDOM.integers(-4, 5, shape)).astype(dtype)
+
+
+def added_in_order(total, scales, turns):
+    for scale, turn in zip(scales, turns):
+        total = total + scale * total.dtype.type(turn % 7 - 2)
+    return total
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("n, start", [(1, 0), (64, 0), (64, 1)])
+def test_floats_are_added_in_a_programs_own_order(dtype, n, start):
+    out, addends = rounding_floats(dtype, start + n)[start:], rounding_floats(dtype, n)
+    expected = added_in_order(out, [addends] * 50, range(50))
+    assert is_deferred(add_in_turn[(1,)](out, addends, 50, n, enable_fp_fusion=False))
+    assert np.array_equal(out, expected)
+
+
+def test_each_sum_is_that_of_some_order_of_the_additions():
+    out, addends = rounding_floats(np.float32, 1024), rounding_floats(np.float32, 3, 1024)
+    possible = [
+        added_in_order(out, addends[list(order)], [order[:k].count(p) for k, p in enumerate(order)])
+        for order in set(itertools.permutations([0, 0, 1, 1, 2, 2]))
+    ]
+    add_in_turn[(3,)](out, addends, 2, 1024)
+    assert (out == possible).any(0).all()
+
+
+@triton.jit
+def add_as_two_types(floats, integers):
+    tl.atomic_add(floats, 1.0)
+    tl.atomic_add(integers, 1 << 23)
+    tl.atomic_add(floats, 3.0)
+
+
+def test_additions_of_two_types_to_one_address_keep_their_order():
+    add_as_two_types[(1,)](x := np.ones(1, np.float32), x.view(np.int32))
+    assert x == (1 + 1) * 2 + 3

@@ -6,6 +6,7 @@
 #include "CodeGen/Sums.h"
 
 #include "KernelABI.h"
+#include "Prepare/Prepare.h"
 
 namespace graft::cpu {
 
@@ -106,18 +107,9 @@ static Reg poll(Kernel &k, Reg pointer, Reg expected, Reg started, Reg budget) {
   return isSeen;
 }
 
-static Value getMask(Operation *op) {
-  if (auto rmw = dyn_cast<tt::AtomicRMWOp>(op))
-    return rmw.getMask();
-  if (auto load = dyn_cast<tt::AtomicLoadOp>(op))
-    return load.getMask();
-  auto store = dyn_cast<tt::AtomicStoreOp>(op);
-  return store ? store.getMask() : Value();
-}
-
 /// Adds to neighbouring floats with one swap for every 16 aligned bytes.
 static bool emitWideAdd(Kernel &k, tt::AtomicRMWOp op) {
-  constexpr int64_t kSwapBytes = 16;
+  constexpr int64_t kSwapBytes = kSumCellBytes;
   auto &b = k.b;
   ArrayRef<int64_t> shape = getShape(op.getPtr());
   int64_t bytes = getElementBytes(op.getType());
@@ -185,7 +177,7 @@ void emitAtomic(Kernel &k, Operation *op) {
     auto x = llvm::map_to_vector(op->getOperands(), [&](Value operand) {
       return k.toMemory(lanes.get(operand, point));
     });
-    Value mask = getMask(op);
+    Value mask = getAccessMask(op);
     Reg isOn = mask ? lanes.get(mask, point) : b.getTrue();
     if (isDeferred) {
       k.emitIf(isOn,
@@ -203,6 +195,47 @@ void emitAtomic(Kernel &k, Operation *op) {
     k.emitIf(isOn, [&] { k.write(old, perform(x)); });
     define(lanes, result, point, k.fromMemory(k.read(old), result.getType()));
   });
+}
+
+void emitOriginCheck(Kernel &k, Operation *op) {
+  constexpr int64_t kMaxLanes = 16;
+  auto &b = k.b;
+  Value pointers = op->getOperand(0);
+  int64_t bytes = getElementBytes(tt::getPointeeType(pointers.getType()));
+  Reg access = b.CreateGlobalString(op->getAttrOfType<StringAttr>(kAccessAttr));
+  auto check = [&](Reg origin, Reg first, int64_t count) {
+    k.callRuntime("graft_check_origin", {k.describe(op), access, origin, first,
+                                         k.index(count), b.getInt32(bytes)});
+  };
+  auto checkLanes = [&](unsigned width, const Point &point) {
+    Lanes lanes(k, width);
+    Reg addresses = lanes.getVector(pointers, point);
+    Reg origins = lanes.getVector(op->getOperand(1), point);
+    Reg on = op->getNumOperands() > 2
+                 ? lanes.getVector(op->getOperand(2), point)
+                 : k.spread(b.getTrue(), width);
+    if (width == 1)
+      return k.emitIf(on, [&] { check(origins, addresses, 1); });
+    Reg origin = slice(k, origins, 0, 1);
+    Reg areAlike =
+        b.CreateAnd(on, b.CreateICmpEQ(origins, k.spread(origin, width)));
+    auto checkOne = [&](Reg lane) {
+      auto take = [&](Reg vector) {
+        return b.CreateExtractElement(vector, lane);
+      };
+      k.emitIf(take(on), [&] { check(take(origins), take(addresses), 1); });
+    };
+    k.emitIf(
+        b.CreateAnd(isAllOn(k, areAlike),
+                    Pointers(k, addresses, bytes, width).areConsecutive()),
+        [&] { check(origin, slice(k, addresses, 0, 1), width); },
+        [&] { k.emitLoop(width, 1, checkOne); });
+  };
+  if (!isBlock(pointers))
+    return checkLanes(1, {});
+  Frame frame(k, getShape(pointers), kMaxLanes);
+  frame.forEachStep(
+      [&](const Point &point) { checkLanes(frame.width, point); });
 }
 
 void emitPrint(Kernel &k, tt::PrintOp print) {

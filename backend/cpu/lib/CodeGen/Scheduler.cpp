@@ -62,8 +62,10 @@ bool Scheduler::canOverwrite(Value next, Value carried, const Inputs *inputs) {
     Inputs earlier(nest.front().getShape());
     for (const Task &task : nest)
       task.addInputs(k.plan, earlier);
-    // A staged store computes its addresses again after the nest.
+    // A reduction may join a nest that runs before this one. A staged store
+    // computes its addresses again after the nest.
     return earlier.others.contains(carried) ||
+           (!inputs && earlier.inOrder.contains(carried)) ||
            (countStores(nest) > 0 && k.plan.isRevisited(carried));
   });
   return true;
@@ -196,6 +198,8 @@ void Scheduler::emitOwnLoops(Operation *op) {
   else if (isa<tt::AtomicRMWOp, tt::AtomicCASOp, tt::AtomicLoadOp,
                tt::AtomicStoreOp, tt::AtomicPollOp>(op))
     emitAtomic(k, op);
+  else if (op->getName().getStringRef() == kCheckOriginOp)
+    emitOriginCheck(k, op);
   else if (auto unsplat = dyn_cast<tt::UnsplatOp>(op))
     k.scalars[unsplat] = Lanes(k).get(
         unsplat.getSrc(), Frame(k, getShape(unsplat.getSrc()), 1).origin);

@@ -7,9 +7,10 @@
 
 namespace graft::cpu {
 
+/// Whether `op` is an addition that could be put off, were nothing to watch.
 static bool isBlindAdd(Operation *op) {
   auto rmw = dyn_cast<tt::AtomicRMWOp>(op);
-  return rmw && op->use_empty() &&
+  return rmw && op->use_empty() && getElementBytes(rmw.getType()) >= 4 &&
          llvm::is_contained({tt::RMWOp::ADD, tt::RMWOp::FADD},
                             rmw.getAtomicRmwOp());
 }
@@ -52,9 +53,32 @@ static bool isFollowedByAccess(Operation *op) {
 
 bool canDefer(const Kernel &k, tt::AtomicRMWOp op) {
   return !k.options.check && !k.options.general && isBlindAdd(op) &&
-         getElementBytes(op.getType()) >= 4 &&
          !holds(*op->getParentOfType<tt::FuncOp>(), synchronises) &&
          !isFollowedByAccess(op);
+}
+
+static void enqueue(Kernel &k, Reg sums, Reg offset, Reg value) {
+  auto &b = k.b;
+  llvm::Type *element = value->getType()->getScalarType();
+  llvm::Align align(element->getScalarSizeInBits() / 8);
+  Reg cell = b.CreateAnd(offset, ~(kSumCellBytes - 1));
+  Reg counter = b.CreatePtrAdd(
+      sums, b.CreateAdd(b.CreateUDiv(offset, b.getInt64(kSumCellBytes)),
+                        b.getInt64(kSumLengthsOffset)));
+  Reg length = b.CreateLoad(b.getInt8Ty(), counter);
+  Reg layer =
+      b.CreatePtrAdd(sums, b.CreateMul(b.CreateZExt(length, b.getInt64Ty()),
+                                       b.getInt64(kSumLayerBytes)));
+  if (!value->getType()->isVectorTy())
+    b.CreateAlignedStore(k.spread(llvm::ConstantFP::getNegativeZero(element),
+                                  kSumCellBytes / align.value()),
+                         b.CreatePtrAdd(layer, cell), align);
+  b.CreateAlignedStore(value, b.CreatePtrAdd(layer, offset), align);
+  length = b.CreateAdd(length, b.getInt8(1));
+  b.CreateStore(length, counter);
+  k.emitIf(
+      b.CreateICmpNE(length, b.getInt8(kSumLayers)), [] {},
+      [&] { k.callRuntime("graft_drain_cell", {cell}); }, /*isLikely=*/true);
 }
 
 void emitDeferredAdd(Kernel &k, Reg pointer, Reg value,
@@ -75,19 +99,25 @@ void emitDeferredAdd(Kernel &k, Reg pointer, Reg value,
   Reg slot = b.CreateGEP(b.getInt64Ty(), getField(offsetof(Program, sumKeys)),
                          b.CreateUDiv(offset, b.getInt64(kSumPageBytes)));
   auto readKey = [&] { return b.CreateLoad(b.getInt64Ty(), slot); };
-  k.emitIf(
-      b.CreateIsNotNull(readKey()), [] {},
-      [&] { k.callRuntime("graft_claim_page", {key}); }, /*isLikely=*/true);
+  auto claim = [&] {
+    // Additions of another kind to this page must not be overtaken.
+    Reg held = readKey();
+    Reg isSamePage = b.CreateIsNull(
+        b.CreateAnd(b.CreateXor(held, key),
+                    (uint64_t{1} << kSumKindShift) - kSumPageBytes));
+    k.emitIf(b.CreateOr(b.CreateIsNull(held), isSamePage),
+             [&] { k.callRuntime("graft_claim_page", {key}); });
+  };
+  k.emitIf(b.CreateICmpEQ(readKey(), key), [] {}, claim, /*isLikely=*/true);
   k.emitIf(
       b.CreateICmpEQ(readKey(), key),
       [&] {
-        Reg total = b.CreatePtrAdd(
-            b.CreateLoad(b.getPtrTy(), getField(offsetof(Program, sums))),
-            offset);
-        Reg old = b.CreateAlignedLoad(type, total, llvm::Align(bytes));
-        b.CreateAlignedStore(isFloat ? b.CreateFAdd(old, value)
-                                     : b.CreateAdd(old, value),
-                             total, llvm::Align(bytes));
+        Reg sums =
+            b.CreateLoad(b.getPtrTy(), getField(offsetof(Program, sums)));
+        if (isFloat)
+          return enqueue(k, sums, offset, value);
+        Reg total = b.CreatePtrAdd(sums, offset);
+        b.CreateStore(b.CreateAdd(b.CreateLoad(type, total), value), total);
       },
       addNow);
 }

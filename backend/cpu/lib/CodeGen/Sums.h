@@ -1,8 +1,9 @@
 //===- Sums.h - Atomic additions that wait for the end of the launch ------===//
 //
 // Threads that add to the same addresses take the cache line from each other.
-// If nothing can watch the additions, each thread keeps totals of its own, as
-// KernelABI.h describes.
+// If nothing can watch the additions, each thread puts them off, as KernelABI.h
+// describes. Each address still gets its addends one at a time, and those of
+// one program in their order.
 //
 //===----------------------------------------------------------------------===//
 
@@ -15,8 +16,8 @@ namespace graft::cpu {
 
 bool canDefer(const Kernel &k, tt::AtomicRMWOp op);
 
-/// Adds `value`, which lies within a page, to the thread's totals. If they have
-/// no room for it, `addNow` does the work.
+/// Puts off adding `value`, an element or a whole cell. If the thread has no
+/// room for it, `addNow` does the work.
 void emitDeferredAdd(Kernel &k, Reg pointer, Reg value,
                      function_ref<void()> addNow);
 

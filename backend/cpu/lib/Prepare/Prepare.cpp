@@ -9,6 +9,7 @@
 #include "mlir/Transforms/CSE.h"
 #include "mlir/Transforms/GreedyPatternRewriteDriver.h"
 #include "mlir/Transforms/LoopInvariantCodeMotionUtils.h"
+#include "llvm/ADT/TypeSwitch.h"
 
 namespace graft::cpu {
 
@@ -29,6 +30,13 @@ static LogicalResult checkSupported(Operation *op) {
     if (!llvm::all_of(getShape(result), llvm::isPowerOf2_64))
       return op->emitError("a block's extents must be powers of two");
   return success();
+}
+
+Value getAccessMask(Operation *op) {
+  return llvm::TypeSwitch<Operation *, Value>(op)
+      .Case<tt::LoadOp, tt::StoreOp, tt::AtomicRMWOp, tt::AtomicLoadOp,
+            tt::AtomicStoreOp>([](auto access) { return access.getMask(); })
+      .Default([](Operation *) { return Value(); });
 }
 
 /// A program is one thread, so these say nothing to it.
@@ -133,6 +141,8 @@ tt::FuncOp prepare(ModuleOp module, const Machine &machine,
     if (!options.check)
       orderPrograms(kernel);
   }
+  if (options.check)
+    traceOrigins(kernel);
   simplify(kernel);
   kernel.walk([](scf::ForOp loop) { moveLoopInvariantCode(loop); });
   return succeeded(verify(kernel)) ? kernel : nullptr;

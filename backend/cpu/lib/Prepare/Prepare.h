@@ -47,6 +47,19 @@ void orientCarried(tt::FuncOp kernel);
 /// Has programs whose blocks are neighbours in memory run one after another.
 void orderPrograms(tt::FuncOp kernel);
 
+/// An op that comes before an access, with its pointers, the `origin`s of
+/// KernelABI.h that they have, and its mask if it has one.
+constexpr llvm::StringLiteral kCheckOriginOp = "graft.check_origin";
+/// On that op: what to call the access.
+constexpr llvm::StringLiteral kAccessAttr = "access";
+
+/// Adds a `kCheckOriginOp` wherever a pointer may come from several arguments,
+/// or from one by way of an integer.
+void traceOrigins(tt::FuncOp kernel);
+
+/// The mask of a load, a store or an atomic, or null.
+Value getAccessMask(Operation *op);
+
 /// Computes uniform values as scalars, moves transposes towards their users and
 /// folds sums into dots.
 void populateSimplifications(RewritePatternSet &patterns);
