@@ -12,6 +12,13 @@ using namespace mlir;
 using namespace graft;
 using namespace graft::intensity;
 
+/// With larger coefficients, the sums below could overflow one.
+static constexpr unsigned kMaxCoefficientBits = 48;
+
+static llvm::json::Array between(Node node, int64_t least, int64_t most) {
+  return llvm::json::Array{node, least, most};
+}
+
 Counter::Counter(Translator &translator, Operation *op, ArrayRef<int64_t> shape)
     : translator(translator), formulas(translator.formulas) {
   translator.setShape(shape);
@@ -27,14 +34,31 @@ Counter::Counter(Translator &translator, Operation *op, ArrayRef<int64_t> shape)
       else
         requireFlag(formulas.negate(translator.translate(condition)));
     } else if (auto loop = dyn_cast<scf::ForOp>(parent)) {
-      variables.push_back(translator.analysis.getTrip(loop));
-      isBounded &=
-          !formulas.isUnknown(translator.getVariable(variables.back()));
+      enterLoop(loop);
     } else if (!isa<triton::FuncOp, scf::ExecuteRegionOp>(parent)) {
       isBounded = false;
     }
   }
   variables.append(translator.programIds);
+}
+
+void Counter::enterLoop(scf::ForOp loop) {
+  variables.push_back(translator.analysis.getTrip(loop));
+  Node trip = translator.getVariable(variables.back());
+  isBounded &= !formulas.isUnknown(trip) && !loop.getUnsignedCmp();
+  if (!isBounded)
+    return;
+  // A counter that does not rise, or that wraps, may go on for any time.
+  int64_t most =
+      llvm::maxIntN(loop.getStep().getType().getIntOrFloatBitWidth());
+  Node step = translator.translate(View::of(loop.getStep()));
+  loopConditions.push_back(between(step, 1, most));
+  loopConditions.push_back(between(trip, 0, most));
+  if (!translator.hasKnownTrips(loop))
+    return requireUnknown();
+  Node last = formulas.add(translator.translate(View::of(loop.getUpperBound())),
+                           formulas.add(step, formulas.constant(-1)));
+  loopConditions.push_back(between(last, INT64_MIN, most));
 }
 
 void Counter::requireFlag(Node flag) {
@@ -44,24 +68,39 @@ void Counter::requireFlag(Node flag) {
     factors.push_back({flag});
 }
 
-void Counter::requireNonNegative(const Index &index) {
+bool Counter::addBound(const Index &index) {
   Conditions needed = index.conditions;
   IndexExpr expr = translator.overTrips(index.expr, needed);
-  if (formulas.isUnknown(translator.translate(expr)))
-    return requireUnknown();
+  if (llvm::any_of(expr.getTerms(), [](const IndexExpr::Term &term) {
+        return !llvm::isInt<kMaxCoefficientBits>(term.coefficient);
+      }))
+    return false;
+  // Coefficients are modulo 2^64, so only a value in range is the true one.
+  needed.push_back({expr, 63, /*isSigned=*/true});
+  llvm::json::Array checks;
+  for (const NoWrap &condition : needed) {
+    Node value = translator.translate(condition.expr);
+    // Going below zero is how an unsigned comparison tests both ends at once.
+    if (formulas.isUnknown(value) || !condition.isSigned)
+      return false;
+    checks.push_back(between(value, llvm::minIntN(condition.width),
+                             llvm::maxIntN(condition.width)));
+  }
   bounds.push_back(expr);
-  conditions.append(needed);
+  conditions.insert(conditions.end(), checks.begin(), checks.end());
+  return true;
+}
+
+void Counter::requireNonNegative(const Index &index) {
+  if (!addBound(index))
+    requireUnknown();
 }
 
 void Counter::require(const View &view) {
   Mask mask = translator.analysis.getMask(view);
-  for (const Bound &bound : mask.bounds) {
-    // Going below zero is how an unsigned comparison tests both ends at once.
-    if (llvm::all_of(bound.conditions, [](auto &c) { return c.isSigned; }))
-      requireNonNegative({bound.expr, bound.conditions});
-    else
+  for (const Bound &bound : mask.bounds)
+    if (!addBound({bound.expr, bound.conditions}))
       mask.opaque.push_back(bound.comparison);
-  }
   for (const View &part : mask.opaque)
     requireFlag(translator.translate(part));
 }
@@ -177,16 +216,11 @@ Node Counter::eliminateAll() {
 llvm::json::Object Counter::finish() {
   if (!isBounded)
     return llvm::json::Object{{"unbounded", true}};
-  llvm::json::Array checks;
-  for (const NoWrap &condition : conditions) {
-    Node value = translator.translate(condition.expr);
-    if (!formulas.isUnknown(value))
-      checks.push_back(llvm::json::Array{value, condition.width});
-  }
   Node count = eliminateAll();
   Node ceiling = eliminateAll();
   return llvm::json::Object{{"count", count},
                             {"exact", isExact},
-                            {"conditions", std::move(checks)},
+                            {"conditions", std::move(conditions)},
+                            {"loop_conditions", std::move(loopConditions)},
                             {"ceiling", ceiling}};
 }

@@ -2,6 +2,8 @@
 
 #include "Formula.h"
 
+#include "llvm/Support/CheckedArithmetic.h"
+
 using namespace llvm;
 using namespace graft::intensity;
 
@@ -10,6 +12,8 @@ Node Formulas::intern(Entry entry) {
       std::tuple(entry.op, entry.payload, entry.operands), entries.size());
   if (!isNew)
     return position->second;
+  for (Node operand : entry.operands)
+    entry.depth = std::max(entry.depth, entries[operand].depth + 1);
   if (entry.op == "var")
     entry.variables = {position->second};
   else
@@ -48,7 +52,8 @@ Node Formulas::make(StringRef op, ArrayRef<Node> operands) {
   std::optional<int64_t> b = getConstant(operands.back());
   if (op == "add" || op == "mul") {
     if (a && b)
-      return constant(op == "add" ? uint64_t(*a) + *b : uint64_t(*a) * *b);
+      if (auto result = op == "add" ? checkedAdd(*a, *b) : checkedMul(*a, *b))
+        return constant(*result);
     if (a == (op == "mul"))
       return operands[1];
     if (b == (op == "mul"))

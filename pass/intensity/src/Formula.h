@@ -12,7 +12,8 @@ namespace graft::intensity {
 /// The position of an expression in its Formulas.
 using Node = unsigned;
 
-/// A pool of expressions without duplicates. `_evaluate.py` defines each op.
+/// A pool of expressions without duplicates, over integers that do not
+/// overflow. `_evaluate.py` defines each op.
 class Formulas {
 public:
   Node constant(int64_t value) { return leaf("const", value); }
@@ -31,6 +32,7 @@ public:
 
   Node getExtent(Node variable) const { return entries[variable].operands[0]; }
   std::optional<int64_t> getConstant(Node node) const;
+  unsigned getDepth(Node node) const { return entries[node].depth; }
   bool isUnknown(Node node) const { return entries[node].op == "unknown"; }
   bool uses(Node node, Node variable) const {
     return llvm::is_contained(entries[node].variables, variable);
@@ -46,6 +48,7 @@ private:
     std::vector<Node> operands;
     /// Those that are not summed over.
     llvm::SmallVector<Node, 4> variables = {};
+    unsigned depth = 0;
   };
 
   Node intern(Entry entry);

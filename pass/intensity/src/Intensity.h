@@ -30,6 +30,8 @@ public:
   void setShape(llvm::ArrayRef<int64_t> newShape) { shape.assign(newShape); }
   /// The variable for a lane, a trip or a program id.
   Node getVariable(const Atom &atom);
+  /// Whether the loop makes all its trips, or may make fewer.
+  bool hasKnownTrips(mlir::scf::ForOp loop);
 
   Formulas formulas;
   IndexAnalysis analysis;
@@ -41,9 +43,13 @@ private:
   Node translateComparison(mlir::arith::CmpIOp op, Node lhs, Node rhs);
   Node translateArgument(mlir::BlockArgument argument, const View &view);
   Node takesEdge(mlir::Block *from, unsigned successor);
+  Node translateCarried(const View &view);
+  Node measureSpan(mlir::scf::ForOp loop);
   Node countTrips(mlir::scf::ForOp loop);
 
   mlir::triton::FuncOp kernel;
+  /// Does not look through extensions, and so needs no conditions.
+  IndexAnalysis modular;
   llvm::SmallVector<int64_t> shape;
   /// By value, and by the dimension and extent of each lane that it is seen in.
   std::map<std::pair<void *, std::vector<int64_t>>, Node> translated;
@@ -64,7 +70,9 @@ public:
   void requireUnknown() { isExact = false; }
 
   /// `count`, whether it is `exact` or an upper bound, or else `unbounded`; the
-  /// `conditions` for it to hold; and a `ceiling` that needs none.
+  /// `conditions` for it to hold; and a `ceiling` that needs only the
+  /// `loop_conditions`. A condition is a node, its least and its greatest
+  /// value.
   llvm::json::Object finish();
 
 private:
@@ -75,7 +83,10 @@ private:
     int64_t height = 0;
   };
 
+  void enterLoop(mlir::scf::ForOp loop);
   void requireFlag(Node flag);
+  /// False, with nothing required, if the bound cannot be summed.
+  bool addBound(const Index &index);
   std::optional<IndexExpr> slopeIn(const IndexExpr &expr, const Atom &atom);
   Factor countInterval(const Atom &atom, llvm::ArrayRef<IndexExpr> limits);
   Factor sumRamp(const Atom &atom, const Factor &factor,
@@ -89,7 +100,8 @@ private:
   llvm::SmallVector<Atom> variables;
   llvm::SmallVector<IndexExpr, 0> bounds;
   llvm::SmallVector<Factor, 0> factors;
-  Conditions conditions;
+  llvm::json::Array conditions;
+  llvm::json::Array loopConditions;
   bool isExact = true;
   bool isBounded = true;
 };

@@ -35,6 +35,21 @@ static int64_t countFlopsInside(Operation *op) {
   return flops;
 }
 
+/// Whether the op's region touches no memory, and has no FLOPs under a branch.
+static bool isPlainInside(Operation *op) {
+  Block *first = &op->getRegion(0).front();
+  WalkResult result = op->getRegion(0).walk([&](Operation *inner) {
+    bool isPlain = !mightHaveEffect<MemoryEffects::Read>(inner) &&
+                   !mightHaveEffect<MemoryEffects::Write>(inner);
+    isPlain |=
+        inner->hasTrait<OpTrait::IsTerminator>() || inner->getNumRegions() > 0;
+    return isPlain && (inner->getBlock() == first || countFlops(inner) == 0)
+               ? WalkResult::advance()
+               : WalkResult::interrupt();
+  });
+  return !result.wasInterrupted();
+}
+
 /// Conversions, comparisons and selects are not FLOPs, and a function is one.
 static int64_t countFlops(Operation *op) {
   if (op->getNumResults() == 0)
@@ -60,6 +75,8 @@ namespace {
 struct Window {
   SmallVector<Value> sizes;
   SmallVector<IndexExpr, 0> offsets;
+  /// Under which the offsets have not wrapped.
+  Conditions conditions = {};
 };
 
 class Census {
@@ -91,8 +108,10 @@ private:
     sites.push_back(std::move(site));
   }
 
-  IndexExpr scalar(Value value) {
-    return translator.analysis.getIndex(value).expr;
+  IndexExpr exact(Value value, Conditions &conditions) {
+    Index index = translator.analysis.getExact(View::of(value));
+    conditions.append(index.conditions);
+    return index.expr;
   }
 
   std::optional<Window> followBlockPointer(Value pointer, Value stop = {}) {
@@ -100,15 +119,17 @@ private:
       size_t rank = shapeOf(getPointeeType(pointer.getType())).size();
       return Window{{}, SmallVector<IndexExpr, 0>(rank, IndexExpr(0))};
     }
-    if (auto make = pointer.getDefiningOp<MakeTensorPtrOp>())
-      return Window{make.getShape(),
-                    llvm::map_to_vector<0>(make.getOffsets(),
-                                           [&](Value v) { return scalar(v); })};
+    if (auto make = pointer.getDefiningOp<MakeTensorPtrOp>()) {
+      Window window{make.getShape(), {}};
+      for (Value offset : make.getOffsets())
+        window.offsets.push_back(exact(offset, window.conditions));
+      return window;
+    }
     if (auto advance = pointer.getDefiningOp<AdvanceOp>()) {
       std::optional<Window> window = followBlockPointer(advance.getPtr(), stop);
       if (window)
         for (auto [at, by] : llvm::zip(window->offsets, advance.getOffsets()))
-          at = at + scalar(by);
+          at = at + exact(by, window->conditions);
       return window;
     }
     auto carried = dyn_cast<BlockArgument>(pointer);
@@ -127,12 +148,14 @@ private:
         return std::nullopt;
       at = at + by * translator.analysis.getTrip(loop);
     }
+    window->conditions.append(step->conditions);
     return window;
   }
 
-  void requireInside(Counter &counter, const IndexExpr &position, Value size) {
-    counter.requireNonNegative({position, {}});
-    counter.requireNonNegative({scalar(size) - 1 - position, {}});
+  void requireInside(Counter &counter, Index position, Value size) {
+    counter.requireNonNegative(position);
+    IndexExpr room = exact(size, position.conditions) - 1 - position.expr;
+    counter.requireNonNegative({room, position.conditions});
   }
 
   void visitAccess(Operation *op, ArrayRef<StringRef> kinds, Value pointer,
@@ -143,8 +166,10 @@ private:
       counter.require(View::of(mask));
     for (int32_t dim : checkedDims) {
       if (std::optional<Window> window = followBlockPointer(pointer))
-        requireInside(counter, window->offsets[dim] + Atom::lane(dim),
-                      window->sizes[dim]);
+        requireInside(
+            counter,
+            {window->offsets[dim] + Atom::lane(dim), window->conditions},
+            window->sizes[dim]);
       else
         counter.requireUnknown();
     }
@@ -178,12 +203,14 @@ private:
     SmallVector<Value> sizes = getSizes(descriptor, shape.size());
     if (sizes.empty())
       counter.requireUnknown();
-    for (auto [dim, size] : llvm::enumerate(sizes))
-      requireInside(counter,
-                    rows && dim == 0
-                        ? scalar(rows)
-                        : scalar(offsets[rows ? 0 : dim]) + Atom::lane(dim),
-                    size);
+    for (auto [dim, size] : llvm::enumerate(sizes)) {
+      Index position;
+      position.expr = rows && dim == 0 ? exact(rows, position.conditions)
+                                       : exact(offsets[rows ? 0 : dim],
+                                               position.conditions) +
+                                             Atom::lane(dim);
+      requireInside(counter, position, size);
+    }
     json::Object site = counter.finish();
     for (StringRef kind : kinds)
       record(kind, getElementBytes(block.getType()), descriptor, site);
@@ -248,6 +275,9 @@ private:
   }
 
   void visitOther(Operation *op) {
+    // What these run for an element is counted once, so it must be straight.
+    if (isa<ReduceOp, ScanOp, MapElementwiseOp>(op) && !isPlainInside(op))
+      return record("flops", 0, {}, json::Object{{"unbounded", true}});
     if (int64_t flops = countFlops(op))
       flopsByBlock.try_emplace(op->getBlock(), op, 0).first->second.second +=
           flops;

@@ -53,13 +53,15 @@ static void simplify(triton::FuncOp kernel) {
 }
 
 /// So that integers, but no FLOPs, leave the loop.
-static void hoistIntegers(scf::WhileOp loop) {
+static void hoistIntegers(LoopLikeOpInterface loop) {
   moveLoopInvariantCode(
       loop.getLoopRegions(),
       [&](Value value, Region *) { return loop.isDefinedOutsideOfLoop(value); },
       [](Operation *op, Region *) {
         return isPure(op) && op->getNumResults() == 1 &&
-               op->getResult(0).getType().isInteger();
+               (op->getResult(0).getType().isInteger() ||
+                isa<arith::ExtSIOp, arith::ExtUIOp>(op)) &&
+               op->getNumRegions() == 0;
       },
       [&](Operation *op, Region *) { op->moveBefore(loop); });
 }

@@ -11,13 +11,26 @@ using namespace graft::intensity;
 
 /// Python evaluates formulas recursively. What is deeper counts as data.
 static constexpr unsigned kMaxDepth = 48;
+static constexpr unsigned kMaxFormulaDepth = 160;
 
 static unsigned widthOf(Value value) {
   auto type = dyn_cast<IntegerType>(getElementTypeOrSelf(value));
   return type ? type.getWidth() : 0;
 }
 
-Translator::Translator(triton::FuncOp kernel) : kernel(kernel) {
+/// MLIR's `getForInductionVarOwner` also accepts the values that a loop
+/// carries.
+static scf::ForOp loopCountedBy(Value value) {
+  scf::ForOp loop = scf::getForInductionVarOwner(value);
+  return loop && loop.getInductionVar() == value ? loop : nullptr;
+}
+
+static bool isExtension(Value value) {
+  return isa_and_present<arith::ExtSIOp, arith::ExtUIOp>(value.getDefiningOp());
+}
+
+Translator::Translator(triton::FuncOp kernel)
+    : kernel(kernel), modular(isExtension) {
   for (auto id : kernel.front().getOps<triton::GetProgramIdOp>())
     programIds.push_back(analysis.getAtom(id));
 }
@@ -25,7 +38,7 @@ Translator::Translator(triton::FuncOp kernel) : kernel(kernel) {
 IndexExpr Translator::overTrips(const IndexExpr &expr, Conditions &conditions) {
   return expr.substitute([&](const Atom &atom) -> IndexExpr {
     scf::ForOp loop = atom.kind == Atom::Kind::Symbol
-                          ? scf::getForInductionVarOwner(atom.view.value)
+                          ? loopCountedBy(atom.view.value)
                           : nullptr;
     if (!loop)
       return atom;
@@ -38,16 +51,28 @@ IndexExpr Translator::overTrips(const IndexExpr &expr, Conditions &conditions) {
   });
 }
 
+Node Translator::measureSpan(scf::ForOp loop) {
+  return formulas.sub(translate(View::of(loop.getUpperBound())),
+                      translate(View::of(loop.getLowerBound())));
+}
+
+bool Translator::hasKnownTrips(scf::ForOp loop) {
+  return !formulas.isUnknown(measureSpan(loop));
+}
+
 Node Translator::countTrips(scf::ForOp loop) {
-  auto bound = [&](Value value) { return translate(View::of(value)); };
-  Node step = bound(loop.getStep());
-  Node span =
-      formulas.sub(bound(loop.getUpperBound()), bound(loop.getLowerBound()));
-  // Both bounds may depend on data, and still their distance not.
-  if (formulas.isUnknown(span))
-    span = translate(analysis.getIndex(loop.getUpperBound()).expr -
-                     analysis.getIndex(loop.getLowerBound()).expr);
-  return formulas.make("trips", {span, step});
+  Node span = measureSpan(loop);
+  // Both bounds may depend on data, and still their distance not. If the upper
+  // one wraps, there are no trips, so this is the most that there can be.
+  if (formulas.isUnknown(span) && widthOf(loop.getStep()) >= 32) {
+    Index upper = modular.getIndex(loop.getUpperBound());
+    Index lower = modular.getIndex(loop.getLowerBound());
+    if (upper.conditions.empty() && lower.conditions.empty())
+      span = formulas.make("unsigned",
+                           {translate(upper.expr - lower.expr),
+                            formulas.constant(widthOf(loop.getStep()))});
+  }
+  return formulas.make("trips", {span, translate(View::of(loop.getStep()))});
 }
 
 Node Translator::getVariable(const Atom &atom) {
@@ -57,7 +82,7 @@ Node Translator::getVariable(const Atom &atom) {
   if (auto id = atom.view.value.getDefiningOp<triton::GetProgramIdOp>())
     return formulas.variable("pid" + std::to_string(id.getAxisAsInt()),
                              formulas.leaf("grid", id.getAxisAsInt()));
-  scf::ForOp loop = scf::getForInductionVarOwner(atom.view.value);
+  scf::ForOp loop = loopCountedBy(atom.view.value);
   if (!trips.contains(loop)) {
     Node count = countTrips(loop);
     Node variable =
@@ -115,6 +140,8 @@ Node Translator::translate(const View &view) {
   } else {
     node = translateOp(view.value.getDefiningOp(), view);
   }
+  if (formulas.getDepth(node) > kMaxFormulaDepth)
+    node = formulas.unknown();
   return translated[key] = node;
 }
 
@@ -148,7 +175,7 @@ Node Translator::translateArgument(BlockArgument argument, const View &view) {
     return formulas.make(widthOf(argument) == 1 ? "unsigned" : "wrap",
                          {formulas.leaf("arg", argument.getArgNumber()),
                           formulas.constant(widthOf(argument))});
-  if (scf::ForOp loop = scf::getForInductionVarOwner(argument))
+  if (scf::ForOp loop = loopCountedBy(argument))
     return formulas.add(translate(View::of(loop.getLowerBound())),
                         formulas.mul(translate(View::of(loop.getStep())),
                                      getVariable(analysis.getTrip(loop))));
@@ -167,13 +194,17 @@ Node Translator::translateArgument(BlockArgument argument, const View &view) {
     }
     return value;
   }
-  Index carried = analysis.getIndex(view);
-  if (widthOf(argument) == 1 || carried.expr.contains([&](const Atom &atom) {
-        return atom.view.value == argument;
-      }))
+  return translateCarried(view);
+}
+
+Node Translator::translateCarried(const View &view) {
+  Index carried = modular.getIndex(view);
+  if (widthOf(view.value) == 1 || !carried.conditions.empty() ||
+      carried.expr.contains(
+          [&](const Atom &atom) { return atom.view.value == view.value; }))
     return formulas.unknown();
-  return formulas.make(
-      "wrap", {translate(carried.expr), formulas.constant(widthOf(argument))});
+  return formulas.make("wrap", {translate(carried.expr),
+                                formulas.constant(widthOf(view.value))});
 }
 
 Node Translator::translateComparison(arith::CmpIOp op, Node lhs, Node rhs) {
@@ -202,6 +233,11 @@ Node Translator::translateOp(Operation *op, const View &view) {
         "unsigned",
         {operand(index), formulas.constant(widthOf(op->getOperand(index)))});
   };
+  auto asSigned = [&](unsigned index) {
+    return widthOf(op->getOperand(index)) == 1
+               ? formulas.mul(formulas.constant(-1), operand(index))
+               : operand(index);
+  };
   auto wrapped = [&](Node node) {
     unsigned width = widthOf(view.value);
     return formulas.make(width == 1 ? "unsigned" : "wrap",
@@ -224,9 +260,7 @@ Node Translator::translateOp(Operation *op, const View &view) {
                                    same(branch.elseYield().getOperand(index))});
   }
   if (isa<arith::ExtSIOp>(op))
-    return widthOf(op->getOperand(0)) == 1
-               ? formulas.mul(formulas.constant(-1), operand(0))
-               : operand(0);
+    return asSigned(0);
   if (isa<arith::ExtUIOp>(op))
     return asUnsigned(0);
   if (isa<arith::TruncIOp, arith::BitcastOp, triton::BitcastOp>(op))
@@ -240,12 +274,15 @@ Node Translator::translateOp(Operation *op, const View &view) {
   if (!name.consume_front("arith.") || !name.consume_back("i"))
     return formulas.unknown();
   bool isUnsigned = name.consume_back("u");
-  name.consume_back("s");
+  bool isSigned = name.consume_back("s");
   if (!llvm::is_contained({"add", "mul", "div", "rem", "min", "max", "and",
                            "or", "xor", "shl", "shr"},
                           name))
     return formulas.unknown();
-  return wrapped(isUnsigned
-                     ? formulas.make(name, {asUnsigned(0), asUnsigned(1)})
-                     : formulas.make(name, {operand(0), operand(1)}));
+  auto read = [&](unsigned index) {
+    if (isUnsigned)
+      return asUnsigned(index);
+    return isSigned ? asSigned(index) : operand(index);
+  };
+  return wrapped(formulas.make(name, {read(0), read(1)}));
 }

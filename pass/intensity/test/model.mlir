@@ -3,7 +3,7 @@
 // The loop is summed in closed form, and the kernel is left as it was.
 // CHECK: model =
 // CHECK-NOT: "sum"
-// CHECK-SAME: "kind":"bytes_stored","pointer":0,"weight":4
+// CHECK-SAME: "kind":"bytes_stored","loop_conditions":{{[^"]*}}"pointer":0,"weight":4
 // CHECK: tt.call @tail
 tt.func private @tail(%p: !tt.ptr<i32>, %i: i32, %n: i32) {
   %inside = arith.cmpi slt, %i, %n : i32

@@ -154,6 +154,69 @@ def test_an_index_that_wraps_is_not_called_exact():
 
 
 @triton.jit
+def always_on(X, n, k):
+    at = (tl.program_id(0) * 128 + tl.arange(0, 128)) * k
+    tl.store(X + at, 0.0, at < n)
+
+
+@triton.jit
+def both_ends(X, n, k):
+    at = tl.program_id(0) * 128 + tl.arange(0, 128) - k
+    tl.store(X + at, 0.0, at.to(tl.uint64) < n.to(tl.uint64))
+
+
+@triton.jit
+def doubling(X, n, k):
+    at = tl.program_id(0) * 128 + tl.arange(0, 128)
+    width = k
+    for trip in range(4):
+        tl.store(X + trip * 1024 + at, 0.0, at < width)
+        width *= 2
+
+
+@triton.jit
+def long_chain(X, n, k):
+    at = tl.program_id(0) * 128 + tl.arange(0, 128)
+    key = at
+    for trip in tl.static_range(120):
+        key = (key * 3 + k) & n
+        if trip % 8 == 7:
+            tl.store(X + trip * 512 + at, 0.0, key < 9)
+
+
+@pytest.mark.parametrize(
+    ("kernel", "n", "k", "bound"),
+    [
+        (always_on, 1024, 2, None),
+        (both_ends, 50, 30, None),
+        (doubling, 0, 20, "upper"),
+        (long_chain, 63, 7, "upper"),
+    ],
+)
+def test_the_count_is_what_was_stored(kernel, n, k, bound):
+    launch = measured(kernel, (4,), x := data(), n, k)
+    stored = 4 * np.sum(x == 0)
+    assert launch.bound == bound
+    assert launch.bytes_stored >= stored if bound else launch.bytes_stored == stored
+
+
+@triton.jit
+def add_if_positive(total, term):
+    if term > 0:
+        total = total + tl.exp(term)
+    return total
+
+
+@triton.jit
+def branching_combiner(X):
+    tl.store(X, tl.reduce(tl.load(X + tl.arange(0, 8)), 0, add_if_positive))
+
+
+def test_flops_under_a_combiners_branch_are_not_called_exact():
+    assert measured(branching_combiner, (1,), data()).bound == "lower"
+
+
+@triton.jit
 def through_descriptor(X, m, n):
     descriptor = tl.make_tensor_descriptor(X, [m, n], [64, 1], [8, 16])
     for column in range(0, n, 16):

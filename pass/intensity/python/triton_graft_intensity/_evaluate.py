@@ -1,9 +1,13 @@
-"""Evaluates the pass's formulas. Sums that have no closed form are enumerated with NumPy."""
+"""Evaluates the pass's formulas. Sums that have no closed form are enumerated with NumPy.
+
+Formulas are over unlimited integers, and wrap only where they say so. A value is an int64 where
+its interval shows that to be safe, and a Python integer elsewhere.
+"""
 
 import functools
 import itertools
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,6 +16,10 @@ import numpy as np
 _CHUNK = 1 << 15
 #: Past this many enumerated points a launch gets a bound instead.
 MAX_POINTS = 1 << 28
+#: Below this, no step inside an op overflows an int64.
+_NARROW = 1 << 62
+#: What one op on a Python integer costs, in points.
+_WIDE_COST = 8
 
 Interval = tuple[int, int]
 
@@ -37,7 +45,13 @@ def _series(first: Any, slope: Any, count: Any, height: Any) -> Any:
 
 
 def _wrap(value: Any, width: int) -> Any:
-    return value if width == 64 else (value << 64 - width) >> 64 - width
+    half = 1 << width - 1
+    return (value + half & 2 * half - 1) - half
+
+
+def _shift(shift: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
+    """Any other amount is undefined in a kernel."""
+    return lambda value, amount: shift(value, np.clip(amount, 0, 63))
 
 
 OPS: dict[str, Callable[..., Any]] = {
@@ -46,8 +60,8 @@ OPS: dict[str, Callable[..., Any]] = {
     "and": operator.and_,
     "or": operator.or_,
     "xor": operator.xor,
-    "shl": np.left_shift,
-    "shr": np.right_shift,
+    "shl": _shift(operator.lshift),
+    "shr": _shift(operator.rshift),
     "floordiv": operator.floordiv,
     "div": _divide,
     "rem": lambda a, b: a - _divide(a, b) * b,
@@ -57,15 +71,24 @@ OPS: dict[str, Callable[..., Any]] = {
     "eq": lambda a, b: np.equal(a, b).astype(np.int64),
     "lt": lambda a, b: np.less(a, b).astype(np.int64),
     "le": lambda a, b: np.less_equal(a, b).astype(np.int64),
-    "where": np.where,
+    "where": lambda flag, a, b: np.where(flag != 0, a, b),
     "clamp": lambda value, height: np.minimum(np.maximum(value, 0), height),
     "trips": lambda span, step: np.maximum(-(-span // np.maximum(step, 1)), 0),
     "series": _series,
     "wrap": _wrap,
-    "unsigned": lambda value, width: value if width == 64 else value & (1 << int(width)) - 1,
+    "unsigned": lambda value, width: value & (1 << width) - 1,
 }
-_MONOTONIC = {"add", "mul", "min", "max", "floordiv", "clamp", "trips", "lt", "le"}
-_ANYTHING = (-(1 << 63), (1 << 63) - 1)
+_MONOTONIC = {"add", "mul", "min", "max", "floordiv", "clamp", "trips", "lt", "le", "shl", "shr"}
+
+
+def _is_narrow(*intervals: Interval) -> bool:
+    return all(low > -_NARROW and high < _NARROW for low, high in intervals)
+
+
+def _apply_wide(op: str, values: Iterable[Any]) -> Any:
+    """With an axis more, since NumPy would choose a type of its own for a lone integer."""
+    arrays = [np.asarray(each).astype(object)[..., None] for each in values]
+    return OPS[op](*arrays).astype(object)[..., 0]
 
 
 class Evaluator:
@@ -76,53 +99,54 @@ class Evaluator:
         self.interval = functools.cache(self._interval)
         self._variables = functools.cache(self._find_variables)
 
-    def fits(self, node: int, width: int) -> bool:
+    def stays_between(self, node: int, least: int, most: int) -> bool:
         low, high = self.interval(node)
-        return low >= -(1 << width - 1) and high < 1 << width - 1
+        return least <= low and high <= most
 
     def total(self, node: int) -> int:
-        op, _, *operands = self._nodes[node]
-        if op == "mul":  # In Python's integers, which do not overflow.
-            return self.total(operands[0]) * self.total(operands[1])
-        with np.errstate(over="ignore"):
-            return int(self._value(node, [(-1, self._top)]))
+        return int(self._value(node, [(-1, self._top)]))
 
-    def _leaf(self, op: str, payload: str) -> int:
-        if op == "const":
-            return int(payload)
-        value = int((self._grid if op == "grid" else self._arguments)[int(payload)])
-        return value - (value >> 63 == 1) * (1 << 64)
+    def _spend(self, points: int) -> None:
+        self._points += points
+        if self._points > MAX_POINTS:
+            raise TooMuchWork
 
     def _interval(self, node: int) -> Interval:
         """Holds every value that the node takes in the launch."""
         op, payload, *operands = self._nodes[node]
         if not operands:
-            return (self._leaf(op, payload),) * 2
+            given = {"grid": self._grid, "arg": self._arguments}
+            return (int(payload if op == "const" else given[op][int(payload)]),) * 2
         ranges: list[Interval] = [self.interval(each) for each in operands]
         (low, high), last = ranges[0], ranges[-1]
         if op == "var":
             return 0, max(high - 1, 0)
+        if op in ("sum", "series"):  # So many terms, none of them negative.
+            return 0, max(ranges[-2][1], 0) * max(last[1], 0)
+        if op in ("add", "mul"):
+            corners = [OPS[op](*corner) for corner in itertools.product(*ranges)]
+            return min(corners), max(corners)
         if op in ("wrap", "unsigned"):
+            first, final = (OPS[op](end, last[0]) for end in (low, high))
             least = -(1 << last[0] - 1) * (op == "wrap")
-            most = least + (1 << last[0]) - 1
-            return (low, high) if least <= low and high <= most else (least, most)
+            is_unbroken = final - first == high - low
+            return (first, final) if is_unbroken else (least, least + (1 << last[0]) - 1)
+        if op in _MONOTONIC or all(start == end for start, end in ranges):
+            results = _apply_wide(op, np.array(list(itertools.product(*ranges)), object).T)
+            return int(min(results)), int(max(results))
         if op == "eq":
             return 0, 1
         if op == "where":
             return min(ranges[1][0], last[0]), max(ranges[1][1], last[1])
         if op in ("rem", "and") and low >= 0 and last[0] >= 0:
             return 0, max(min(high, last[1] - (op == "rem")), 0)
-        if op in ("div", "shr") and low >= 0 and last[0] >= 0:
-            return (low // max(last[1], 1), high // max(last[0], 1)) if op == "div" else (0, high)
+        if op == "div" and low >= 0 and last[0] >= 0:
+            return low // max(last[1], 1), high // max(last[0], 1)
         if op in ("div", "rem", "abs"):
-            return -max(-low, high), max(-low, high)
-        if op in ("add", "mul"):
-            corners = [OPS[op](*corner) for corner in itertools.product(*ranges)]
-        elif op in _MONOTONIC and all(abs(end) < 1 << 62 for each in ranges for end in each):
-            corners = [int(OPS[op](*corner)) for corner in itertools.product(*ranges)]
-        else:
-            return _ANYTHING
-        return min(corners), max(corners)
+            return -max(-low, high) * (op != "abs"), max(-low, high)
+        # A bitwise op gives no more bits than its operands have.
+        limit = 1 << max(end.bit_length() for each in ranges for end in each)
+        return -limit * (min(low, last[0]) < 0), limit - 1
 
     def _find_variables(self, node: int) -> frozenset[int]:
         op, _, *operands = self._nodes[node]
@@ -143,33 +167,39 @@ class Evaluator:
     def _compute(self, node: int, scopes: list[tuple[int, dict[int, Any]]]) -> Any:
         op, _, *operands = self._nodes[node]
         low, high = self.interval(node)
-        if low == high and abs(low) < 1 << 63 or not operands:
-            return np.int64(low)
+        kind = np.int64 if _is_narrow((low, high)) else object
+        if low == high:
+            return np.array(low, kind)
         if op == "sum":
-            return self._sum(operands[0], operands[1], operands[2], scopes)
+            return self._sum(operands[0], operands[1], operands[2], scopes, kind)
         values = [self._value(each, scopes) for each in operands]
-        if op in ("wrap", "unsigned") and (low, high) == self.interval(operands[0]):
+        ranges = [self.interval(each) for each in operands]
+        if op in ("wrap", "unsigned") and (low, high) == ranges[0]:
             return values[0]
-        if op in ("div", "rem") and min(self.interval(each)[0] for each in operands) >= 0:
+        is_too_wide = op in ("wrap", "unsigned") and ranges[1][0] > 32
+        if is_too_wide or not _is_narrow((low, high), *ranges):
+            self._spend(_WIDE_COST * np.broadcast(0, *values).size)
+            return _apply_wide(op, values).astype(kind)
+        if op in ("div", "rem") and min(ranges)[0] >= 0:
             quotient = values[0] // np.maximum(values[1], 1)
             return quotient if op == "div" else values[0] - quotient * values[1]
         return OPS[op](*values)
 
-    def _sum(self, variable: int, extent: int, body: int, scopes: list[Any]) -> Any:
+    def _sum(self, variable: int, extent: int, body: int, scopes: list[Any], kind: Any) -> Any:
         """Each variable gets an axis, ahead of those of the outer variables."""
         counts = self._value(extent, scopes)
         used = self._variables(body) | self._variables(extent)
         outer = np.broadcast(0, *(known[each] for each, known in scopes[1:] if each in used))
         longest = int(np.max(counts))
-        self._points += longest * outer.size
-        if self._points > MAX_POINTS:
-            raise TooMuchWork
-        total, step = np.int64(0), max(_CHUNK // outer.size, 1)
+        self._spend(longest * outer.size * (_WIDE_COST if kind is object else 1))
+        total, step = np.zeros((), kind), max(_CHUNK // outer.size, 1)
         rank = max([np.ndim(known[each]) for each, known in scopes[1:]], default=0)
         for start in range(0, longest, step):
             values = np.arange(start, min(start + step, longest)).reshape(-1, *[1] * rank)
             terms = self._value(body, [*scopes, (variable, {variable: values})])
-            if np.ndim(counts) or np.ndim(terms) <= rank:
+            # Terms that turn out not to vary have no such axis, or one of length 1.
+            terms = np.broadcast_arrays(np.asarray(terms, kind), values)[0]
+            if np.ndim(counts):
                 terms = terms * (values < counts)
-            total = total + terms.sum(0)
+            total = np.asarray(total + terms.sum(0), kind)
         return total

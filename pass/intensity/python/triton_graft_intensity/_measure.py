@@ -7,6 +7,8 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
+import numpy as np
+
 import triton_graft
 from triton_graft import launches
 
@@ -26,7 +28,7 @@ class Launch:
         self.grid = launch.grid
         # Only integers are kept, so that tensors can be freed.
         self._arguments = tuple(
-            (name, int(value) if isinstance(value, numbers.Integral) else None)
+            (name, int(value) if isinstance(value, numbers.Integral | np.bool_) else None)
             for name, value in flatten(launch.kernel.src, launch.arguments)
         )
         self._read_timer = _time(launch)

@@ -67,9 +67,13 @@ class Counts:
 
 def _count_site(site: Mapping[str, Any], evaluator: Evaluator) -> tuple[int, int | None]:
     """The least and the most that the op can run; None is no limit."""
-    if site.get("unbounded"):
+
+    def hold(conditions: Sequence[Sequence[int]]) -> bool:
+        return all(evaluator.stays_between(*each) for each in conditions)
+
+    if site.get("unbounded") or not hold(site["loop_conditions"]):
         return 0, None
-    if all(evaluator.fits(node, width) for node, width in site["conditions"]):
+    if hold(site["conditions"]):
         try:
             count = evaluator.total(site["count"])
             return count * site["exact"], count
