@@ -1,5 +1,6 @@
 """Kernel tests run twice: compiled for Hopper here, and executed by `test_execution.py`."""
 
+import json
 import os
 import warnings
 from types import SimpleNamespace
@@ -10,6 +11,7 @@ import triton
 from triton.backends.compiler import GPUTarget
 
 import triton_graft_compat
+from triton_graft_compat._scan.command import main
 
 
 class Pointer:
@@ -111,6 +113,21 @@ def device(request, monkeypatch):
         monkeypatch.setattr(GridExecutor, "_init_args_hst", lambda self, *given: given)
         monkeypatch.setattr(GridExecutor, "_restore_args_dev", lambda self, *given: None)
     return Gpu() if name == "gpu" else Device()
+
+
+@pytest.fixture
+def scan(tmp_path, capsys):
+    """Runs `graft compat` on a folder with kernel.py. Gives the report and the file's new bytes."""
+
+    def scan(content, *options, only_it=False):
+        path = tmp_path / "kernel.py"
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        status = main([str(path if only_it else tmp_path), "--json", *options])
+        report = json.loads(capsys.readouterr().out)
+        assert status == bool(report["findings"] or report["errors"])
+        return report, path.read_bytes()
+
+    return scan
 
 
 @pytest.fixture(autouse=True)

@@ -19,7 +19,7 @@ def implementation(request, monkeypatch, tmp_path):
         patch = SimpleNamespace(attribute=monkeypatch.setattr, item=monkeypatch.setitem)
         block_pointers.replace(patch)
         monkeypatch.setenv("TRITON_CACHE_DIR", str(tmp_path))
-        for kernel in (window, walk, matmul):
+        for kernel in (window, walk, matmul, describe, add_flags):
             getattr(kernel, "device_caches", {}).clear()
 
 
@@ -100,6 +100,67 @@ def test_matmul_with_a_transposed_operand(device):
     c = device.put(np.zeros((20, 30), np.float32))
     matmul[(1,)](device.put(a), device.put(b), c, 20, 30, 40)
     device.expect(c, a @ b.T)
+
+
+@triton.jit
+def describe(x, out, ELEMENT: tl.constexpr):
+    pointer = tl.make_block_ptr(x, (4, 8), (8, 1), (0, 0), (2, 8), (1, 0))
+    for _ in range(tl.load(out)):
+        pointer = pointer.advance((2, 0))
+    tile = tl.load(pointer)
+    tl.static_assert(tile.dtype == ELEMENT.value)
+    tl.static_assert(pointer.dtype.is_ptr())
+    tl.static_assert(pointer.type.is_ptr())
+    tl.static_assert(pointer.type.is_block() is False)
+    tl.static_assert(pointer.dtype.element_ty == tile.type)
+    tl.static_assert(pointer.type.element_ty == tile.type)
+    tl.static_assert(pointer.dtype.element_ty.element_ty == ELEMENT.value)
+    tl.static_assert(pointer.type.element_ty.scalar == ELEMENT.value)
+    tl.static_assert(pointer.dtype.element_ty.shape[1] == 8)
+    tl.static_assert(len(pointer.shape) == 0)
+    tl.static_assert(pointer.numel == 1)
+    pointer.store((tile + 1).to(pointer.dtype.element_ty), None, (0,))
+
+
+@triton.jit
+def add_flags(x, out):
+    block = tl.make_block_ptr(x, (3,), (1,), (0,), (4,), (0,))
+    flags = tl.load(block, boundary_check=(0,), padding_option="zero")
+    tl.store(out + tl.arange(0, 4), (flags + flags).to(tl.int32) + (-flags).to(tl.int32) * 10)
+
+
+# Triton 3.7 and 3.8 have block pointers with other types, which compat leaves alone.
+OLD_TYPES = NATIVE and not hasattr(tl.core, "_block_ptr")
+WITH_OLD_TYPES = ["installed"] * (OLD_TYPES or not NATIVE) + ["ours"] * COMPARABLE
+
+
+@pytest.mark.parametrize("implementation", WITH_OLD_TYPES, indirect=True)
+@pytest.mark.parametrize(
+    "dtype, element", [(np.float16, tl.float16), (np.uint32, tl.uint32), (np.bool_, tl.int8)]
+)
+def test_types_are_those_of_triton_3_6(device, dtype, element):
+    x = device.put(np.zeros((4, 8), dtype))
+    describe[(1,)](x, device.put(np.ones(1, np.int32)), element)
+    device.expect(x, np.repeat([0, 1], 16).reshape(4, 8).astype(dtype))
+
+
+@pytest.mark.parametrize("implementation", WITH_OLD_TYPES, indirect=True)
+def test_booleans_load_as_bytes(device):
+    out = device.put(np.zeros(4, np.int32))
+    add_flags[(1,)](device.put(np.array([True, False, True, True])), out)
+    device.expect(out, [-8, 0, -8, 0])
+
+
+@pytest.mark.only_if(not NATIVE)
+def test_the_block_type_stands_for_its_element_as_in_3_8(device):
+    @triton.jit
+    def kernel(x, n):
+        pointer = tl.make_block_ptr(x, (4,), (1,), (0,), (4,), (0,))
+        tl.store(pointer, tl.zeros((4,), pointer.dtype.element_ty) + n.to(pointer.dtype.element_ty))
+
+    x = device.put(np.zeros(4, np.float16))
+    kernel[(1,)](x, 3)
+    device.expect(x, [3] * 4)
 
 
 @pytest.mark.only_if(not NATIVE)

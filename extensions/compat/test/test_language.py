@@ -150,6 +150,43 @@ def test_libdevice(device):
     device.expect(tensor, np.tanh(x) + x**2 + np.exp(np.maximum(x, 1)), 1e-5)
 
 
+@pytest.mark.parametrize(
+    "name, single, double",
+    [
+        ("exp", "expf", "exp"),
+        ("log", "logf", "log"),
+        ("sin", "sinf", "sin"),
+        ("sqrt", "sqrtf", "sqrt"),
+        ("rsqrt", "rsqrtf", "rsqrt"),
+        ("sqrt_rn", "fsqrt_rn", "dsqrt_rn"),
+    ],
+)
+def test_libdevice_calls_the_symbols_of_triton_2(hopper, name, single, double):
+    @triton.jit
+    def kernel(x, y, function: tl.constexpr):
+        tl.store(x, function(tl.load(x)))
+        tl.store(y, function(tl.load(y)))
+
+    arrays = (hopper.put(np.ones(1, it)) for it in (np.float32, np.float64))
+    function = getattr(tl.libdevice, name)
+    ttir = kernel[(1,)](*arrays, function).asm["ttir"]
+    assert f'"__nv_{single}"' in ttir and f'"__nv_{double}"' in ttir
+
+
+@pytest.mark.only_if(COMPILED)
+def test_libdevice_promotes_and_keeps_precision(device):
+    @triton.jit
+    def kernel(x, half, out):
+        at = tl.arange(0, 2)
+        tl.store(out + at, tl.libdevice.div_rn(tl.load(x + at), 3.0))
+        tl.store(out + 2 + at, tl.math.pow(tl.load(x + at), 1.0))
+        tl.store(out + 4 + at, tl.math.max(tl.load(half + at), 2.0**-30))
+
+    x, out = np.array([1 + 2.0**-40, 7]), device.put(np.zeros(6))
+    kernel[(1,)](device.put(x), device.put(np.array([0, 1], np.float16)), out)
+    device.expect(out, [*(x / 3), *x, 2.0**-30, 1], 1e-15)
+
+
 @tl.core.builtin
 def twice(x, _builder=None):
     return tl.tensor(_builder.create_fadd(x.handle, x.handle), x.type)

@@ -1,5 +1,3 @@
-import json
-
 import pytest
 
 from triton_graft_compat._scan.command import main
@@ -30,34 +28,23 @@ from triton.runtime.cache import triton_key
 from triton.compiler.compiler import ASTSource
 from triton.language.extra import libdevice
 
-SIZE = tl.constexpr(4)  # café
-NAME = tl.constexpr("é")
+SIZE: tl.constexpr = 4  # café
+_tl_SIZE = tl.constexpr(SIZE)
+NAME = "é"
+_tl_NAME = tl.constexpr(NAME)
 GOOD = tl.constexpr(1)
 \f
 @triton.autotune([triton.Config({}, num_warps=4)], [])
 @triton.jit
-def kernel(x, GOOD2: tl.constexpr = SIZE.value):
-    y = ("é", libdevice.tanh(tl.math.exp(x)))  # tl.math.pow
-    z = tl.dot(tl.flip(x, dim=-1), tl.trans(x + SIZE))
-    return NAME, GOOD, tl.math.exp(z)
+def kernel(x, GOOD2: tl.constexpr = SIZE):
+    y = ("é", libdevice.tanh(libdevice.exp(x)))  # tl.math.pow
+    z = tl.dot(tl.flip(x, dim=-1), tl.trans(x + _tl_SIZE))
+    return _tl_NAME, GOOD, tl.math.exp(z)
 
 def host(NAME):
-    return ASTSource(kernel, {}, constexprs={"a": SIZE.value}), NAME
+    return ASTSource(kernel, {}, constexprs={"a": SIZE}), NAME
 """
 HEAD = "import triton\nimport triton.language as tl\n"
-
-
-@pytest.fixture
-def scan(tmp_path, capsys):
-    def scan(content, *options):
-        path = tmp_path / "kernel.py"
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        status = main([str(tmp_path), "--json", *options])
-        report = json.loads(capsys.readouterr().out)
-        assert status == bool(report["findings"] or report["errors"])
-        return report, path.read_bytes()
-
-    return scan
 
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\r"])
@@ -113,19 +100,6 @@ def test_working_code_is_not_reported(scan, code):
     assert not scan(HEAD + code)[0]["findings"]
 
 
-@pytest.mark.parametrize(
-    "code",
-    [
-        "N = 1\nN = 2\n@triton.jit\ndef k(): return N",
-        "N = 1\ndef f():\n    global N\n    N += 1\n@triton.jit\ndef k(): return N",
-        "libdevice = 1\n@triton.jit\ndef k(x): return tl.math.tanh(x)",
-    ],
-)
-def test_unsafe_fixes_are_left_to_a_person(scan, code):
-    report, after = scan(HEAD + code, "--fix")
-    assert report["findings"] and after == (HEAD + code).encode()
-
-
 def write_package(folder):
     (folder / "pkg").mkdir()
     (folder / "pkg/__init__.py").write_text("from .sizes import N\nfrom . import cycle")
@@ -151,22 +125,6 @@ def test_imported_globals(scan, tmp_path, line, found):
     report, _ = scan(f"{HEAD}{line}\n@triton.jit\ndef k(): return N")
     expected = [(5, "the plain global N (sizes.py:3)", False)] * found
     assert [(it["line"], it["api"], it["fixable"]) for it in report["findings"]] == expected
-
-
-@pytest.mark.parametrize(
-    "user, fixed",
-    [
-        ("from kernel import N", False),
-        ("import kernel as k\nrange(k.N)", False),
-        ("from kernel import *\nrange(N)", False),
-        ("from . import kernel\nkernel.N = 2", False),
-        ("from kernel import *\nk[1,]()", True),
-    ],
-)
-def test_a_global_that_another_file_uses_is_not_wrapped(scan, tmp_path, user, fixed):
-    (tmp_path / "user.py").write_text(user)
-    report, after = scan(HEAD + "N = 1\n@triton.jit\ndef k(): return N", "--fix")
-    assert (b"constexpr" in after, len(report["findings"])) == (fixed, 1 - fixed)
 
 
 @pytest.mark.parametrize(

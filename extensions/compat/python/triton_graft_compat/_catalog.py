@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from triton.language.extra import libdevice
+
 RELEASES = ("3.3", "3.4", "3.5", "3.6", "3.7", "3.8", "3.9")
 TL = "triton.language"
 LIBDEVICE = f"{TL}.extra.libdevice"
@@ -26,6 +28,8 @@ def _renamed(rule: str, since: str, name: str) -> Break:
 GLOBAL = Break("plain-global", "3.3", "define it as NAME = tl.constexpr(value)")
 VALUE = Break("constexpr-value", "3.3", "drop .value, or wrap the value in tl.constexpr()")
 MATH = Break("libdevice", "3.3", "call it through `from triton.language.extra import libdevice`")
+EXTREMUM = Break("libdevice", "3.3", "write tl.maximum or tl.minimum, with arguments of one type")
+MIXED_TYPES = Break("libdevice", "3.5", "cast the arguments to one type")
 BLOCK_POINTER = Break("block-pointer", "3.9", "use tl.make_tensor_descriptor or masked pointers")
 DESCRIPTOR = Break("descriptor", "3.4", "write desc.load(offsets) and desc.store(offsets, value)")
 HOST_DESCRIPTOR = Break(
@@ -57,11 +61,12 @@ WARP_SPECIALIZATION_OPTIONS = (
     "reg_inc_consumer",
 )
 
-# Everything that tl.math has had from 3.3 on. Its other names were libdevice's.
+# Everything that tl.math has had from 3.3 on. Its other names were libdevice's. These are
+# no stand-ins for libdevice's of the same name: some approximate, and some refuse fp64.
 KEPT_MATH = frozenset(
     "abs ceil cos div_rn erf exp exp2 fdiv floor fma log log2 rsqrt sin sqrt sqrt_rn umulhi".split()  # noqa: SIM905
 )
-RENAMED_MATH = {"max": "maximum", "min": "minimum"}
+EXTREMA = {"max": "maximum", "min": "minimum"}
 
 _ATTRS = Break(
     "attrs-descriptor", "3.3", 'pass a dict such as {(0,): [["tt.divisibility", 16]]}', False
@@ -93,7 +98,10 @@ _CLASS_HOMES = {
 
 
 def hook_break(name: str) -> Break:
-    return _renamed("hook", "3.4", f"triton.knobs.runtime.{HOOKS[name]}")
+    knob = f"triton.knobs.runtime.{HOOKS[name]}"
+    if name.startswith("CompiledKernel"):  # A chain of hooks, where it was one hook or None.
+        return Break("hook", "3.4", f"use {knob}, which is a chain from 3.5 on")
+    return _renamed("hook", "3.4", knob)
 
 
 # Dotted names that are gone. An entry covers the names below it too.
@@ -116,8 +124,8 @@ NAMES: dict[str, Break] = {
         )
     },
     f"{TL}.libdevice": MATH,
-    f"{TL}.core._constexpr_to_value": _renamed(
-        "semantic", "3.4", f"{TL}.core._unwrap_if_constexpr"
+    f"{TL}.core._constexpr_to_value": Break(
+        "semantic", "3.4", "write tl.core._unwrap_if_constexpr, which also unwraps inside lists"
     ),
     f"{TL}.extra.cuda.experimental_device_tensormap_create1d": TENSORMAP,
     f"{TL}.extra.cuda.experimental_device_tensormap_create2d": TENSORMAP,
@@ -146,13 +154,11 @@ NAMES: dict[str, Break] = {
 def lookup(name: str) -> Break | None:
     """The break that removed exactly this dotted name."""
     home, _, leaf = name.rpartition(".")
-    if home in (f"{TL}.math", f"{TL}.libdevice") and not leaf.startswith("_"):
-        if leaf in KEPT_MATH:
-            kept = home.endswith(".math")
-            return None if kept else _renamed(MATH.rule, MATH.since, f"{TL}.math.{leaf}")
-        if leaf in RENAMED_MATH:
-            return _renamed(MATH.rule, MATH.since, f"{TL}.{RENAMED_MATH[leaf]}")
-        return Break(MATH.rule, MATH.since, MATH.advice, renamed_to=f"{LIBDEVICE}.{leaf}")
+    if home == f"{TL}.libdevice" or (home == f"{TL}.math" and leaf not in KEPT_MATH):
+        if leaf in EXTREMA:
+            return EXTREMUM
+        if leaf in vars(libdevice) and not leaf.startswith("_"):
+            return Break(MATH.rule, MATH.since, MATH.advice, renamed_to=f"{LIBDEVICE}.{leaf}")
     if home == f"{TL}.semantic" and leaf[:1].islower():
         return SEMANTIC
     return NAMES.get(name)

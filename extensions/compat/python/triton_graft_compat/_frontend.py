@@ -60,10 +60,6 @@ class CompositeType(core.base_type):
     def __init__(self, value_class: type["Composite"], part_types: list[Any]) -> None:
         self.value_class, self.part_types = value_class, part_types
 
-    @property
-    def element_ty(self) -> Any:
-        return self.part_types[0].element_ty
-
     def __eq__(self, other: object) -> bool:
         return isinstance(other, CompositeType) and self.mangle() == other.mangle()
 
@@ -93,10 +89,11 @@ class Composite(core.base_value):
 
     block_shape: tuple[int, ...]
     element: Any
+    type_class = CompositeType
 
     def __init__(self, parts: Sequence[Any]) -> None:
         self.parts = list(parts)
-        self.type = CompositeType(type(self), [it.type for it in parts])
+        self.type = self.type_class(type(self), [it.type for it in parts])
 
     @classmethod
     @functools.cache

@@ -1,16 +1,20 @@
 """Arguments, methods and statements that a release stopped accepting."""
 
 import ast
+import re
 from collections.abc import Iterator
 
 from .. import _catalog
 from .._catalog import TL
+from . import spelling
 from .module import Finding, Module
 from .source import Edit, Source
 
 _BUILTIN = {f"{TL}.core.builtin", f"{TL}.core.extern"}
 # `tl.flip(x)` works again from this release on.
 LAST_BROKEN = {_catalog.FLIP: "3.8"}
+# The breaks that show on the host as an unexpected keyword.
+_TYPE_ERRORS = (_catalog.CONFIG, _catalog.CONSTANTS)
 
 
 def _without(source: Source, call: ast.Call, keyword: ast.keyword) -> list[Edit]:
@@ -31,12 +35,26 @@ def _is_named(module: Module, call: ast.Call, name: str) -> bool:
     return dotted.startswith("triton.") and dotted.endswith(f".{name}")
 
 
+def _is_read(module: Module, option: str) -> bool:
+    """Whether the file may read an option back, from its Config or as a kernel's parameter."""
+    return any(
+        option in (getattr(it, "attr", None), getattr(it, "value", None))
+        or (
+            isinstance(it, ast.arg)
+            and it.arg == option
+            and module.is_jitted(module.parent[module.parent[it]])
+        )
+        for it in module.nodes
+    )
+
+
 def _options(module: Module, call: ast.Call) -> Iterator[Finding]:
     launch = isinstance(call.func, ast.Subscript)
     for keyword in call.keywords if launch or _is_named(module, call, "Config") else []:
         if keyword.arg in _catalog.WARP_SPECIALIZATION_OPTIONS:
             literal = isinstance(keyword.value, ast.Constant | ast.Name)
-            edits = _without(module.source, call, keyword) if literal and not launch else []
+            idle = literal and not launch and not _is_read(module, keyword.arg)
+            edits = _without(module.source, call, keyword) if idle else []
             yield Finding(keyword, f"{keyword.arg}=", _catalog.CONFIG, edits)
         elif keyword.arg == "cluster_dims":
             yield Finding(keyword, "cluster_dims=", _catalog.CLUSTER_DIMS)
@@ -47,8 +65,9 @@ def _ast_source(module: Module, call: ast.Call) -> Iterator[Finding]:
     for keyword in call.keywords:
         if keyword.arg == "constants":
             start = module.source.start(keyword)
-            edit = Edit(start, start + len("constants"), "constexprs")
-            yield Finding(keyword, "ASTSource(constants=)", _catalog.CONSTANTS, [edit])
+            twice = len(call.args) > 2 or any(it.arg == "constexprs" for it in call.keywords)
+            edits = [] if twice else [Edit(start, start + len("constants"), "constexprs")]
+            yield Finding(keyword, "ASTSource(constants=)", _catalog.CONSTANTS, edits)
         if keyword.arg in ("signature", "constants", "constexprs"):
             tables.append(keyword.value)
     for table in tables:
@@ -58,13 +77,29 @@ def _ast_source(module: Module, call: ast.Call) -> Iterator[Finding]:
             yield Finding(table, "an integer key in ASTSource", _catalog.SIGNATURE_KEYS)
 
 
+def _takes(call: ast.Call, count: int) -> bool:
+    return len(call.args) == count and not any(isinstance(it, ast.Starred) for it in call.args)
+
+
+def _flip(module: Module, call: ast.Call) -> Iterator[Finding]:
+    edits = []
+    if module.is_language(call.func, "flip") and _takes(call, 1):
+        end = module.source.end(call.args[0])
+        if re.fullmatch(rb"[\s,]*\)", module.source.data[end : module.source.end(call)]):
+            edits = [Edit(end, end, ", dim=-1")]
+    # The method may be that of something other than a tensor, so it is not rewritten.
+    elif getattr(call.func, "attr", None) != "flip" or call.args or module.dotted(call.func):
+        return
+    yield Finding(call, "tl.flip without dim", _catalog.FLIP, edits)
+
+
 def _dot(module: Module, call: ast.Call) -> Iterator[Finding]:
     for keyword in call.keywords:
         if keyword.arg in ("trans_a", "trans_b"):
             edits = []
-            if isinstance(keyword.value, ast.Constant) and len(call.args) >= 2:
+            if isinstance(keyword.value, ast.Constant) and _takes(call, 2):
                 edits = _without(module.source, call, keyword)
-                spelled = module.spell(f"{TL}.trans", call)
+                spelled = spelling.spell(module, f"{TL}.trans", call.func)
                 if spelled is None:
                     edits = []
                 elif edits and keyword.value.value:
@@ -80,14 +115,9 @@ def _call(module: Module, call: ast.Call) -> Iterator[Finding]:
         yield from _ast_source(module, call)
     elif module.is_language(call.func, "dot"):
         yield from _dot(module, call)
-    elif method in ("fill_1d_tma_descriptor", "fill_2d_tma_descriptor"):
-        yield Finding(call, method, _catalog.HOST_DESCRIPTOR)
-    elif method == "flip" and module.in_kernel(call) and not call.keywords:
-        if len(call.args) == module.is_language(call.func, "flip"):
-            end = module.source.end(call) - 1
-            bare = module.source.data[:end].rstrip().endswith((b",", b"("))
-            edit = Edit(end, end, "dim=-1" if bare else ", dim=-1")
-            yield Finding(call, "tl.flip without dim", _catalog.FLIP, [edit])
+    elif method == "flip" or module.is_language(call.func, "flip"):
+        if module.in_kernel(call) and not call.keywords:
+            yield from _flip(module, call)
     elif method == "advance" and module.in_kernel(call) and not module.dotted(call.func):
         yield Finding(call, ".advance", _catalog.BLOCK_POINTER)
     elif method in ("load", "store") or _is_named(module, call, "load"):
@@ -96,25 +126,25 @@ def _call(module: Module, call: ast.Call) -> Iterator[Finding]:
                 yield Finding(keyword, f"{keyword.arg}=", _catalog.BLOCK_POINTER)
 
 
-def _is_kernel(module: Module, node: ast.expr) -> bool:
-    bindings = module.bound(node.id, node) if isinstance(node, ast.Name) else []
-    return any(module.decorators(it) == {"triton.jit"} for it in bindings)
-
-
 def _attribute(module: Module, node: ast.Attribute) -> Iterator[Finding]:
-    if node.attr == "cluster_dims" and getattr(node.value, "attr", None) == "metadata":
-        yield Finding(node, "metadata.cluster_dims", _catalog.CLUSTER_DIMS)
-    elif node.attr == "cache" and _is_kernel(module, node.value):
-        yield Finding(node, "kernel.cache", _catalog.KERNEL_CACHE)
-    elif node.attr == "src" and isinstance(node.ctx, ast.Store) and _is_kernel(module, node.value):
+    if change := module.removed_member(node.value, node.attr):
+        owner = {"cluster_dims": "metadata.", "cache": "kernel."}.get(node.attr, "")
+        if isinstance(node.ctx, ast.Load):
+            yield Finding(node, owner + node.attr, change)
+    elif node.attr == "src" and isinstance(node.ctx, ast.Store) and module.is_kernel(node.value):
         yield Finding(node, "assigning kernel.src", _catalog.KERNEL_SOURCE)
 
 
 def find(module: Module) -> Iterator[Finding]:
     for node in module.nodes:
         if isinstance(node, ast.Call):
-            yield from _call(module, node)
-        elif isinstance(node, ast.Attribute) and not module.is_guarded(node):
+            for finding in _call(module, node):
+                if finding.change not in _TYPE_ERRORS or not module.recovers(node, "TypeError"):
+                    root = spelling.root_of(node.func)
+                    if root and not spelling.is_steady(module, root.id, node):
+                        finding.edits = []
+                    yield finding
+        elif isinstance(node, ast.Attribute) and not module.recovers(node, "AttributeError"):
             yield from _attribute(module, node)
         elif isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Store):
             if module.in_kernel(node):

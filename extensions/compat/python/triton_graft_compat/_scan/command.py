@@ -1,63 +1,68 @@
 """List what a Triton release breaks in source files, and fix the mechanical cases."""
 
 import argparse
+import ast
 import json
-import os
 import sys
-from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 from .._catalog import RELEASES
-from . import calls, global_values, names
-from .module import Finding, Module
-from .project import Project
-from .source import Source
+from . import calls, files, global_values, names
+from .files import UNREADABLE
+from .module import Branch, Finding, Module
+from .project import File, Project
+from .source import Edit, Source
 
-_SKIPPED_FOLDERS = {"__pycache__", "node_modules", "site-packages"}
 _MAX_ROUNDS = 64
-_UNREADABLE = (OSError, SyntaxError, ValueError, LookupError, RecursionError, MemoryError)
 
 
-def scan(source: Source, release: str, project: Project, path: Path) -> list[Finding]:
-    module, position = Module(source), RELEASES.index
-    found = [*names.find(module), *calls.find(module), *global_values.find(module, project, path)]
-    found.sort(key=lambda it: (it.node.lineno, it.node.col_offset))
+def _may_rewrite(module: Module, node: ast.AST) -> bool:
+    # An f-string can print its own source, and before Python 3.12 positions in it can be off.
+    quoted = any(isinstance(it, ast.JoinedStr) for it in module.lineage(node))
+    return not quoted and module.branch(node) is Branch.TAKEN
+
+
+def _findings(file: File, release: str) -> list[Finding]:
+    position = RELEASES.index
     return [
         it
-        for it in found
-        if position(it.change.since)
+        for it in (*names.find(file), *calls.find(file.module), *global_values.find(file))
+        if file.module.branch(it.node) is not Branch.SKIPPED
+        and position(it.change.since)
         <= position(release)
         <= position(calls.LAST_BROKEN.get(it.change, RELEASES[-1]))
     ]
 
 
+def scan(source: Source, release: str, project: Project, path: Path) -> list[Finding]:
+    module = Module(source)
+    file = File(path.resolve(), module, project)
+    found = _findings(file, release)
+    # Following the branches is slow, and in most files it could change nothing.
+    if found or names.aliases_math(module) or global_values.rewraps(module):
+        project.mark_branches(file)
+    if module.marks:
+        found = _findings(file, release)
+    for finding in found:
+        if not all(_may_rewrite(module, it) for it in (finding.node, *finding.others)):
+            finding.edits = []
+    return sorted(found, key=lambda it: (it.node.lineno, it.node.col_offset))
+
+
 def fix(source: Source, release: str, project: Project, path: Path) -> tuple[Source, list[Finding]]:
     """The rewritten source and the findings that it no longer has."""
     fixed: list[Finding] = []
-    for _ in range(_MAX_ROUNDS):  # One fix can make way for the next.
-        fixable = [it for it in scan(source, release, project, path) if it.edits]
-        if not fixable:
+    for _ in range(_MAX_ROUNDS):  # A fix that is in another's way waits for the next round.
+        edits: set[Edit] = set()
+        for finding in scan(source, release, project, path):
+            if finding.edits and not any(a.collides(b) for a in finding.edits for b in edits):
+                edits.update(finding.edits)
+                fixed.append(finding)
+        if not edits:
             return source, fixed
-        source = source.edited(edit for it in fixable for edit in it.edits)
-        fixed += fixable
+        source = source.edited(edits)
     raise ValueError(f"fixes remain after {_MAX_ROUNDS} rounds")
-
-
-def _files(paths: list[Path], errors: list[dict[str, Any]]) -> Iterator[Path]:
-    def unreadable(error: OSError) -> None:
-        errors.append(_error(Path(error.filename), error))
-
-    for path in paths:
-        if not path.is_dir():
-            yield path
-            continue
-        for folder, children, files in os.walk(path, onerror=unreadable):
-            children[:] = sorted(
-                it for it in children if it[0] != "." and it not in _SKIPPED_FOLDERS
-            )
-            found = (Path(folder, name) for name in sorted(files) if name.endswith(".py"))
-            yield from (it for it in found if it.is_file())
 
 
 def _record(path: Path, finding: Finding) -> dict[str, Any]:
@@ -83,26 +88,53 @@ def _error(path: Path, error: BaseException, doing: str = "read") -> dict[str, A
     return {"file": str(path), "line": line, "message": f"cannot {doing}: {cause}"}
 
 
-def _say(item: dict[str, Any], text: str) -> None:
+def _say(item: dict[str, Any], text: str, out: TextIO) -> None:
     line = f"{item['file']}:{item['line']}: {text}"
-    encoding = sys.stdout.encoding or "utf-8"
-    print(line.encode(encoding, "backslashreplace").decode(encoding))
+    encoding = out.encoding or "utf-8"
+    print(line.encode(encoding, "backslashreplace").decode(encoding), file=out)
 
 
-def _print(report: dict[str, Any]) -> None:
+def _print(report: dict[str, Any], out: TextIO) -> None:
     for item in report["fixed"]:
-        _say(item, f"fixed {item['api']}")
+        _say(item, f"fixed {item['api']}", out)
     for item in report["findings"]:
         tags = item["rule"] + ", fixable" * item["fixable"] + ", no shim" * (not item["shimmed"])
-        _say(item, f"{item['api']} fails from Triton {item['since']}: {item['advice']} [{tags}]")
+        _say(
+            item, f"{item['api']} fails from Triton {item['since']}: {item['advice']} [{tags}]", out
+        )
     for item in report["errors"]:
-        _say(item, item["message"])
+        _say(item, item["message"], out)
     counts = ", ".join(f"{len(report[key])} {key}" for key in ("findings", "fixed", "errors"))
-    print(f"Triton {report['to']}, {report['files']} files: {counts}")
+    print(f"Triton {report['to']}, {report['files']} files: {counts}", file=out)
 
 
 def _release(text: str) -> str:
     return ".".join(text.split(".")[:2])
+
+
+def _visit(
+    path: Path, project: Project, options: argparse.Namespace, report: dict[str, Any]
+) -> None:
+    report["files"] += 1
+    try:
+        source = Source.read(path)
+        findings = scan(source, options.to, project, path)
+    except UNREADABLE as error:
+        report["errors"].append(_error(path, error))
+        return
+    if (options.fix or options.diff) and any(it.edits for it in findings):
+        try:
+            new, fixed = fix(source, options.to, project, path)
+            if options.diff:
+                sys.stdout.buffer.write(files.patch(path, source.raw, new.raw))
+            else:
+                remaining = scan(new, options.to, project, path)
+                files.rewrite(path, source.raw, new.raw)
+                report["fixed"] += [_record(path, it) for it in fixed]
+                findings = remaining
+        except UNREADABLE as error:
+            report["errors"].append(_error(path, error, "fix"))
+    report["findings"] += [_record(path, it) for it in findings]
 
 
 def main(argv: list[str]) -> int:
@@ -116,7 +148,13 @@ def main(argv: list[str]) -> int:
     parser.add_argument(
         "--to", type=_release, choices=RELEASES, default=RELEASES[-1], help="default: the newest"
     )
-    parser.add_argument("--json", action="store_true", help="print the report as JSON")
+    output = parser.add_mutually_exclusive_group()
+    output.add_argument("--json", action="store_true", help="print the report as JSON")
+    output.add_argument(
+        "--diff",
+        action="store_true",
+        help="change nothing, and print the fixes as a patch; the report goes to standard error",
+    )
     parser.add_argument("--fix", action="store_true", help="rewrite the files in place")
     options = parser.parse_args(argv)
     for path in options.paths:
@@ -130,35 +168,17 @@ def main(argv: list[str]) -> int:
         "fixed": [],
         "errors": [],
     }
-    project, readable = Project(), []
-    for path in dict.fromkeys(_files(options.paths, report["errors"])):
-        report["files"] += 1
-        try:
-            module = Module(Source.read(path))
-            project.add(path, module, global_values.plain_lines(module))
-            readable.append(path)
-        except _UNREADABLE as error:
-            report["errors"].append(_error(path, error))
-    for path in readable:
-        try:
-            source = Source.read(path)
-            findings = scan(source, options.to, project, path)
-        except _UNREADABLE as error:
-            report["errors"].append(_error(path, error))
-            continue
-        if options.fix and any(it.edits for it in findings):
-            try:
-                source, fixed = fix(source, options.to, project, path)
-                source.write(path)
-            except _UNREADABLE as error:
-                report["errors"].append(_error(path, error, "fix"))
-            else:
-                report["fixed"] += [_record(path, it) for it in fixed]
-                findings = scan(source, options.to, project, path)
-        report["findings"] += [_record(path, it) for it in findings]
+    found = files.python_files(
+        options.paths, lambda error: report["errors"].append(_error(Path(error.filename), error))
+    )
+    # A file counts once, however many links lead to it.
+    paths = list({it.resolve(): it for it in reversed(list(found))}.values())[::-1]
+    project = Project(paths, options.to, global_values.plain_lines)
+    for path in paths:
+        _visit(path, project, options, report)
 
     if options.json:
         print(json.dumps(report, indent=2))
     else:
-        _print(report)
+        _print(report, sys.stderr if options.diff else sys.stdout)
     return int(bool(report["findings"] or report["errors"]))

@@ -1,16 +1,27 @@
-"""Globals that kernels read but that are not constexprs."""
+"""Globals that kernels read but that are not constexprs.
+
+A fix leaves the global as it is, for host code in any file, and gives kernels a constexpr twin.
+"""
 
 import ast
-from collections import defaultdict
 from collections.abc import Iterator
-from pathlib import Path
 
 from .. import _catalog
-from .module import Finding, Module
-from .project import Project
+from . import spelling
+from .module import Branch, Finding, Module
+from .project import File
 from .source import Edit
 
+_TWIN_PREFIX = "_tl_"
 _PLAIN_SOURCES = ("math.", "os.", "builtins.")
+_CONTAINERS = (ast.Tuple, ast.List, ast.Dict, ast.Set, ast.ListComp, ast.DictComp, ast.SetComp)
+_CONTAINER_MAKERS = {f"builtins.{it}" for it in ("dict", "list", "range", "set", "sorted", "tuple")}
+# Code that uses these can change a global, or a kernel's text, without naming it.
+_REFLECTION = {
+    *(f"builtins.{it}" for it in ("eval", "exec", "globals")),
+    *("inspect.getmodule", "inspect.getsource", "sys.modules", "__main__"),
+}
+_REFLECTIVE_MEMBERS = {"__globals__", "f_globals", "f_locals"}
 _MAX_DEPTH = 16
 
 
@@ -61,55 +72,137 @@ def _is_unwrapped(module: Module, binding: ast.AST) -> bool:
     return True
 
 
-def _edits(module: Module, target: ast.Name, reads: list[ast.Name]) -> list[Edit]:
-    """Wraps the value, and unwraps it wherever host code reads it."""
-    source, statement, value = module.source, module.parent[target], _value(module, target)
-    spelled = module.spell(f"{_catalog.TL}.constexpr", target)
-    host = [it for it in reads if not module.in_kernel(it)]
+def _is_scalar(module: Module, value: ast.expr | None, depth: int = 0) -> bool:
+    """A container that is wrapped does not act in a kernel as the bare one did."""
+    if value is None or isinstance(value, _CONTAINERS) or depth > _MAX_DEPTH:
+        return False
+    if isinstance(value, ast.Name):
+        values = [_value(module, it) for it in module.bound(value.id, value)]
+        return all(_is_scalar(module, it, depth + 4) for it in values if it)
+    if isinstance(value, ast.Call):
+        return module.dotted(value.func) not in _CONTAINER_MAKERS
+    parts = ast.iter_child_nodes(value) if isinstance(value, ast.BinOp | ast.BoolOp) else []
+    parts = [value.body, value.orelse] if isinstance(value, ast.IfExp) else parts
+    return all(_is_scalar(module, it, depth + 1) for it in parts if isinstance(it, ast.expr))
+
+
+def _reflects(module: Module) -> bool:
+    for node in module.nodes:
+        if isinstance(node, ast.Name | ast.Attribute) and module.dotted(node) in _REFLECTION:
+            return True
+        if isinstance(node, ast.Attribute):
+            if (
+                node.attr in _REFLECTIVE_MEMBERS
+                or node.attr == "src"
+                and module.is_kernel(node.value)
+            ):
+                return True
+        elif isinstance(node, ast.Call):
+            called = module.dotted(node.func)
+            if called in ("builtins.locals", "builtins.vars") and not node.args:
+                if module.scope[node] is module.tree:
+                    return True
+            elif called in ("importlib.import_module", "builtins.__import__"):
+                if any(getattr(it, "id", None) == "__name__" for it in node.args):
+                    return True
+    return False
+
+
+def _wraps(module: Module, binding: ast.AST, name: str) -> bool:
+    """Whether a binding is `... = tl.constexpr(name)`."""
+    call = _value(module, binding)
+    if not isinstance(call, ast.Call) or not module.is_language(call.func, "constexpr"):
+        return False
+    return [getattr(it, "id", None) for it in call.args] == [name]
+
+
+def _twin(file: File, target: ast.Name) -> list[Edit] | None:
+    """The edits that define the twin; None if it could come to differ from the global."""
+    module, name = file.module, target.id
+    statement = next(it for it in module.lineage(target) if isinstance(it, ast.stmt))
     if (
-        value is None
-        or spelled is None
-        or isinstance(value, ast.List | ast.Dict | ast.Tuple)
-        or len(getattr(statement, "targets", [target])) > 1
-        or any(source.text(it) != it.id for it in host)
+        len(module.bindings[module.tree, name]) > 1
+        or not _is_scalar(module, _value(module, target))
+        or spelling.is_exposed(module, statement)
+        or _reflects(module)
+        or file.project.may_rebind(file.path, name)
     ):
-        return []
-    edits = [*source.surround(value, f"{spelled[0]}(", ")"), *spelled[1]]
-    if isinstance(statement, ast.AnnAssign):
-        edits.append(Edit(source.end(target), source.end(statement.annotation), ""))
-    return edits + [source.replace(it, f"{it.id}.value") for it in host]
+        return None
+    if not spelling.is_unused(module, _TWIN_PREFIX + name):
+        earlier = [
+            it
+            for (_, key), each in module.bindings.items()
+            if key == _TWIN_PREFIX + name
+            for it in each
+        ]
+        ours = (
+            len(earlier) == 1
+            and module.parent[module.parent[earlier[0]]] is module.parent[statement]
+        )
+        return [] if ours and _wraps(module, earlier[0], name) else None
+    spelled = spelling.spell(module, f"{_catalog.TL}.constexpr", statement)
+    if spelled is None:
+        return None
+    text = module.source.text(target)
+    line = module.source.add_line_after(statement, f"{_TWIN_PREFIX}{text} = {spelled[0]}({text})")
+    return [line, *spelled[1]] if line else None
+
+
+def _reads_alike(module: Module, use: ast.Name) -> bool:
+    """Older releases do not look through a constexpr for a member or an item."""
+    outer = module.parent[use]
+    if isinstance(outer, ast.Attribute):
+        return outer.attr == "value"
+    return not isinstance(outer, ast.Subscript) or outer.value is not use
 
 
 def _plain_bindings(module: Module, name: str) -> list[ast.Name]:
-    bindings = module.bindings.get((module.tree, name), [])
+    bindings = module.bound(name, module.tree)
+    if any(_wraps(module, it, name) for it in bindings):
+        return []
     return [it for it in bindings if isinstance(it, ast.Name) and _is_unwrapped(module, it)]
 
 
+def _globals(module: Module) -> list[str]:
+    return [name for scope, name in module.bindings if scope is module.tree]
+
+
+def rewraps(module: Module) -> bool:
+    """Whether a global is wrapped after it is set, which a branch may or may not do."""
+    return any(
+        _wraps(module, it, name)
+        for name in _globals(module)
+        for it in module.bound(name, module.tree)
+    )
+
+
 def plain_lines(module: Module) -> dict[str, int]:
-    names = [name for scope, name in module.bindings if scope is module.tree]
-    return {name: it.lineno for name in names for it in _plain_bindings(module, name)[:1]}
+    return {
+        name: it.lineno for name in _globals(module) for it in _plain_bindings(module, name)[:1]
+    }
 
 
-def find(module: Module, project: Project, path: Path) -> Iterator[Finding]:
-    reads: dict[str, list[ast.Name]] = defaultdict(list)
+def find(file: File) -> Iterator[Finding]:
+    module = file.module
+    uses: dict[str, list[ast.Name]] = {}
     for node in module.nodes:
-        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load):
-            if module.owner(node.id, node) is module.tree:
-                reads[node.id].append(node)
-    for name, uses in reads.items():
-        bindings = module.bindings.get((module.tree, name), [])
-        in_kernels = [it for it in uses if module.in_kernel(it)]
-        if not in_kernels:
-            continue
-        edits = []
+        if isinstance(node, ast.Name) and module.owner(node.id, node) is module.tree:
+            if module.in_kernel(node) and module.branch(node) is not Branch.SKIPPED:
+                uses.setdefault(node.id, []).append(node)
+    for name, nodes in uses.items():
+        twin, where = None, None
         if plain := _plain_bindings(module, name):
-            where: str | None = f"line {plain[0].lineno}"
-            # Wrapping it would change what the other file's host code reads.
-            if len(bindings) == 1 and not project.is_shared(path, name):
-                edits = _edits(module, plain[0], uses)
-        else:
-            imported = all(isinstance(it, ast.alias) for it in bindings)
-            where = project.origin(path, name) if imported else None
-        if where:
-            for use in {it.lineno: it for it in reversed(in_kernels)}.values():
-                yield Finding(use, f"the plain global {name} ({where})", _catalog.GLOBAL, edits)
+            twin, where = _twin(file, plain[0]), f"line {plain[0].lineno}"
+        elif all(isinstance(it, ast.alias) for it in module.bound(name, module.tree)):
+            where = file.project.origin(file, name)
+        for line in {it.lineno for it in nodes} if where else ():
+            on_line = [it for it in nodes if it.lineno == line]
+            edits = []
+            if twin is not None and all(_reads_alike(module, it) for it in on_line):
+                source = module.source
+                edits = twin + [
+                    source.replace(it, _TWIN_PREFIX + source.text(it)) for it in on_line
+                ]
+            first = min(on_line, key=lambda it: it.col_offset)
+            what = f"the plain global {name} ({where})"
+            yield Finding(first, what, _catalog.GLOBAL, edits, on_line)

@@ -1,18 +1,29 @@
-"""What the names in a file mean: imports, scopes, kernels and feature probes."""
+"""What the names in a file mean: imports, scopes and kernels."""
 
 import ast
 import builtins
-from collections import defaultdict
-from collections.abc import Iterator
+import enum
+import functools
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
+from .. import _catalog, _guards
 from .._catalog import TL, Break
-from .._guards import guarded_bodies
 from .source import Edit, Source
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 _JIT = {"triton.jit", "triton.runtime.jit", "triton.runtime.jit.jit"}
+
+
+class Branch(enum.IntEnum):
+    """What the release in question does with a piece of code."""
+
+    TAKEN = 0
+    # A test of the version leads here, so other releases may depend on how it is written.
+    GUARDED = 1
+    SKIPPED = 2
 
 
 @dataclass
@@ -22,6 +33,8 @@ class Finding:
     change: Break
     # Empty where a person has to decide.
     edits: list[Edit] = field(default_factory=list)
+    # Other nodes that the edits change.
+    others: Sequence[ast.AST] = ()
 
 
 class Module:
@@ -31,9 +44,11 @@ class Module:
         self.parent = {child: node for node in self.nodes for child in ast.iter_child_nodes(node)}
         self.scope: dict[ast.AST, ast.AST] = {self.tree: self.tree}
         self.bindings: dict[tuple[ast.AST, str], list[ast.AST]] = defaultdict(list)
+        # Names under `global` or `nonlocal`, which a call may change.
+        self.rebound_elsewhere: set[str] = set()
+        self.marks: dict[ast.AST, Branch] = {}
         for node in self.nodes:
             self._enter(node)
-        self._guarded = {it for body in self._probed() for it in ast.walk(body)}
 
     def _enter(self, node: ast.AST) -> None:
         scope = self.scope[node]
@@ -47,31 +62,42 @@ class Module:
         if isinstance(node, ast.arg):
             self.bindings[self.parent[self.parent[node]], node.arg].append(node)
         elif isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
+            while isinstance(self.parent[node], ast.NamedExpr) and isinstance(
+                scope, _COMPREHENSIONS
+            ):
+                scope = self.scope[scope]
             self.bindings[scope, node.id].append(node)
         elif isinstance(node, ast.alias):
             self.bindings[scope, node.asname or node.name.partition(".")[0]].append(node)
-        elif isinstance(node, ast.Global):
-            for name in node.names:
+        elif isinstance(node, ast.Global | ast.Nonlocal):
+            self.rebound_elsewhere.update(node.names)
+            for name in node.names if isinstance(node, ast.Global) else ():
                 self.bindings[self.tree, name].append(node)
-        elif isinstance(bound := getattr(node, "name", None), str):
+        elif isinstance(bound := getattr(node, "name", getattr(node, "rest", None)), str):
             self.bindings[scope, bound].append(node)
 
-    def _probed(self) -> Iterator[ast.AST]:
-        yield from guarded_bodies(self.tree)
-        for node in self.nodes:
-            if isinstance(node, ast.If | ast.IfExp):
-                test, negated = node.test, False
-                if isinstance(test, ast.UnaryOp) and isinstance(test.op, ast.Not):
-                    test, negated = test.operand, True
-                if isinstance(test, ast.Call) and getattr(test.func, "id", None) == "hasattr":
-                    wanted = getattr(test.args[-1], "value", None) if test.args else None
-                    branch = node.orelse if negated else node.body
-                    for line in branch if isinstance(branch, list) else [branch]:
-                        yield from (it for it in ast.walk(line) if getattr(it, "attr", 0) == wanted)
+    def lineage(self, node: ast.AST) -> Iterator[ast.AST]:
+        """The node and all that hold it, innermost first."""
+        yield node
+        while node is not self.tree:
+            yield (node := self.parent[node])
 
-    def is_guarded(self, node: ast.AST) -> bool:
-        """Whether the code tests for the name that `node` uses, and so copes without it."""
-        return node in self._guarded
+    def branch(self, node: ast.AST, marks: dict[ast.AST, Branch] | None = None) -> Branch:
+        marks = self.marks if marks is None else marks
+        return (
+            max(marks.get(it, Branch.TAKEN) for it in self.lineage(node)) if marks else Branch.TAKEN
+        )
+
+    def recovers(self, node: ast.AST, error: str) -> bool:
+        """Whether the code expects `node` to raise this error, and carries on."""
+        for inner in self.lineage(node):
+            outer = self.parent.get(inner)
+            if isinstance(outer, ast.Try | ast.With) and inner in outer.body:
+                if _guards.catches(_guards.recovered(outer), error):
+                    return True
+            if isinstance(outer, Function):
+                break
+        return False
 
     def owner(self, name: str, node: ast.AST) -> ast.AST:
         """The scope whose variable `name` is, as seen from `node`."""
@@ -84,7 +110,43 @@ class Module:
         return scope
 
     def bound(self, name: str, node: ast.AST) -> list[ast.AST]:
-        return self.bindings.get((self.owner(name, node), name), [])
+        """The bindings of a name, but for those that the release skips."""
+        bindings = self.bindings.get((self.owner(name, node), name), [])
+        return [it for it in bindings if self.branch(it) is not Branch.SKIPPED]
+
+    @functools.cached_property
+    def _reads(self) -> dict[tuple[ast.AST, str], list[ast.Name]]:
+        reads = defaultdict(list)
+        for node in self.nodes:
+            if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load):
+                reads[self.owner(node.id, node), node.id].append(node)
+        return reads
+
+    def reads(self, name: str, node: ast.AST) -> list[ast.Name]:
+        """The uses of the variable that `name` is at `node`."""
+        return self._reads.get((self.owner(name, node), name), [])
+
+    @functools.cached_property
+    def _stores(self) -> Counter[str]:
+        targets = (it for it in self.nodes if isinstance(getattr(it, "ctx", None), ast.Store))
+        return Counter(getattr(it, "attr", None) or getattr(it, "id", "") for it in targets)
+
+    @functools.cached_property
+    def _opened(self) -> set[str]:
+        items = (it for it in self.nodes if isinstance(it, ast.Subscript))
+        parts = [it for it in items if not isinstance(it.ctx, ast.Load)]
+        members = [it for it in self.nodes if isinstance(it, ast.Attribute)]
+        return {
+            getattr(it, "id", "")
+            for it in (*(it.value for it in parts), *(it.value for it in members))
+        }
+
+    def may_edit(self, name: str) -> bool:
+        """Whether a list of this name may be changed in place."""
+        return name in self._opened
+
+    def is_set_once(self, attribute: str) -> bool:
+        return self._stores[attribute] == 1 and attribute not in self.rebound_elsewhere
 
     def imported(self, alias: ast.alias) -> str:
         """The dotted name that an import names."""
@@ -123,46 +185,23 @@ class Module:
         found = getattr(node, "decorator_list", [])
         return {self.dotted(it.func if isinstance(it, ast.Call) else it) for it in found}
 
+    def is_jitted(self, node: ast.AST) -> bool:
+        return bool(self.decorators(node) & _JIT)
+
+    def is_kernel(self, node: ast.expr) -> bool:
+        bindings = self.bound(node.id, node) if isinstance(node, ast.Name) else []
+        return any(self.decorators(it) == {"triton.jit"} for it in bindings)
+
+    def removed_member(self, owner: ast.expr, name: str) -> Break | None:
+        """The break that took an attribute from one of Triton's objects."""
+        if name == "cluster_dims" and getattr(owner, "attr", None) == "metadata":
+            return _catalog.CLUSTER_DIMS
+        if name in ("fill_1d_tma_descriptor", "fill_2d_tma_descriptor"):
+            return _catalog.HOST_DESCRIPTOR
+        return _catalog.KERNEL_CACHE if name == "cache" and self.is_kernel(owner) else None
+
     def in_kernel(self, node: ast.AST) -> bool:
         scope = self.scope[node]
         while isinstance(scope, _COMPREHENSIONS):
             scope = self.scope[scope]
-        return bool(self.decorators(scope) & _JIT)
-
-    def spell(self, name: str, node: ast.expr | ast.stmt) -> tuple[str, list[Edit]] | None:
-        """How to write an absolute name at `node`, and the import that this needs."""
-        home = name.rpartition(".")[0]
-        # Only an imported libdevice is swapped for the back end's own on every release.
-        exact = home.endswith(".libdevice")
-        known = []
-        for (scope, alias), bindings in self.bindings.items():
-            imported = all(isinstance(it, ast.alias) for it in bindings)
-            if imported and scope is self.owner(alias, node):
-                early = self.in_kernel(node) or getattr(bindings[0], "lineno", 0) <= node.lineno
-                meant = self.meaning(alias, node) or "?"
-                if early and (meant == home if exact else name.startswith(meant + ".")):
-                    known.append((-len(meant), alias + name[len(meant) :]))
-        if known:
-            return min(known)[1], []
-        package = home if exact else "triton"
-        parent, _, alias = package.rpartition(".")
-        line = f"from {parent} import {alias}" if parent else f"import {alias}"
-        anchor = self._triton_import(node)
-        if anchor is None or self.bound(alias, node):
-            return None
-        indent = self.source.data[self.source.line_start(anchor.lineno) : self.source.start(anchor)]
-        after = self.source.line_start((anchor.end_lineno or 0) + 1)
-        addition = Edit(after, after, indent.decode() + line + self.source.newline)
-        return alias + name[len(package) :], [addition]
-
-    def _triton_import(self, node: ast.expr | ast.stmt) -> ast.stmt | None:
-        """The last module-level import from Triton above `node`, with a line to itself."""
-        found = None
-        for alias in self.nodes:
-            if isinstance(alias, ast.alias) and self.imported(alias).split(".")[0] == "triton":
-                line = self.parent[alias]
-                assert isinstance(line, ast.stmt)
-                above = (line.end_lineno or 0) < node.lineno
-                if above and self.parent[line] is self.tree and line.col_offset == 0:
-                    found = line
-        return found
+        return self.is_jitted(scope)

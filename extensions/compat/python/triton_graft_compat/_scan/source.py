@@ -1,9 +1,6 @@
 """A Python file, read as Python reads it and edited byte for byte."""
 
 import ast
-import os
-import shutil
-import tempfile
 import tokenize
 import warnings
 from collections.abc import Iterable
@@ -21,6 +18,9 @@ class Edit:
     start: int
     end: int
     text: str
+
+    def collides(self, other: "Edit") -> bool:
+        return self != other and self.start < other.end and other.start < self.end
 
 
 class Source:
@@ -40,9 +40,13 @@ class Source:
 
     @classmethod
     def read(cls, path: Path) -> "Source":
+        return cls(cls.bytes_of(path))
+
+    @staticmethod
+    def bytes_of(path: Path) -> bytes:
         if path.stat().st_size > MAX_BYTES:
             raise ValueError(f"the file is larger than {MAX_BYTES >> 20} MiB")
-        return cls(path.read_bytes())
+        return path.read_bytes()
 
     def line_start(self, line: int) -> int:
         return self._starts[line - 1]
@@ -64,6 +68,20 @@ class Source:
         start, end = self.start(node), self.end(node)
         return [Edit(start, start, before), Edit(end, end, after)]
 
+    def add_line_after(self, statement: ast.stmt, line: str) -> Edit | None:
+        """None unless the statement has its lines to itself."""
+        after = self.line_start((statement.end_lineno or 0) + 1)
+        indent = self.data[self.line_start(statement.lineno) : self.start(statement)].decode()
+        rest = self.data[self.end(statement) : after].decode()
+        continued = statement.lineno > 1 and self.lines[statement.lineno - 2].rstrip().endswith(
+            b"\\"
+        )
+        if indent.strip() or continued or rest.strip()[:1] not in ("", "#"):
+            return None
+        if newline := rest[len(rest.rstrip("\r\n")) :]:
+            return Edit(after, after, indent + line + newline)
+        return Edit(after, after, self.newline + indent + line)
+
     def edited(self, edits: Iterable[Edit]) -> "Source":
         """Raises ValueError or SyntaxError rather than return a damaged file."""
         if self.data.decode().encode(self.encoding) != self.raw:
@@ -75,14 +93,3 @@ class Source:
             pieces += [self.data[position : edit.start], edit.text.encode()]
             position = edit.end
         return Source(b"".join([*pieces, self.data[position:]]).decode().encode(self.encoding))
-
-    def write(self, path: Path) -> None:
-        """Replaces the file in one step, so that a full disk cannot truncate it."""
-        path = path.resolve()
-        if not os.access(path, os.W_OK):
-            raise PermissionError("the file is read-only")
-        with tempfile.TemporaryDirectory(dir=path.parent) as folder:
-            draft = Path(folder, path.name)
-            draft.write_bytes(self.raw)
-            shutil.copymode(path, draft)
-            draft.replace(path)

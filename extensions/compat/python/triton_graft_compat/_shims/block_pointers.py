@@ -5,17 +5,48 @@ from typing import Any
 
 import triton.language as tl
 from triton.language import core
+from triton.language import semantic as semantics
 
 from .. import _catalog, _report, _restore
-from .._frontend import Composite, builtin, indices, items, unwrap
+from .._frontend import Composite, CompositeType, builtin, indices, items, unwrap
 
 _PADDING = {"": 0, None: 0, "zero": 0, "nan": float("nan")}
 
 
+def _refuse(**arguments: Any) -> None:
+    for name, value in arguments.items():
+        if unwrap(value) is not None:
+            raise ValueError(f"a block pointer takes boundary_check, not {name}")
+
+
+class _BlockPointerType(CompositeType):
+    """Carries the parts, and answers a kernel's questions as the pointer type would."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return getattr(self.value_class.pointer_type(), name)
+
+    def __eq__(self, other: object) -> bool:
+        return super().__eq__(other) or bool(self.scalar == other)
+
+    __hash__ = CompositeType.__hash__
+
+
 class BlockPointer(Composite):
+    """To a kernel it is a scalar that points to a block, as it was up to Triton 3.6."""
+
+    type_class = _BlockPointerType
+    shape = tl.tuple([])
+    numel = tl.constexpr(1)
+
+    @classmethod
+    def pointer_type(cls) -> Any:
+        return tl.pointer_type(tl.block_type(cls.element, list(cls.block_shape)))
+
     @property
     def dtype(self) -> Any:
-        return self.parts[0].dtype
+        return self.pointer_type()
 
     def _field(self, number: int) -> list[Any]:
         rank = len(self.block_shape)
@@ -52,8 +83,16 @@ class BlockPointer(Composite):
 
     @builtin
     def load(
-        self, boundary_check: Any = (), padding_option: Any = "", *, _semantic: Any, **hints: Any
+        self,
+        mask: Any = None,
+        other: Any = None,
+        boundary_check: Any = (),
+        padding_option: Any = "",
+        *,
+        _semantic: Any,
+        **hints: Any,
     ) -> Any:
+        _refuse(mask=mask, other=other)
         padding = unwrap(padding_option)
         if padding not in _PADDING:
             raise ValueError(f'padding_option must be "", "zero" or "nan", not {padding!r}')
@@ -66,7 +105,16 @@ class BlockPointer(Composite):
         return core.load(pointers, mask, other_if_masked, **hints, _semantic=_semantic)
 
     @builtin
-    def store(self, value: Any, boundary_check: Any = (), *, _semantic: Any, **hints: Any) -> Any:
+    def store(
+        self,
+        value: Any,
+        mask: Any = None,
+        boundary_check: Any = (),
+        *,
+        _semantic: Any,
+        **hints: Any,
+    ) -> Any:
+        _refuse(mask=mask)
         value = _semantic.to_tensor(value)
         shape = tuple(items(value.shape))
         if shape and shape != self.block_shape:
@@ -83,6 +131,8 @@ def block_pointer(
     block = tuple(items(block_shape))
     if not block or not all(isinstance(it, int) for it in block):
         raise TypeError("block_shape must hold one or more constexpr integers")
+    if base.dtype.element_ty == tl.int1:  # A block of booleans was a block of bytes.
+        base = semantic.cast(base, tl.pointer_type(tl.int8, const=base.dtype.is_const()))
     parts = [base]
     for what, values in (("shape", shape), ("strides", strides), ("offsets", offsets)):
         field = indices(values, what, semantic)
@@ -121,12 +171,14 @@ def _access(method: str, *parameters: str) -> Callable[..., Any]:
                 if unwrap(kwargs.pop(name, None)):
                     raise ValueError(f"{name} needs a block pointer; use mask and other instead")
             return original(**kwargs)
-        for name in ("mask", "other"):
-            if unwrap(kwargs.pop(name, None)) is not None:
-                raise ValueError(f"a block pointer takes boundary_check, not {name}")
         return getattr(kwargs.pop("pointer"), method)(**kwargs)
 
     return access
+
+
+def _with_element_type(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    """Kernels for Triton 3.7 and 3.8 use `block.dtype.element_ty` where a scalar type is due."""
+    return original(*(it.scalar if isinstance(it, tl.block_type) else it for it in args), **kwargs)
 
 
 def replace(patch: Any) -> None:
@@ -142,6 +194,8 @@ def replace(patch: Any) -> None:
         for function in (make_block_ptr, advance):
             if function.__name__ in vars(module):
                 patch.attribute(module, function.__name__, function)
+    for method in ("full", "cast", "bitcast"):
+        _restore.wrap(patch, semantics.TritonSemantic, method, _with_element_type)
     _restore.language_names(patch, make_block_ptr=make_block_ptr, advance=advance)
 
 

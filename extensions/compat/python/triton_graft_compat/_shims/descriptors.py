@@ -78,7 +78,7 @@ class Descriptor(Composite):
         source = self.parts[0]
         if isinstance(source, tl.tensor):
             checked = tuple(range(len(self.block_shape)))
-            return self._block(offsets, _semantic).load(checked, _semantic=_semantic)
+            return self._block(offsets, _semantic).load(None, None, checked, _semantic=_semantic)
         return _semantic.bitcast(source.load(offsets, _semantic=_semantic), self.element)
 
     @builtin
@@ -86,7 +86,7 @@ class Descriptor(Composite):
         target = self.parts[0]
         if isinstance(target, tl.tensor):
             checked = tuple(range(len(self.block_shape)))
-            return self._block(offsets, _semantic).store(value, checked, _semantic=_semantic)
+            return self._block(offsets, _semantic).store(value, None, checked, _semantic=_semantic)
         bits = _semantic.bitcast(_semantic.cast(value, self.element), target.dtype)
         return target.store(offsets, bits, _semantic=_semantic)
 
