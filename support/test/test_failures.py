@@ -1,6 +1,8 @@
 """A plugin's faults are Python exceptions that say what failed, and where."""
 
+import re
 import subprocess
+import tempfile
 import warnings
 
 import corpus
@@ -82,3 +84,52 @@ def test_deep_nesting_is_refused():
     text = '"a.b"() ({' * 100_000
     process = subprocess.run([HOST, "--from-triton"], input=text, capture_output=True, text=True)
     assert (process.returncode, "256 levels" in process.stderr) == (1, True)
+
+
+def test_an_empty_module_passes_through():
+    assert triton_graft.run_passes("module {}", "cse").startswith("module {\n}")
+
+
+@pytest.mark.parametrize("at", ["source", "ttir", "ttgir"])
+def test_a_pass_may_not_change_the_signature(register, at):
+    register("bystander").add_pass("cse", at=at)
+    register().add_pass("probe", at=at, options={"action": "extend"})
+    with pytest.raises(triton_graft.CompileError, match=r"corpus.py:\d+: .*'probe'.*signature"):
+        corpus.build()
+
+
+@pytest.mark.parametrize(
+    "stage, target, pattern, replacement",
+    [
+        ("llir", corpus.HOPPER, r"(define .*@increment\()", r"\1i32 %extra, "),
+        ("llir", corpus.MI300, r"(define .*@increment\()", r"\1i32 %extra, "),
+        ("ptx", corpus.HOPPER, r"(\.entry increment\()", r"\1 .param .u32 extra,"),
+        ("amdgcn", corpus.MI300, r"(\.kernarg_segment_size: *)", r"\g<1>1"),
+    ],
+)
+def test_nor_may_an_edit(register, stage, target, pattern, replacement):
+    register().edit(stage)(lambda text, _: re.sub(pattern, replacement, text))
+    with pytest.raises(triton_graft.CompileError, match="probe.*changed the kernel's signature"):
+        corpus.build(target=target)
+
+
+@pytest.mark.parametrize("limit", ["inf", "1e30"])
+def test_no_time_limit(monkeypatch, limit):
+    monkeypatch.setenv("GRAFT_TIMEOUT", limit)
+    assert triton_graft.run_tool(["cat"], "text", extension="probe") == "text"
+
+
+@pytest.mark.parametrize("limit", ["nan", "-1", "0", "soon"])
+def test_a_time_limit_that_is_none(monkeypatch, limit):
+    monkeypatch.setenv("GRAFT_TIMEOUT", limit)
+    with pytest.raises(triton_graft.GraftError, match="must be a positive number"):
+        triton_graft.run_tool(["cat"], "text", extension="probe")
+
+
+def test_only_the_last_failures_keep_their_input(monkeypatch, tmp_path):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    for number in range(15):
+        with pytest.raises(triton_graft.CompileError):
+            triton_graft.run_tool(["false"], str(number), extension="probe")
+    kept = [path.read_text() for path in tmp_path.iterdir()]
+    assert (len(kept), "14" in kept) == (10, True)

@@ -1,38 +1,64 @@
 """Extensions reach torch.compile's workers, and its caches follow them."""
 
+import os
+import subprocess
+import sys
+from pathlib import Path
+
 import pytest
+import torch._dynamo
 
-SCRIPT = """
-import torch, triton_graft
-from torch._inductor import config
-from torch._inductor.async_compile import AsyncCompile
-
-def main():
-    if DEVICE == "cpu":
-        import triton_graft_cpu
-        config.cpu_backend = "triton"
-    config.compile_threads = 2
-    AsyncCompile.warm_pool()
-    while not AsyncCompile().use_process_pool():
-        __import__("time").sleep(0.1)
-    compiled = torch.compile(lambda x: x + 1)
-    def run():
-        print(int(compiled(torch.zeros(64, device=DEVICE))[0]), end="")
-    run()
-    import doubling
-    run()
-    with triton_graft.disabled("doubling"):
-        run()
-    run()
-
-if __name__ == "__main__":
-    main()
-"""
+DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)]
 
 
-@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
-def test_workers_and_caches(python, probe_plugin, device):
-    assert python(f"DEVICE = {device!r}" + SCRIPT, PROBE_PLUGIN=str(probe_plugin)) == "1212"
+@pytest.fixture
+def run(probe_plugin, tmp_path):
+    """Runs one of torch_programs.py. The runs of one test share their caches."""
+
+    def run(program, device, **variables):
+        variables["PROBE_PLUGIN"] = str(probe_plugin)
+        variables["TORCHINDUCTOR_CACHE_DIR"] = str(tmp_path)
+        variables["TRITON_CACHE_DIR"] = str(tmp_path / "triton")
+        command = [sys.executable, Path(__file__).with_name("torch_programs.py"), program, device]
+        return subprocess.check_output(command, env=os.environ | variables, text=True).strip()
+
+    return run
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize(
+    "program, output",
+    [
+        ("workers_and_caches", "2 4 2 4 2 3"),
+        ("backward_after_a_switch", "777 12 6 12"),
+        ("backward_with_a_patcher", "10 6"),
+        ("import_while_tracing", "2 6 4"),
+        ("switch_in_another_thread", "4 2 4 2"),
+        ("overlap", "6 12"),
+    ],
+)
+def test_each_graph_has_its_snapshot(run, program, device, output):
+    assert run(program, device) == output
+
+
+def test_switches_do_not_use_up_the_recompile_limit(run):
+    assert run("many_switches", "cpu") == "12"
+
+
+def test_a_variable_that_a_back_end_reads(run):
+    assert run("checked_mode", "cpu") == "unchecked caught unchecked"
+
+
+@pytest.mark.only_if(hasattr(torch._dynamo.config, "caching_precompile"))
+@pytest.mark.parametrize("device", DEVICES)
+def test_precompiled_functions(run, device):
+    assert run("precompiled", device) == "777 1554"
+    assert run("precompiled_again", device) == "777"
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_a_failure_is_not_cached_with_the_graph(run, device):
+    assert [run("failing", device, PROBE_FAILS=fails) for fails in ("1", "")] == ["2", "4"]
 
 
 def test_the_write_analysis_sees_an_op_that_writes(python, probe_plugin):

@@ -56,8 +56,11 @@ struct ErrataPass : impl::ErrataBase<ErrataPass> {
         getOperation().emitError("there is no detector for ") << id;
         return signalPassFailure();
       }
-      Search search{getOperation(), numWarps, numStages, warpSize, cure, {}};
+      Search search{getOperation(), numWarps, numStages, warpSize,
+                    cure,           overlap,  {},        {}};
       detect(search);
+      if (!search.pairs.empty())
+        graft::publish("pairs", std::move(search.pairs));
       if (!search.findings.empty())
         found[id] = std::move(search.findings);
     }

@@ -15,8 +15,10 @@ namespace tt = mlir::triton;
 struct Search {
   ModuleOp module;
   int numWarps, numStages, warpSize;
-  bool shouldCure;
+  bool shouldCure, argumentsMayOverlap;
   llvm::json::Array findings;
+  /// Pairs whose overlap decides a cure, by their places among the pointers.
+  llvm::json::Array pairs;
 
   /// Records that `op` is affected. Returns whether to rewrite it.
   bool hit(Operation *op);

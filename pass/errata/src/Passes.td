@@ -4,12 +4,15 @@ def Errata : Pass<"errata", "mlir::ModuleOp"> {
   let summary = "Find code that Triton is known to miscompile, and rewrite it";
   let description = [{
     Runs the named detectors in turn, and publishes their findings as `found`.
+    The pairs of arguments for which `overlap` matters go into `pairs`.
     Which errata apply to a release, and the cures that are not rewrites, are
     the business of the Python catalogue.
   }];
   let options = [
     ListOption<"ids", "ids", "std::string", "The errata to look for">,
     Option<"cure", "cure", "bool", "true", "Rewrite what is found">,
+    Option<"overlap", "overlap", "bool", "true",
+           "Whether the kernel's arguments may share memory">,
     Option<"numWarps", "num-warps", "int", "4", "The kernel's num_warps">,
     Option<"numStages", "num-stages", "int", "3", "The kernel's num_stages">,
     Option<"warpSize", "warp-size", "int", "32", "Threads in a warp">

@@ -23,6 +23,10 @@ _TYPES = {
 }
 
 
+#: Among a case's inputs, stands for `out` itself.
+OUT = object()
+
+
 @dataclasses.dataclass
 class Descriptor:
     """A descriptor made on the host, over a float16 matrix."""
@@ -50,9 +54,10 @@ class Case:
 
     def arguments(self):
         out = np.zeros_like(self.want) if self.initial is None else self.initial
-        return [
+        out, *inputs = (
             np.array(x, order="C") if isinstance(x, np.ndarray) else x for x in (out, *self.inputs)
-        ]
+        )
+        return [out, *(out if x is OUT else x for x in inputs)]
 
     def compile(self, target=HOPPER):
         """Specialises as a launch with aligned arrays would."""
@@ -92,7 +97,8 @@ class Case:
             raw = torch.from_numpy(value.view(np.uint8)).cuda()
             return raw.view(getattr(torch, value.dtype.name))
 
-        arguments = list(map(move, self.arguments()))
+        out, *inputs = self.arguments()
+        arguments = [moved := move(out), *(moved if x is out else move(x) for x in inputs)]
         launch = self.kernel[(self.programs,)]
         return arguments[0].view(torch.uint8), lambda: launch(
             *arguments, **self.constants, **self.options

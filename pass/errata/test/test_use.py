@@ -1,5 +1,6 @@
 """Switching errata on and off, the command, and the catalogue."""
 
+import dataclasses
 import os
 import subprocess
 import sys
@@ -10,6 +11,7 @@ from cases import RELEASE, all_cases
 
 import triton_graft_errata as errata
 from triton_graft import GraftError, GraftWarning, kernel_data
+from triton_graft_errata import _erratum
 from triton_graft_errata._catalogue import CATALOGUE
 from triton_graft_errata._command import main, markdown_table
 
@@ -97,6 +99,31 @@ def test_a_script_is_reported_on_unchanged_even_if_triton_aborts(tmp_path):
     assert f"{source}:{line}: kernel: signed-division" in done.stdout
     assert "kernel: fp64-conversion" in done.stdout
     assert "ended with status" in done.stderr
+
+
+@pytest.mark.parametrize(
+    "name, suffix, is_early",
+    [
+        ("triton", "", False),
+        ("triton_rocm", "", False),
+        ("triton_graft_core", "+git1234abcd", False),
+        ("triton", "+git1234abcd", True),
+        ("triton_rocm", "+git1234abcd", True),
+        ("triton_xpu", ".dev20260101", True),
+        ("pytorch_triton", "+1234abcdef", True),
+        ("pytorch_triton_rocm", "+rocm7.0.0.git1234abcd", True),
+    ],
+)
+def test_a_nightly_keeps_the_errata_that_its_release_fixes(
+    tmp_path, monkeypatch, name, suffix, is_early
+):
+    version = f"{RELEASE[0]}.{RELEASE[1]}.0{suffix}"
+    (record := tmp_path / f"{name}-{version}.dist-info").mkdir()
+    (record / "METADATA").write_text(f"Name: {name}\nVersion: {version}\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setattr(_erratum, "_release", _erratum._release.__wrapped__)
+    erratum = dataclasses.replace(CATALOGUE["negative-step"], fixed_in=RELEASE)
+    assert erratum.affects_release() == is_early
 
 
 def test_the_environment_switches_one_off():

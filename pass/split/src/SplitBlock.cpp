@@ -1,8 +1,8 @@
 //===- SplitBlock.cpp - Gives full blocks an unmasked path ----------------===//
 
-#include "Evaluator.h"
 #include "Split.h"
 
+#include "graft/Transforms/Evaluator.h"
 using namespace mlir;
 using namespace graft;
 using namespace graft::split;

@@ -140,6 +140,10 @@ OwningOpRef<ModuleOp> graft::importModule(llvm::SourceMgr &sourceMgr,
       input->getBufferIdentifier());
   if (!module)
     return nullptr;
+  if (module->getBodyRegion().empty()) {
+    module->emitError("the module has no body");
+    return nullptr;
+  }
 
   DialectRegistry all;
   registerDialects(all);

@@ -1,12 +1,23 @@
 """Imported at start-up when GRAFT_EXTENSIONS is set. It waits for `import triton`."""
 
-import os
+import sys
 
+from . import system
+from ._errors import GraftError
 from ._import_hooks import when_imported
-from ._state import enable, split_names
+from ._state import enable
 
-when_imported(
-    "triton",
-    lambda: enable(*split_names(os.environ.get("GRAFT_EXTENSIONS", ""))),
-    also_wait_for="triton_graft",
-)
+
+def _switch_on() -> None:
+    try:
+        enable(*system.listed("GRAFT_EXTENSIONS"))
+    except ImportError as error:
+        # Programs take an ImportError from `import triton` to mean that they can do without.
+        raise GraftError(f"an extension in GRAFT_EXTENSIONS cannot be imported: {error}") from error
+
+
+try:
+    when_imported("triton", _switch_on, also_wait_for="triton_graft")
+except Exception as failure:
+    # Start-up code has imported Triton already, and Python would print this error and go on.
+    sys.exit(f"graft: error: {failure}")

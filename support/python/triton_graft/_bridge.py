@@ -13,7 +13,7 @@ from typing import IO, Any
 from ._errors import GraftError
 from ._host import HOST, Run
 
-_TOP_LEVEL_BLOCK = re.compile(r"^\^bb\d+:.*\n", re.MULTILINE)
+_ADDED_BLOCK = re.compile(r"^\^bb[1-9]\d*:.*\n", re.MULTILINE)
 _stderr_lock = threading.Lock()
 
 #: Each trait of a release's spelling, with generic IR that only such a release accepts.
@@ -36,7 +36,7 @@ def generic_text(module: Any) -> str:
     # Python has no switch for this form, but a module that does not verify is printed in it.
     spoiler = ir.builder(module.context).create_block_with_parent(module.get_region(0), [])
     try:
-        return _TOP_LEVEL_BLOCK.sub("", str(module))
+        return _ADDED_BLOCK.sub("", str(module))
     finally:
         spoiler.erase()
 

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from . import _diagnostics
+from ._errors import GraftError
 from ._steps import Anchor, check_choice, parse_anchors
 
 if TYPE_CHECKING:
@@ -25,7 +27,7 @@ class Compilation:
     @property
     def source(self) -> Any:
         """Triton's ASTSource, with the signature and constants; None for IR read from a file."""
-        return self._pipeline.source
+        return self._pipeline.job.source
 
     @property
     def target(self) -> Any:
@@ -50,6 +52,26 @@ class Compilation:
     def passes_run(self) -> list[str]:
         """Triton's passes so far, as anchors."""
         return list(self._pipeline.stock.run)
+
+    @property
+    def arguments_may_overlap(self) -> bool:
+        """A launch fact. If false, no pair that is given to `depend_on_overlap` shares memory."""
+        definition = self._pipeline.job.snapshot.find(self._extension)
+        if not definition or not definition.asks_of_overlap:
+            raise GraftError('register the extension with launch_facts="overlap"')
+        return self._pipeline.job.request.arguments_may_overlap
+
+    def depend_on_overlap(self, pairs: Iterable[Sequence[int]]) -> None:
+        """Says that the code depends on whether these pairs of arguments share memory.
+
+        A number is a place among the kernel's pointers and descriptors, from 0. Each launch then
+        tests the pairs, and runs the version of the kernel that was compiled for the answer.
+        """
+        fact = {"is_allowed": self.arguments_may_overlap, "pairs": []}
+        for first, second in pairs:
+            stored = self._pipeline.metadata.setdefault("graft", {}).setdefault("overlap", fact)
+            if (pair := sorted((first, second))) not in stored["pairs"]:
+                stored["pairs"].append(pair)
 
     def skip(self, anchor: Anchor, *, required: bool = True) -> None:
         """Leaves out Triton's passes that are still to come and match.
@@ -77,16 +99,13 @@ class Compilation:
     def _store(self, severity: str, message: str, file: str | None, line: int | None) -> None:
         if file is None:
             file, line = self._pipeline.line
-        _diagnostics.store(
-            self._pipeline.metadata,
-            {
-                "extension": self._extension,
-                "severity": severity,
-                "message": message,
-                "file": file,
-                "line": line or 0,
-            },
-        )
+        diagnostic = _diagnostics.make(self._extension, severity, message, file, line or 0)
+        _diagnostics.store(self._pipeline.metadata, diagnostic)
+
+
+def lacks_a_step(kernel: Any) -> bool:
+    """Whether an extension failed on a compiled kernel, and let it go on with a warning."""
+    return "failed" in getattr(kernel.metadata, "graft", {})
 
 
 def kernel_data(kernel: Any, extension: str) -> dict[str, Any]:

@@ -7,7 +7,10 @@ import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any, TypedDict
 
+from . import system
 from ._errors import GraftWarning
+
+_EVERY_EXTENSION = ("all", "1", "true", "yes", "on")
 
 
 class Diagnostic(TypedDict):
@@ -16,6 +19,10 @@ class Diagnostic(TypedDict):
     message: str
     file: str
     line: int
+
+
+def make(extension: str, severity: str, message: str, file: str, line: int) -> Diagnostic:
+    return Diagnostic(extension=extension, severity=severity, message=message, file=file, line=line)
 
 
 def users_line(stack: Iterable[tuple[str, int]]) -> tuple[str, int] | None:
@@ -30,7 +37,9 @@ def show(diagnostic: Diagnostic) -> None:
     text = f"[{name}] {diagnostic['message']}"
     if diagnostic["severity"] == "warning":
         warnings.warn_explicit(text, GraftWarning, file, line)
-    elif {name, "all", "1"} & set(os.environ.get("GRAFT_REMARKS", "").replace(",", " ").split()):
+    elif {name.lower(), *_EVERY_EXTENSION} & {
+        each.lower() for each in system.listed("GRAFT_REMARKS")
+    }:
         print(f"{file}:{line}: remark: {text}", file=sys.stderr)
 
 

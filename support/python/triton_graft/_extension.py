@@ -10,11 +10,11 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, Literal, TypeVar
 
-from . import _state
-from ._digest import digest_file, digest_package
+from . import _snapshot, _state
 from ._errors import GraftError
 from ._import_hooks import is_being_imported
-from ._patch import Patch
+from ._install import install
+from ._snapshot import Definition
 from ._steps import POINTS, TEXT_STAGES, Anchor, PassOptions, Step, check_choice, parse_place
 
 if TYPE_CHECKING:
@@ -27,37 +27,35 @@ def _names(names: str | Iterable[str]) -> tuple[str, ...]:
     return (names,) if isinstance(names, str) else tuple(names)
 
 
-class Extension:
-    """Made by `register`."""
+def _uniqueness(module: str) -> dict[str, str]:
+    """Marks a definition that importing its module would not repeat."""
+    return {} if is_being_imported(module) else {"unique": uuid.uuid4().hex}
 
-    def __init__(self, name: str, module: str, options: Mapping[str, Any]) -> None:
-        self.name = name
-        self._module = module
-        self._options = copy.deepcopy(dict(options))
-        self._plugin: Path | None = None
-        self._native_library: Path | None = None
-        self._after: tuple[str, ...] = ()
-        self._before: tuple[str, ...] = ()
-        self._requires: tuple[str, ...] = ()
-        self._only_warns = False
-        self._in_cache_key = True
+
+class Extension:
+    """Made by `register`.
+
+    Within a compilation or a patcher, `enabled` and `options` are those of its snapshot.
+    """
+
+    def __init__(self, definition: Definition) -> None:
+        self.name = definition.name
+        self._definition = definition
         self._enabled = False
-        self._steps: list[Step] = []
-        self._patchers: list[Callable[[Patch], object]] = []
-        #: Set if importing `_module` would not make this extension again, in another process.
-        self._unique = ""
-        self._note_definition()
 
     def __repr__(self) -> str:
         return f"<Graft extension {self.name!r}, {'on' if self._enabled else 'off'}>"
 
     @property
     def enabled(self) -> bool:
-        return self._enabled
+        snapshot = _snapshot.pinned.get()
+        return self._enabled if snapshot is None else snapshot.find(self.name) is not None
 
     @property
     def options(self) -> Mapping[str, Any]:
-        return MappingProxyType(copy.deepcopy(self._options))
+        snapshot = _snapshot.pinned.get()
+        definition = (snapshot and snapshot.find(self.name)) or self._definition
+        return MappingProxyType(copy.deepcopy(dict(definition.options)))
 
     def enable(self) -> None:
         _state.enable(self.name)
@@ -68,9 +66,8 @@ class Extension:
     def configure(self, **options: Any) -> None:
         """Changes options that `register` declared. Kernels are compiled anew."""
         for name in options:
-            check_choice(f"the option of {self.name}", name, list(self._options))
-        self._options.update(copy.deepcopy(options))
-        _state.refresh()
+            check_choice(f"the option of {self.name}", name, list(self._definition.options))
+        _state.redefine(self, lambda old: {"options": {**old.options, **copy.deepcopy(options)}})
 
     def add_pass(
         self,
@@ -89,7 +86,8 @@ class Extension:
         """
         place, anchors = parse_place(at, before, after)
         wanted = None if targets is None else _names(targets)
-        self._add(Step(self, "pass", name, place, anchors, options, targets=wanted, when=when))
+        options = options if callable(options) else copy.deepcopy(dict(options or {}))
+        self._add(Step(self.name, "pass", name, place, anchors, options, targets=wanted, when=when))
 
     def hook(self, point: str) -> Callable[[_Function], _Function]:
         """Calls `function(compilation)` at a point, after the passes there."""
@@ -103,14 +101,9 @@ class Extension:
 
     def patcher(self, function: _Function) -> _Function:
         """Calls `function(patch)` whenever the extension is switched on or configured."""
-        self._patchers.append(function)
-        self._note_definition()
-        try:
-            _state.refresh()
-        except BaseException:
-            self._patchers.pop()
-            _state.refresh()
-            raise
+        _state.redefine(
+            self, lambda old: {"patchers": (*old.patchers, function), **_uniqueness(old.module)}
+        )
         return function
 
     def _decorator(
@@ -118,28 +111,13 @@ class Extension:
     ) -> Callable[[_Function], _Function]:
         def decorate(function: _Function) -> _Function:
             name = getattr(function, "__name__", kind)
-            self._add(Step(self, kind, name, at, function=function))
+            self._add(Step(self.name, kind, name, at, function=function))
             return function
 
         return decorate
 
     def _add(self, step: Step) -> None:
-        self._steps.append(step)
-        self._note_definition()
-        _state.refresh()
-
-    def _note_definition(self) -> None:
-        if not is_being_imported(self._module):
-            self._unique = uuid.uuid4().hex
-
-    def _fingerprint(self) -> str:
-        libraries = [digest_file(path) for path in (self._plugin, self._native_library) if path]
-        steps = [
-            (step.name, step.at, step.anchors, step.targets, callable(step.options) or step.options)
-            for step in self._steps
-        ]
-        sources = digest_package(self._module), self._unique, len(self._patchers)
-        return repr((self.name, sources, libraries, steps, sorted(self._options.items())))
+        _state.redefine(self, lambda old: {"steps": (*old.steps, step), **_uniqueness(old.module)})
 
 
 def register(
@@ -153,6 +131,7 @@ def register(
     options: Mapping[str, Any] | None = None,
     on_failure: Literal["raise", "warn"] = "raise",
     in_cache_key: bool = True,
+    launch_facts: str | Iterable[str] = (),
 ) -> Extension:
     """Makes an extension and switches it on. `module` is the caller's `__name__`.
 
@@ -160,16 +139,27 @@ def register(
     switches them on, and puts them first. With `on_failure="warn"`, a kernel on which the
     extension fails gives a warning, and compiles without its remaining steps. Set
     `in_cache_key=False` only if it never changes what a kernel that compiles compiles to.
+    With `launch_facts="overlap"`, it may use `Compilation.arguments_may_overlap`.
     """
     check_choice("on_failure", on_failure, ("raise", "warn"))
-    extension = Extension(name, module, options or {})
-    if plugin is not None:
-        extension._plugin = Path(plugin).resolve()
-        if not extension._plugin.is_file():
-            raise GraftError(f"the plugin of {name}, {plugin}, does not exist; build it first")
-    extension._after, extension._before = _names(after), _names(before)
-    extension._requires = _names(requires)
-    extension._only_warns = on_failure == "warn"
-    extension._in_cache_key = in_cache_key
+    for fact in (facts := _names(launch_facts)):
+        check_choice("the launch fact", fact, ("overlap",))
+    if plugin is not None and not Path(plugin).is_file():
+        raise GraftError(f"the plugin of {name}, {plugin}, does not exist; build it first")
+    definition = Definition(
+        name,
+        module,
+        copy.deepcopy(dict(options or {})),
+        plugin=None if plugin is None else Path(plugin).resolve(),
+        after=_names(after),
+        before=_names(before),
+        requires=_names(requires),
+        only_warns=on_failure == "warn",
+        in_cache_key=in_cache_key,
+        asks_of_overlap="overlap" in facts,
+        **_uniqueness(module),  # type: ignore[arg-type]
+    )
+    install()
+    extension = Extension(definition)
     _state.add(extension)
     return extension

@@ -1,5 +1,6 @@
 """Runs graft-opt, or another tool built on the SDK, and reads its report."""
 
+import contextlib
 import dataclasses
 import json
 import linecache
@@ -23,6 +24,9 @@ HOST = Path(__file__).parent / "bin" / "graft-opt"
 _RECORD = re.compile(r"\ngraft-report: (.*)\n")
 _FIRST_LOCATION = re.compile(r'loc\("([^"]+)":(\d+)')
 _SHOWN_STDERR = 3000
+_SAVED, _MOST_SAVED = "graft-failure-", 10
+#: Seconds. `poll` takes milliseconds in 32 bits.
+_LONGEST_WAIT = 2**31 // 1000
 
 Command = Sequence[str | os.PathLike[str]]
 
@@ -36,12 +40,26 @@ def kernel_line(ir: str) -> tuple[str, int]:
     return os.fsdecode(name), int(match[2])
 
 
-def _time_limit() -> float:
+def _time_limit() -> float | None:
     text = os.environ.get("GRAFT_TIMEOUT") or "120"
-    try:
-        return float(text)
-    except ValueError:
-        raise GraftError(f"GRAFT_TIMEOUT is {text!r}; it must be a number of seconds") from None
+    with contextlib.suppress(ValueError):
+        if (seconds := float(text)) > 0:
+            return seconds if seconds < _LONGEST_WAIT else None
+    raise GraftError(f"GRAFT_TIMEOUT is {text!r}; it must be a positive number of seconds, or inf")
+
+
+def _save_input(ir: str) -> str:
+    """Keeps a failed call's input for the user, in place of the oldest such file."""
+    with tempfile.NamedTemporaryFile("wb", prefix=_SAVED, suffix=".mlir", delete=False) as file:
+        file.write(ir.encode())
+    ours = []
+    for path in Path(file.name).parent.glob(f"{_SAVED}*.mlir"):
+        with contextlib.suppress(FileNotFoundError):
+            if (status := path.lstat()).st_uid == os.getuid() and str(path) != file.name:
+                ours.append((status.st_mtime_ns, path))
+    for _, path in sorted(ours, reverse=True)[_MOST_SAVED - 1 :]:
+        path.unlink(missing_ok=True)
+    return file.name
 
 
 @dataclasses.dataclass
@@ -104,9 +122,7 @@ class Run:
         errors = [each for each in self.diagnostics if each["severity"] == "error"]
         file, line = (errors[0]["file"], errors[0]["line"]) if errors else kernel_line(self.ir)
         reasons = [each["message"] for each in errors] + [reason.strip()]
-        with tempfile.NamedTemporaryFile("wb", prefix="graft-", suffix=".mlir", delete=False) as ir:
-            ir.write(self.ir.encode())
-        command = f"{shlex.join(map(str, self.command))} < {shlex.quote(ir.name)}"
+        command = f"{shlex.join(map(str, self.command))} < {shlex.quote(_save_input(self.ir))}"
         culprit = f"the extension {self.blamed!r}" if self.blamed else "Graft"
         lines = [
             f"{file}:{line}: {culprit} failed on {self.kernel}: "

@@ -46,20 +46,42 @@ class _Watcher(importlib.abc.MetaPathFinder):
             self.callback = lambda: True
 
 
+def _after_this_import(spec: Any, action: Callable[[], object]) -> None:
+    """For an import that is under way. Python marks its end on the module's spec."""
+    base = type(spec)
+
+    def set_attribute(spec: Any, name: str, value: Any) -> None:
+        object.__setattr__(spec, name, value)
+        if name == "_initializing" and not value:
+            action()
+
+    spec.__class__ = type(base.__name__, (base,), {"__setattr__": set_attribute})
+
+
 def when_imported(name: str, action: Callable[[], None], also_wait_for: str = "\0") -> None:
-    """Calls `action` once `name` is imported, and no module named `also_wait_for*` is half so."""
+    """Calls `action` once, after `name` is imported.
+
+    Imports under way whose names start with `also_wait_for` finish first.
+    """
     done = False
 
     def run() -> bool:
         nonlocal done
         if not done and name in sys.modules:
             done = True
-            action()
+            try:
+                action()
+            except BaseException:
+                done = False  # Or a second import would succeed without it.
+                raise
         return done
 
-    if not run():
-        watcher = _Watcher(lambda other: other == name or other.startswith(also_wait_for), run)
-        sys.meta_path.insert(0, watcher)
+    if is_being_imported(name):
+        _after_this_import(sys.modules[name].__spec__, run)
+    elif run():
+        return
+    watcher = _Watcher(lambda other: other == name or other.startswith(also_wait_for), run)
+    sys.meta_path.insert(0, watcher)
 
 
 def is_being_imported(name: str) -> bool:

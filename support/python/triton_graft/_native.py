@@ -2,10 +2,11 @@
 
 import os
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from . import _state
 from ._errors import GraftError
 from ._extension import Extension, register
 from ._steps import Step, check_choice, parse_place
@@ -28,7 +29,7 @@ def _installed_release() -> str:
     return metadata.version(metadata.packages_distributions()["triton"][0])
 
 
-def _is_loaded(library: Path) -> bool:
+def is_loaded(library: Path) -> bool:
     return str(library) in Path("/proc/self/maps").read_text()
 
 
@@ -42,25 +43,11 @@ def _load(name: str, library: Path) -> None:
     if hasattr(passes.plugin, "extend_with"):
         for extend in (passes.plugin.extend_with, ir.extend_dialects_with, ir.builder.extend_with):
             extend(str(library))
-    elif not _is_loaded(library):
+    elif not is_loaded(library):
         raise GraftError(
             f"this Triton loads native plugins only as it is imported: load {name} before "
             f"importing triton, or add {library} to {_PATHS_VARIABLE}"
         )
-
-
-def _pass_functions() -> dict[str, Callable[..., object]]:
-    from triton._C.libtriton import passes
-
-    return {
-        name.removeprefix("add_"): function
-        for name, function in vars(passes.plugin).items()
-        if callable(function) and name != "extend_with"
-    }
-
-
-def adder(step: Step) -> Callable[[Any], object]:
-    return lambda manager: _pass_functions()[step.name](manager, step.options)
 
 
 def load_native(
@@ -85,15 +72,17 @@ def load_native(
             f"the native plugin {name} was built for Triton {triton}, and would crash {release}"
         )
     _load(name, path)
+    from ._stock_passes import plugin_passes
+
     placed = []
     for pass_name, place in (passes or {}).items():
-        check_choice("the native pass", pass_name, sorted(_pass_functions()))
+        check_choice("the native pass", pass_name, sorted(plugin_passes()))
         for key in place:
             check_choice(f"the setting of {pass_name}", key, ("at", "before", "after", "args"))
         where = parse_place(place.get("at"), place.get("before"), place.get("after"))
         placed.append((pass_name, *where, [str(each) for each in place.get("args", ())]))
     extension = register(name, module)
-    extension._native_library = path
+    _state.redefine(extension, lambda old: {"native_library": path})
     for each in placed:
-        extension._add(Step(extension, "native", *each))
+        extension._add(Step(name, "native", *each))
     return extension

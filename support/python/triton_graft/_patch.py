@@ -1,5 +1,6 @@
-"""Changes to other packages that can be taken back."""
+"""Changes to other packages."""
 
+import functools
 from collections.abc import Callable, MutableMapping
 from typing import Any
 
@@ -37,3 +38,19 @@ class Patch:
     def _revert(self) -> None:
         while self._undo:
             self._undo.pop()()
+
+
+def wrap(owner: Any, name: str) -> Callable[[Callable[..., Any]], None]:
+    """Replaces a function, for good, with one that gets the original as its first argument."""
+
+    def decorate(wrapper: Callable[..., Any]) -> None:
+        original = getattr(owner, name)
+
+        @functools.wraps(original)
+        def replacement(*args: Any, **kwargs: Any) -> Any:
+            return wrapper(original, *args, **kwargs)
+
+        is_static = isinstance(vars(owner).get(name), staticmethod)
+        setattr(owner, name, staticmethod(replacement) if is_static else replacement)
+
+    return decorate

@@ -1,15 +1,16 @@
 """Runs the extensions' steps among the stages of one compilation."""
 
-import contextvars
 import functools
 import itertools
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NoReturn
 
-from . import _bridge, _native, _state, _stock_passes
+from . import _bridge, _diagnostics, _job, _signatures, _state, _stock_passes
 from ._compilation import Compilation
 from ._errors import CompileError, GraftError
 from ._host import Run, kernel_line
+from ._job import Job, Request
+from ._snapshot import Definition
 from ._steps import TEXT_STAGES, Step
 from ._stock_passes import ModuleProxy, Queued, StockPasses
 
@@ -20,8 +21,6 @@ PLACEHOLDER_PREFIX = "graft_op_"
 placeholders_exist = False
 #: Given the pipeline, each step's name and the IR after it. Setting it runs steps one by one.
 observer: Callable[["Pipeline", str, str], None] | None = None
-#: What `triton.compile` is working on, which it does not tell the back end.
-current_source: contextvars.ContextVar[Any] = contextvars.ContextVar("source", default=lambda: None)
 
 
 class Pipeline:
@@ -29,18 +28,19 @@ class Pipeline:
         self.target = target
         self.options = options
         self.is_gluon = is_gluon
-        self.source = current_source.get()()
-        current_source.set(lambda: None)
+        # There is none if a tool calls a back end's stages itself.
+        self.job = _job.running.get() or Job(Request(_state.current()))
         self.kernel = ""
         self.metadata: dict[str, Any] = {}
         self.stock = StockPasses()
-        self._extensions = list(_state.active)
+        self._extensions = {each.name: each for each in self.job.snapshot.extensions}
         self._steps = [
             step
-            for extension in self._extensions
-            for step in extension._steps
-            if step.targets is None or target.backend in step.targets
+            for step in self.job.steps
+            if step not in self.job.left_out
+            and (step.targets is None or target.backend in step.targets)
         ]
+        self._done: set[Step] = set()
         self.line = "", 0
         self._has_begun = False
         self._from_source = True
@@ -49,7 +49,7 @@ class Pipeline:
         )
 
     def _view(self, step: Step) -> Compilation:
-        return Compilation(self, step.extension.name)
+        return Compilation(self, step.extension)
 
     def _take(self, wanted: Callable[[Step], bool]) -> list[Step]:
         """Removes steps from those still to come, and returns the ones that apply."""
@@ -60,13 +60,22 @@ class Pipeline:
     def _take_passes(self, point: str) -> list[Step]:
         return self._take(lambda step: step.at == point and step.kind != "hook")
 
-    def _tolerate(self, names: Sequence[str], error: Exception) -> None:
-        """Raises `error`, unless all these extensions would rather warn and stand down."""
-        if not names or not all(_state.registry[name]._only_warns for name in names):
-            raise error
-        for name in names:
-            Compilation(self, name).warn(f"compiling {self.kernel} without {name}: {error}")
-        self._steps = [step for step in self._steps if step.extension.name not in names]
+    def _fail(self, names: Sequence[str], error: Exception) -> NoReturn:
+        """Ends this attempt. If all these extensions would rather warn, there is another.
+
+        That one lacks their remaining steps, and so has a key of its own.
+        """
+        if names and all(self._extensions[name].only_warns for name in names):
+            for name in names:
+                steps, is_first = set(self._extensions[name].steps), name not in self.job.failed
+                if is_first:
+                    message = f"compiling {self.kernel} without {name}: {error}"
+                    _diagnostics.show(_diagnostics.make(name, "warning", message, *self.line))
+                elif steps <= self.job.left_out:
+                    continue
+                self.job.left_out |= steps - self._done if is_first else steps
+                self.job.failed.append(name)
+        raise error
 
     def _call(self, step: Step, function: Callable[..., Any], *args: Any) -> Any:
         try:
@@ -76,10 +85,9 @@ class Pipeline:
         except Exception as error:
             file, line = self.line
             message = f"{file}:{line}: {step} failed on {self.kernel}: {error!r}"
-            failure = CompileError(message, step.extension.name, file, line)
+            failure = CompileError(message, step.extension, file, line)
             failure.__cause__ = error
-            self._tolerate([step.extension.name], failure)
-            return None
+            self._fail([step.extension], failure)
 
     def _observe(self, name: str, ir: Any) -> None:
         if observer and not isinstance(ir, bytes):
@@ -96,11 +104,12 @@ class Pipeline:
         elif not names:
             return None
         plugins = {
-            str(each._plugin): each.name
-            for each in self._extensions
-            if each._plugin and (has_placeholders or each.name in names or self._is_needed(each))
+            str(each.plugin): each.name
+            for each in self._extensions.values()
+            if each.plugin and (has_placeholders or each.name in names or self._is_needed(each))
         }
-        command = [*_bridge.host_command(plugins), _bridge.export_flag(), "--only-if-changed"]
+        command = [*_bridge.host_command(plugins), _bridge.export_flag()]
+        command += ["--only-if-changed", "--keep-signature"]
         owners = list(plugins.values())
         for each in passes:
             text_of_pass = each if isinstance(each, str) else each.pass_argument(self._view(each))
@@ -115,16 +124,19 @@ class Pipeline:
                 run.blamed = run.changed_by
                 raise run.error(str(error)) from None
         except CompileError as error:
-            failed = [error.extension] if error.extension else sorted(names)
-            self._tolerate(failed, error)
-            self._extensions = [each for each in self._extensions if each.name not in failed]
-            rest = [each for each in passes[has_placeholders:] if _owner(each) not in failed]
-            return self._run_host(text, rest, finish)
+            self._fail([error.extension] if error.extension else sorted(names), error)
+        self._done.update(each for each in passes if isinstance(each, Step))
         run.deliver(self.metadata)
         return result
 
-    def _is_needed(self, extension: Any) -> bool:
-        return any(extension.name in other._requires for other in self._extensions)
+    def _is_needed(self, extension: Definition) -> bool:
+        return any(extension.name in other.requires for other in self._extensions.values())
+
+    def _run_native(self, step: Step, module: Any) -> None:
+        add, before = _stock_passes.plugin_passes()[step.name], _signatures.of_module(module)
+        _stock_passes.run_now(module, [lambda manager: add(manager, step.options)])
+        self._call(step, lambda _: _signatures.require_same(before, _signatures.of_module(module)))
+        self._done.add(step)
 
     def _run_passes(self, module: Any, steps: Sequence[Step], at_source: bool = False) -> Any:
         def run_ours(group: Sequence[Step]) -> Any:
@@ -141,7 +153,8 @@ class Pipeline:
             if group[0].kind == "pass":
                 module = run_ours(group)
             else:
-                _stock_passes.run_now(module, [_native.adder(step) for step in group])
+                for step in group:
+                    self._run_native(step, module)
             self._observe(", ".join(map(str, group)), module)
         return module
 
@@ -150,6 +163,7 @@ class Pipeline:
             self._steps.remove(step)
             assert step.function
             self._call(step, step.function)
+            self._done.add(step)
             self._observe(str(step), ir)
 
     def _run_point(self, point: str, module: Any) -> Any:
@@ -159,7 +173,8 @@ class Pipeline:
 
     def _run_edits(self, stage: str, text: str) -> str:
         for step in self._take(lambda step: step.at == stage):
-            text = self._call(step, functools.partial(_checked_edit, step), text) or text
+            text = self._call(step, functools.partial(_checked_edit, step), text)
+            self._done.add(step)
             self._observe(str(step), text)
         return text
 
@@ -191,6 +206,8 @@ class Pipeline:
         if self._steps:
             self.line = kernel_line(str(module))
         self.kernel = module.get_entry_func_name()
+        if self.job.failed:
+            metadata.setdefault("graft", {})["failed"] = sorted(set(self.job.failed))
 
     def _run_stock_stage(self, stage: str, stock: Callable[..., Any], module: Any) -> Any:
         if not self._needs_watching or stage not in ("ttir", "ttgir", "llir"):
@@ -213,7 +230,7 @@ class Pipeline:
                 f"{file}:{line}: the extension {name!r} refers to {' or '.join(anchors)}, which "
                 f"this Triton does not run there; the choices are: {', '.join(self.stock.seen)}"
             )
-            self._tolerate([name], CompileError(message, name, file, line))
+            self._fail([name], CompileError(message, name, file, line))
 
     def run_stage(
         self, stage: str, stock: Callable[..., Any], is_first: bool, module: Any, metadata: Any
@@ -227,7 +244,7 @@ class Pipeline:
         module = self._run_stock_stage(stage, stock, module)
         self._observe(f"[{stage}]", module)
         if stage == "ttgir":
-            left = [(step.anchors, step.extension.name) for step in self._take(_is_anchored)]
+            left = [(step.anchors, step.extension) for step in self._take(_is_anchored)]
             self._refuse_unmatched(left)
         elif stage == "llir":
             self._refuse_unmatched(self.stock.unmatched_skips)
@@ -256,7 +273,7 @@ class Pipeline:
 
 
 def _owner(each: Step | str) -> str:
-    return "" if isinstance(each, str) else each.extension.name
+    return "" if isinstance(each, str) else each.extension
 
 
 def _is_anchored(step: Step) -> bool:
@@ -273,14 +290,29 @@ def _checked_edit(step: Step, text: str, compilation: Compilation) -> str:
     edited = step.function(text, compilation)
     if not edited or not isinstance(edited, str):
         raise TypeError("an edit must return the stage's text")
+    _signatures.require_same(*(_signatures.of_text(step.at, each) for each in (text, edited)))
     return edited
 
 
+def _confirmed(job: Job, stage: Callable[..., Any], *args: Any) -> Any:
+    result = stage(*args)
+    job.confirm()
+    return result
+
+
+def confirm_stages(stages: dict[str, Any]) -> None:
+    """Triton writes each stage's output into the cache as it comes, so each is confirmed first."""
+    if job := _job.running.get():
+        for name, stage in stages.items():
+            stages[name] = functools.partial(_confirmed, job, stage)
+
+
 def extend_stages(stages: dict[str, Any], target: Any, options: Any, is_gluon: bool) -> None:
-    if _state.active or observer:
-        pipeline = Pipeline(target, options, is_gluon)
+    pipeline = Pipeline(target, options, is_gluon)
+    if pipeline.job.snapshot.extensions or observer:
         for index, (stage, stock) in enumerate(list(stages.items())):
             stages[stage] = functools.partial(pipeline.run_stage, stage, stock, index == 0)
+    confirm_stages(stages)
 
 
 def run_for_backend(module: Any, metadata: dict[str, Any], target: Any, options: Any) -> str:

@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import graphlib
 import importlib
-import threading
 from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
-from ._digest import digest_file, digest_package, digest_text
+from . import _patchers, _snapshot
 from ._errors import GraftError
-from ._host import HOST
 from ._import_hooks import is_being_imported
-from ._patch import Patch
+from ._snapshot import Definition, Snapshot
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint
@@ -23,10 +22,8 @@ if TYPE_CHECKING:
 registry: dict[str, Extension] = {}
 #: The extensions that are on, in the order in which they run.
 active: list[Extension] = []
-
-_lock = threading.RLock()
-#: A stack, since one patch may wrap another.
-_applied: list[tuple[tuple[Callable[[Patch], object], str], Patch]] = []
+#: Called after each change.
+listeners: list[Callable[[], None]] = []
 
 
 def split_names(text: str) -> list[str]:
@@ -45,17 +42,13 @@ def unknown_extension(name: str) -> GraftError:
 
 
 def add(extension: Extension) -> None:
-    name = extension.name
-    if name in registry and registry[name]._module != extension._module:
-        raise GraftError(f"the extension {name!r} already comes from {registry[name]._module}")
-    enable(*extension._requires)
-    with _lock:
+    name, definition = extension.name, extension._definition
+    if name in registry and (other := registry[name]._definition.module) != definition.module:
+        raise GraftError(f"the extension {name!r} already comes from {other}")
+    enable(*definition.requires)
+    with _changing():
         registry[name] = extension
-        try:
-            switch({name: True})
-        except GraftError:
-            del registry[name]
-            raise
+        extension._enabled = True
 
 
 def enable(*names: str) -> None:
@@ -71,7 +64,7 @@ def enable(*names: str) -> None:
         if name not in registry:
             raise GraftError(f"importing the extension {name!r} did not register it")
         if not registry[name]._enabled:
-            enable(*registry[name]._requires)
+            enable(*registry[name]._definition.requires)
             switch({name: True})
 
 
@@ -81,12 +74,14 @@ def disabled(*names: str) -> Iterator[None]:
     for name in names:
         if name not in registry and name not in installed():
             raise unknown_extension(name)
-    off = set(names or registry)
-    for extension in active:
-        if off.intersection(extension._requires):
-            off.add(extension.name)
-    were_on = [extension.name for extension in active if extension.name in off]
-    switch(dict.fromkeys(were_on, False))
+    with _changing():
+        off = set(names or registry)
+        for extension in active:
+            if off.intersection(extension._definition.requires):
+                off.add(extension.name)
+        were_on = [extension.name for extension in active if extension.name in off]
+        for name in were_on:
+            registry[name]._enabled = False
     try:
         yield
     finally:
@@ -94,22 +89,62 @@ def disabled(*names: str) -> Iterator[None]:
 
 
 def switch(states: Mapping[str, bool]) -> None:
-    with _lock:
-        on = {name: each for name, each in registry.items() if states.get(name, each._enabled)}
-        active[:] = _in_order(on)
+    with _changing():
         for name, state in states.items():
             registry[name]._enabled = state
-        refresh()
 
 
-def _in_order(on: Mapping[str, Extension]) -> list[Extension]:
+def redefine(extension: Extension, change: Callable[[Definition], Mapping[str, Any]]) -> None:
+    """Replaces the fields that `change` gives."""
+    with _changing():
+        definition = extension._definition
+        extension._definition = dataclasses.replace(definition, **change(definition))
+
+
+def current() -> Snapshot:
+    """The snapshot for a compilation that is asked for now."""
+    if _snapshot.latest.with_present_libraries() is not _snapshot.latest:
+        switch({})
+    return _snapshot.latest
+
+
+@contextlib.contextmanager
+def _changing() -> Iterator[None]:
+    """Makes the block's changes take effect at once, or, if they fail, not at all."""
+    with _patchers.lock:
+        saved = [(each, each._enabled, each._definition) for each in registry.values()]
+        try:
+            yield
+            _publish()
+        except BaseException:
+            registry.clear()
+            for extension, enabled, definition in saved:
+                extension._enabled, extension._definition = enabled, definition
+                registry[extension.name] = extension
+            _publish()
+            raise
+
+
+def _publish() -> None:
+    on = {name: each._definition for name, each in registry.items() if each._enabled}
+    ordered = _in_order(on)
+    # In order of import, so that a new extension does not make the others patch again.
+    patchers = [(patcher, each.options_text()) for each in on.values() for patcher in each.patchers]
+    _snapshot.latest = Snapshot.of(ordered, tuple(patchers))
+    active[:] = [registry[each.name] for each in ordered]
+    _patchers.apply()
+    for listener in listeners:
+        listener()
+
+
+def _in_order(on: Mapping[str, Definition]) -> tuple[Definition, ...]:
     sorter: graphlib.TopologicalSorter[str] = graphlib.TopologicalSorter()
     for name, extension in on.items():
-        for needed in extension._requires:
+        for needed in extension.requires:
             if needed in registry and needed not in on:
                 raise GraftError(f"{name} requires {needed}, which would be off")
-        sorter.add(name, *on.keys() & {*extension._after, *extension._requires})
-        for later in on.keys() & set(extension._before):
+        sorter.add(name, *on.keys() & {*extension.after, *extension.requires})
+        for later in on.keys() & set(extension.before):
             sorter.add(later, name)
     try:
         sorter.prepare()
@@ -120,58 +155,33 @@ def _in_order(on: Mapping[str, Extension]) -> list[Extension]:
     while ready := sorted(sorter.get_ready()):
         order += ready
         sorter.done(*ready)
-    return [on[name] for name in order]
+    return tuple(on[name] for name in order)
 
 
-def refresh() -> None:
-    """Brings Triton and PyTorch in line with the extensions."""
-    from . import _install
+@dataclasses.dataclass(frozen=True)
+class Recipe:
+    """What another process needs to make a snapshot again."""
 
-    _install.install()
-    with _lock:
-        _apply_patchers()
-        _install.invalidate_kernels()
+    #: Those of extensions that are off too, since a back end compiles while it is off.
+    modules: tuple[str, ...]
+    options: Mapping[str, Mapping[str, Any]]
 
+    @classmethod
+    def of(cls, snapshot: Snapshot) -> Recipe:
+        definitions = [each._definition for each in list(registry.values())]
+        return cls(
+            tuple(each.module for each in definitions if not each.unique),
+            {each.name: each.options for each in snapshot.extensions},
+        )
 
-def _apply_patchers() -> None:
-    # In order of import, so that a new extension does not make the others patch again.
-    wanted = [
-        (patcher, repr(extension._options))
-        for extension in registry.values()
-        if extension._enabled
-        for patcher in extension._patchers
-    ]
-    while [key for key, _ in _applied] != wanted[: len(_applied)]:
-        _applied.pop()[1]._revert()
-    for key in wanted[len(_applied) :]:
-        _applied.append((key, Patch()))
-        key[0](_applied[-1][1])
-
-
-def cache_key() -> str:
-    """Differs whenever the extensions could compile a kernel differently; empty if none is on."""
-    parts = [extension._fingerprint() for extension in active if extension._in_cache_key]
-    if not parts:
-        return ""
-    return digest_text("".join([digest_file(HOST), digest_package(__package__), *parts]))
-
-
-Snapshot = list[tuple[str, str, bool, dict[str, Any]]]
-
-
-def snapshot() -> Snapshot:
-    """What another process needs to get the same extensions."""
-    return [
-        (name, extension._module, extension._enabled, extension._options)
-        for name, extension in registry.items()
-        if not extension._unique
-    ]
-
-
-def restore(wanted: Snapshot) -> None:
-    if wanted == snapshot():
-        return
-    for name, module, _, options in wanted:
-        importlib.import_module(module)
-        registry[name]._options = options
-    switch(dict.fromkeys(registry, False) | {name: on for name, _, on, _ in wanted})
+    def follow(self) -> Snapshot:
+        """Gives this process the snapshot's extensions, and no others."""
+        for module in self.modules:
+            importlib.import_module(module)
+        with _changing():
+            for name, extension in registry.items():
+                extension._enabled = name in self.options
+            for name, options in self.options.items():
+                definition = registry[name]._definition
+                registry[name]._definition = dataclasses.replace(definition, options=options)
+        return _snapshot.latest

@@ -11,7 +11,6 @@ from ._errors import GraftError
 
 if TYPE_CHECKING:
     from ._compilation import Compilation
-    from ._extension import Extension
 
 POINTS = ("source", "ttir", "ttgir")
 TEXT_STAGES = ("llir", "ptx", "amdgcn")
@@ -21,9 +20,9 @@ Anchor = str | Sequence[str]
 PassOptions = Mapping[str, Any] | Callable[["Compilation"], Mapping[str, Any]]
 
 
-@dataclasses.dataclass(eq=False)
+@dataclasses.dataclass(frozen=True, eq=False)
 class Step:
-    extension: Extension
+    extension: str
     kind: Literal["pass", "native", "hook", "edit"]
     name: str
     #: A point or text stage, or "before" or "after" if there are anchors.
@@ -35,7 +34,7 @@ class Step:
     when: Callable[[Compilation], object] | None = None
 
     def __str__(self) -> str:
-        return f"{self.extension.name}:{self.name}"
+        return f"{self.extension}:{self.name}"
 
     def pass_argument(self, compilation: Compilation) -> str:
         options = self.options(compilation) if callable(self.options) else self.options

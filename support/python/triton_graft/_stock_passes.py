@@ -114,6 +114,15 @@ def run_now(module: Any, adders: Sequence[Callable[[Any], object]]) -> None:
         manager.run(module, *["graft"] * takes_name)
 
 
+def plugin_passes() -> dict[str, Callable[..., object]]:
+    """The functions that add the passes of native plugins, by name."""
+    return {
+        name.removeprefix("add_"): function
+        for name, function in vars(libtriton.passes.plugin).items()
+        if callable(function) and name != "extend_with"
+    }
+
+
 def _watched_adder(name: str, stock: Callable[..., object]) -> Callable[..., object]:
     def add(manager: Any, *args: Any, **kwargs: Any) -> object:
         watcher = _watching.get()

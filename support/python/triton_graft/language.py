@@ -12,10 +12,11 @@ import triton.language as tl
 from triton._C.libtriton import ir
 from triton.compiler.code_generator import CodeGenerator
 
-from . import _pipeline
+from . import _builtin_keys, _pipeline
 from ._digest import digest_text
 from ._errors import GraftError
 from ._extension import Extension
+from ._install import install
 from ._patch import Patch
 
 __all__ = ["Builder", "builtin", "extend_indexing"]
@@ -149,6 +150,8 @@ def builtin(function: Callable[..., Any]) -> Callable[..., Any]:
     # The front end looks for `_generator` in the signature, which must therefore be this one's.
     vars(call).pop("__wrapped__")
     vars(call)["__triton_builtin__"] = True
+    install()
+    _builtin_keys.add(call, function)
     # torch.compile copies a kernel's global `g` as `from {g.__module__} import {g.__name__}`.
     package = sys.modules[function.__module__.partition(".")[0]]
     vars(package).update({"__module__": package.__name__, package.__name__: package})

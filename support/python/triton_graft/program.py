@@ -1,16 +1,35 @@
-"""For commands that run a user's program in this process, as `python` would."""
+"""For commands that run a user's program."""
 
 import os
 import runpy
 import sys
+from pathlib import Path
 
+from . import _state, system
 from ._errors import GraftError
 
-__all__ = ["run"]
+__all__ = ["environment", "run"]
+
+_STARTUP = str(Path(__file__).with_name("_startup"))
+
+
+def environment(*extensions: str) -> dict[str, str]:
+    """This process's variables, for a child that is to have these extensions on as well.
+
+    Each Python in the child switches them on when it imports Triton, or else raises an error.
+    """
+    names = dict.fromkeys([*system.listed("GRAFT_EXTENSIONS"), *extensions])
+    for name in names.keys() - _state.installed().keys():
+        raise _state.unknown_extension(name)
+    variables = {**os.environ, "GRAFT_EXTENSIONS": ",".join(names)}
+    if names:
+        others = variables["PYTHONPATH"].split(os.pathsep) if variables.get("PYTHONPATH") else []
+        variables["PYTHONPATH"] = os.pathsep.join(dict.fromkeys([_STARTUP, *others]))
+    return variables
 
 
 def run(command: list[str]) -> int:
-    """Runs `SCRIPT ARGS...` or `-m MODULE ARGS...`, and returns its exit status."""
+    """Runs `SCRIPT ARGS...` or `-m MODULE ARGS...` in this process, and returns its status."""
     is_module = command[:1] == ["-m"]
     if len(command) <= is_module:
         raise GraftError("name a script, or -m and a module")

@@ -44,6 +44,12 @@ static void convertThereAndBack(triton::StoreOp store) {
       builder, store.getLoc(), there, type.getEncoding()));
 }
 
+static void addArgument(triton::FuncOp kernel) {
+  (void)kernel.insertArgument(kernel.getNumArguments(),
+                              Builder(kernel).getI32Type(), {},
+                              kernel.getLoc());
+}
+
 namespace {
 struct ProbePass : PassWrapper<ProbePass, OperationPass<ModuleOp>> {
   MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(ProbePass)
@@ -63,6 +69,8 @@ struct ProbePass : PassWrapper<ProbePass, OperationPass<ModuleOp>> {
       module.walk(lowerPut);
     if (action == "convert")
       module.walk(convertThereAndBack);
+    if (action == "extend")
+      module.walk(addArgument);
     // The same IR in new ops, which must therefore go back to Triton.
     if (action == "copy")
       for (Operation &op : llvm::make_early_inc_range(*module.getBody())) {

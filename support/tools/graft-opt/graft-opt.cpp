@@ -7,6 +7,7 @@
 #include "graft/Support/Report.h"
 #include "graft/Transforms/Passes.h"
 #include "mlir/IR/AsmState.h"
+#include "mlir/Interfaces/FunctionInterfaces.h"
 #include "mlir/Parser/Parser.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Support/FileUtilities.h"
@@ -42,6 +43,9 @@ struct Options {
   cl::opt<bool> onlyIfChanged{
       "only-if-changed", cl::desc("Write nothing if no pass changed the IR"),
       ours};
+  cl::opt<bool> keepSignature{
+      "keep-signature",
+      cl::desc("Refuse a pass that changes the kernel's signature"), ours};
   cl::opt<bool> splitInput{"split-input-file",
                            cl::desc("Split the input at `// -----`"), ours};
   cl::opt<bool> verifyDiagnostics{
@@ -100,6 +104,35 @@ static LogicalResult runPipeline(StringRef text, ModuleOp module) {
   return manager.run(module);
 }
 
+/// The types of the kernels, as a launcher sees them. It takes a descriptor's
+/// layout from the final IR, so that may change.
+static SmallVector<Type, 1> getSignatures(ModuleOp module) {
+  AttrTypeReplacer dropLayouts;
+  dropLayouts.addReplacement(
+      [](RankedTensorType type) -> Type { return type.dropEncoding(); });
+  SmallVector<Type, 1> signatures;
+  for (Operation &op : *module.getBody())
+    if (auto kernel = dyn_cast<FunctionOpInterface>(op);
+        kernel && kernel.isPublic())
+      signatures.push_back(dropLayouts.replace(kernel.getFunctionType()));
+  return signatures;
+}
+
+static LogicalResult requireSignatures(ModuleOp module, ArrayRef<Type> wanted,
+                                       StringRef step) {
+  SmallVector<Type, 1> found = getSignatures(module);
+  if (wanted == ArrayRef(found))
+    return success();
+  InFlightDiagnostic error = emitError(module.getLoc());
+  error << "the pass '" << step.split('{').first
+        << "' changed the kernel's signature from " << wanted << " to ";
+  if (found.empty())
+    error << "no public function";
+  return error
+         << found
+         << ", but a launch passes the arguments that the source declares";
+}
+
 static LogicalResult process(const Options &options, llvm::SourceMgr &source,
                              MLIRContext &context,
                              const DialectRegistry &registry, raw_ostream &os) {
@@ -115,10 +148,14 @@ static LogicalResult process(const Options &options, llvm::SourceMgr &source,
   if (!module)
     return failure();
   bool changed = !options.pipeline.empty();
+  SmallVector<Type, 1> signatures = getSignatures(*module);
   for (auto [index, step] : llvm::enumerate(options.steps)) {
     graft::Report::beginStep(1 + options.plugins.size() + index);
     OperationFingerPrint before(*module);
     if (failed(runStep(step, *module)))
+      return failure();
+    if (options.keepSignature &&
+        failed(requireSignatures(*module, signatures, step)))
       return failure();
     if (before != OperationFingerPrint(*module)) {
       graft::Report::noteChange();

@@ -12,7 +12,7 @@ from typing import Any
 import triton
 from triton.backends.compiler import GPUTarget
 
-from triton_graft import GraftError
+from triton_graft import GraftError, program
 
 from ._catalogue import CATALOGUE
 from ._erratum import Erratum, Version, ptxas_version
@@ -89,8 +89,7 @@ def _report_on_program(script: str, arguments: list[str]) -> int:
         log.touch()
         # In a process of its own, since a kernel that is hit may abort Triton. With empty
         # caches, since a cached kernel is not looked at.
-        environment = os.environ | {
-            "GRAFT_EXTENSIONS": os.environ.get("GRAFT_EXTENSIONS", "") + ",errata",
+        environment = program.environment("errata") | {
             "GRAFT_ERRATA_LOG": str(log),
             "TRITON_CACHE_DIR": os.path.join(folder, "triton"),
             "TORCHINDUCTOR_CACHE_DIR": os.path.join(folder, "inductor"),

@@ -3,7 +3,11 @@
 import dataclasses
 import functools
 import inspect
+import re
+import sys
 from collections.abc import Callable, Mapping
+from importlib import metadata
+from pathlib import Path
 from typing import Any, Literal
 
 import triton
@@ -14,6 +18,8 @@ Version = tuple[int, int]
 
 GPUS = ("cuda", "hip")
 
+_DISTRIBUTION = re.compile(r"(pytorch[_-]|fb)?triton([_-](rocm|xpu|cpu|nightly))?(-\d|\.egg)")
+
 
 def _major_minor(version: str) -> Version:
     major, minor = version.split(".")[:2]
@@ -22,11 +28,19 @@ def _major_minor(version: str) -> Version:
 
 @functools.cache
 def _release() -> tuple[Version, bool]:
-    """The installed release, and whether this is a build from git, which may lack its fixes."""
-    from importlib.metadata import distributions
+    """The installed release, and whether this build may lack that release's fixes.
 
-    builds = (each for name in ("triton", "pytorch-triton") for each in distributions(name=name))
-    return _major_minor(triton.__version__), any("git" in each.version for each in builds)
+    Only a plain release is known to have them. A nightly has its number long before, under any of
+    several distributions' names.
+    """
+    records = (each for folder in sys.path for each in Path(folder).glob("*triton*.*-info"))
+    versions = [
+        metadata.PathDistribution(record).version
+        for record in records
+        if _DISTRIBUTION.match(record.name.lower())
+    ]
+    is_plain = versions and all(re.fullmatch(r"[\d.]+", each or "") for each in versions)
+    return _major_minor(triton.__version__), not is_plain
 
 
 def ptxas_version(arch: int) -> Version:
@@ -68,8 +82,8 @@ class Erratum:
     options: Mapping[str, Any] = dataclasses.field(default_factory=dict)
 
     def affects_release(self) -> bool:
-        release, from_git = _release()
-        if self.fixed_in is None or (from_git and release == self.fixed_in):
+        release, may_lack_fixes = _release()
+        if self.fixed_in is None or (may_lack_fixes and release == self.fixed_in):
             return release >= self.since
         return self.since <= release < self.fixed_in
 

@@ -11,7 +11,7 @@ from typing import Any
 import triton
 
 import triton_graft
-from triton_graft import Compilation, CompileError, Patch
+from triton_graft import Compilation, CompileError, Patch, system
 
 from . import _frontend
 from ._catalogue import CATALOGUE, checked_ids
@@ -20,20 +20,17 @@ from ._erratum import Erratum
 _TRITON_FOLDER = os.path.dirname(triton.__file__) + os.sep
 
 
-def _listed(variable: str) -> list[str]:
-    return os.environ.get(variable, "").replace(",", " ").split()
-
-
-_switched_off = sorted(checked_ids(_listed("GRAFT_ERRATA_OFF")))
+_switched_off = sorted(checked_ids(system.listed("GRAFT_ERRATA_OFF")))
 
 extension = triton_graft.register(
     "errata",
     __package__,
     plugin=Path(__file__).with_name("liberrata.so"),
     on_failure="warn",
+    launch_facts="overlap",
     options={
         # What has been asked for by name. Until something is, everything is on.
-        "only": sorted(CATALOGUE) if "errata" in _listed("GRAFT_EXTENSIONS") else None,
+        "only": sorted(CATALOGUE) if "errata" in system.listed("GRAFT_EXTENSIONS") else None,
         "off": _switched_off,
         # For `graft errata script.py`: cure nothing, and append the findings to this file.
         "log": os.environ.get("GRAFT_ERRATA_LOG"),
@@ -75,6 +72,7 @@ def _pass_options(point: str, compilation: Compilation) -> dict[str, Any]:
     return {
         "ids": _detectors(point, compilation),
         "cure": not extension.options["log"],
+        "overlap": compilation.arguments_may_overlap,
         "num_warps": compilation.options.num_warps,
         "num_stages": getattr(compilation.options, "num_stages", 1),
         "warp_size": compilation.target.warp_size,
@@ -108,6 +106,7 @@ def _act(compilation: Compilation, erratum: Erratum, finding: dict[str, Any]) ->
 
 
 def _act_on_findings(compilation: Compilation) -> None:
+    compilation.depend_on_overlap(compilation.data.pop("pairs", ()))
     found = _frontend.take_findings() | compilation.data.pop("found", {})
     for id, findings in found.items():
         for finding in findings:

@@ -1,5 +1,6 @@
 //===- PipelineLoadPastStore.cpp - A prefetch overtakes a store -----------===//
 
+#include "Disjoint.h"
 #include "Erratum.h"
 
 #include "graft/Analysis/IndexAnalysis.h"
@@ -141,32 +142,119 @@ static SmallVector<std::pair<Operation *, Value>> getWrites(scf::ForOp loop) {
   return writes;
 }
 
-static Detector loadPastStore("pipeline-load-past-store", [](Search &search) {
-  for (auto loop : search.all<scf::ForOp>()) {
-    auto own = loop->getAttrOfType<IntegerAttr>("tt.num_stages");
-    Overtaking overtaking{loop, own ? int(own.getInt()) : search.numStages,
-                          graft::IndexAnalysis()};
-    bool isOuter = !loop.getBody()->getOps<scf::ForOp>().empty();
-    // Triton leaves a loop with a barrier alone.
-    bool hasBarrier = !loop.getBody()->getOps<tt::BarrierOp>().empty();
-    if (overtaking.stages < 2 || hasBarrier ||
-        (isOuter && !loop->hasAttr("tt.flatten")))
-      continue;
+/// Where a launch's argument is among the pointers and descriptors. Nothing for
+/// an address that was loaded, or that a call passed in.
+static std::optional<int64_t> getPlace(BlockArgument origin) {
+  if (!origin || !cast<tt::FuncOp>(origin.getOwner()->getParentOp()).isPublic())
+    return std::nullopt;
+  auto before =
+      origin.getOwner()->getArguments().take_front(origin.getArgNumber());
+  if (!isa<tt::PointerType, tt::TensorDescType>(origin.getType()))
+    return std::nullopt;
+  return llvm::count_if(before, [](Value argument) {
+    return isa<tt::PointerType, tt::TensorDescType>(argument.getType());
+  });
+}
+
+namespace {
+/// The ways in which the early loads of one loop could miss its writes.
+struct Hazards {
+  /// Loads that could do so through the array that they read.
+  llvm::SetVector<Operation *> withinArray;
+  /// Those that could if two arrays share memory, with the addresses.
+  llvm::SetVector<Operation *> acrossArrays;
+  llvm::SetVector<std::pair<Value, Value>> addresses;
+  /// The arrays of the latter, which a launch can compare if all are arguments.
+  llvm::SetVector<std::pair<int64_t, int64_t>> pairs;
+  bool hasUnknownArray = false;
+
+  Hazards(scf::ForOp loop, int stages) {
+    Overtaking overtaking{loop, stages, graft::IndexAnalysis()};
     auto writes = getWrites(loop);
-    for (Operation *load : getPrefetchedLoads(loop)) {
-      auto arrays = graft::getPointerOrigins(load->getOperand(0));
-      bool isAffected = llvm::any_of(writes, [&](auto write) {
-        return llvm::any_of(graft::getPointerOrigins(write.second),
-                            [&](BlockArgument array) {
-                              return llvm::is_contained(arrays, array);
-                            }) &&
-               overtaking.mayMiss(load, write.first, write.second);
-      });
-      if (isAffected && search.hit(load))
-        loop.walk([](scf::ForOp each) {
-          each->setAttr("tt.num_stages", Builder(each).getI32IntegerAttr(1));
-        });
+    for (Operation *load : getPrefetchedLoads(loop))
+      for (auto [store, to] : writes)
+        for (BlockArgument read : graft::getPointerOrigins(load->getOperand(0)))
+          for (BlockArgument written : graft::getPointerOrigins(to)) {
+            if (read != written)
+              addAcross(load, to, read, written);
+            else if (overtaking.mayMiss(load, store, to))
+              withinArray.insert(load);
+          }
+  }
+
+  void addAcross(Operation *load, Value to, BlockArgument read,
+                 BlockArgument written) {
+    acrossArrays.insert(load);
+    addresses.insert({load->getOperand(0), to});
+    std::optional<int64_t> first = getPlace(read), second = getPlace(written);
+    if (first && second)
+      pairs.insert({*first, *second});
+    else
+      hasUnknownArray = true;
+  }
+};
+} // namespace
+
+/// The loops within keep their stages, since each is judged by itself.
+static void stopPrefetching(scf::ForOp loop) {
+  loop->setAttr("tt.num_stages", Builder(loop).getI32IntegerAttr(1));
+  loop->removeAttr("tt.flatten");
+  loop->removeAttr("tt.warp_specialize");
+}
+
+static bool hitAll(Search &search, ArrayRef<Operation *> loads) {
+  for (Operation *load : loads)
+    search.hit(load);
+  return search.shouldCure;
+}
+
+/// Whether Triton flattens the loop or spreads it over groups of warps.
+static bool isReshaped(scf::ForOp loop) {
+  return loop->hasAttr("tt.flatten") || loop->hasAttr("tt.warp_specialize");
+}
+
+/// How many trips of `loop` may be under way at once.
+static int getStages(scf::ForOp loop, int byDefault) {
+  auto getAsked = [&](scf::ForOp each) {
+    auto own = each->getAttrOfType<IntegerAttr>("tt.num_stages");
+    return own ? int(own.getInt()) : byDefault;
+  };
+  // Triton leaves a loop with a barrier alone, and pipelines inner loops only.
+  Block *body = loop.getBody();
+  if (!body->getOps<tt::BarrierOp>().empty() ||
+      (!body->getOps<scf::ForOp>().empty() && !isReshaped(loop)))
+    return 1;
+  int stages = getAsked(loop);
+  if (isReshaped(loop))
+    loop.walk(
+        [&](scf::ForOp inner) { stages = std::max(stages, getAsked(inner)); });
+  return stages;
+}
+
+static Detector loadPastStore("pipeline-load-past-store", [](Search &search) {
+  SmallVector<std::pair<scf::ForOp, int>> pipelined;
+  for (auto loop : search.all<scf::ForOp>())
+    if (int stages = getStages(loop, search.numStages); stages > 1)
+      pipelined.emplace_back(loop, stages);
+  for (auto [loop, stages] : pipelined) {
+    Hazards hazards(loop, stages);
+    if (!hazards.withinArray.empty()) {
+      if (hitAll(search, hazards.withinArray.getArrayRef()))
+        stopPrefetching(loop);
+      continue;
     }
+    if (!hazards.hasUnknownArray) {
+      for (auto [first, second] : hazards.pairs)
+        search.pairs.push_back(llvm::json::Array{first, second});
+      if (hazards.pairs.empty() || !search.argumentsMayOverlap)
+        continue;
+    }
+    if (!hitAll(search, hazards.acrossArrays.getArrayRef()))
+      continue;
+    // Views of one allocation are often apart, so the kernel finds out.
+    if (!isReshaped(loop))
+      keepCopyIfDisjoint(loop, hazards.addresses.getArrayRef());
+    stopPrefetching(loop);
   }
 });
 

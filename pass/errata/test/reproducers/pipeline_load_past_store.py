@@ -1,7 +1,7 @@
 import numpy as np
 import triton
 import triton.language as tl
-from cases import Case, integers
+from cases import OUT, Case, integers
 
 
 @triton.jit
@@ -23,6 +23,13 @@ def powers(out, matrix, n, BARRIER: tl.constexpr):
             tl.debug_barrier()
 
 
+@triton.jit
+def through_another(out, source, n):
+    lanes = tl.arange(0, 512)
+    for row in tl.range(n, num_stages=4):
+        tl.store(out + (row + 1) * 512 + lanes, tl.load(source + row * 512 + lanes) + 3)
+
+
 def cases():
     start = integers(9, 512, dtype=np.int32)
     for name, ahead, stages, hit in (
@@ -36,6 +43,8 @@ def cases():
             want[row + ahead] = want[row] + 3
         constants = {"AHEAD": ahead, "STAGES": stages}
         yield Case(name, rows, want, (6, 512), constants, hit=hit, initial=start)
+    want = start[0] + 3 * np.arange(9, dtype=np.int32)[:, None]
+    yield Case("through-another", through_another, want, (OUT, 8), initial=start)
     start = integers(6, 32, 32, dtype=np.float16)
     shift = np.roll(np.eye(32, dtype=np.float16), 1, 1)
     want = np.stack([np.roll(start[0], step, 1) for step in range(6)])

@@ -3,17 +3,38 @@ import importlib.util
 import os
 import platform
 import subprocess
+import sys
+import warnings
 from collections.abc import Callable, Iterator
+from importlib import metadata
 from pathlib import Path
 
-from .. import __version__, _bridge, _state
-from .._errors import GraftError
+from .. import __version__, _bridge, _state, system
+from .._errors import GraftError, GraftWarning
+from .._install import require_triton
 
 
 def _triton() -> str:
+    require_triton()
     import triton
 
+    owners = sorted(set(metadata.packages_distributions().get("triton", ())))
+    if len(owners) > 1:
+        raise GraftError(
+            f"{' and '.join(owners)} share one folder; uninstall them and install the one you want"
+        )
     return f"{triton.__version__} in {Path(triton.__file__).parent}"
+
+
+def _start_up() -> str:
+    probe = "import sys; sys.exit('triton_graft._autoload' not in sys.modules)"
+    variables = {**os.environ, "GRAFT_EXTENSIONS": "any"}
+    if subprocess.run([sys.executable, "-c", probe], env=variables).returncode:
+        raise GraftError(
+            "GRAFT_EXTENSIONS has no effect, because this Python does not read triton_graft.pth; "
+            "import the extensions, or start programs with `graft run`"
+        )
+    return "GRAFT_EXTENSIONS takes effect"
 
 
 def _ptxas() -> str:
@@ -31,7 +52,7 @@ def _ptxas() -> str:
 
 
 def _devices() -> str:
-    devices = [f"{len(os.sched_getaffinity(0))} {platform.machine()} cores"]
+    devices = [f"{system.usable_cpus()} {platform.machine()} cores"]
     if not importlib.util.find_spec("torch"):
         return f"{devices[0]}; GPUs need PyTorch, which is not installed"
     import torch
@@ -52,14 +73,23 @@ def _round_trip() -> str:
     return "ttir and ttgir come back unchanged"
 
 
+def _load_plugins() -> None:
+    """The sample alone would not, where an extension has nothing to do for it."""
+    plugins = [each.plugin for each in _state.current().extensions if each.plugin]
+    _bridge.run_passes("module {}", plugins=plugins)
+
+
 def _extension(name: str) -> str:
     import triton
 
     from ._sample import compile_sample, parse_target
 
-    with _state.disabled():
-        _state.enable(name)
+    # An extension may do no more than warn when it fails.
+    with _state.disabled(), warnings.catch_warnings():
+        warnings.simplefilter("error", GraftWarning)
         try:
+            _state.enable(name)
+            _load_plugins()
             is_backend = name in triton.backends.backends
             kernel = compile_sample(parse_target(name if is_backend else "cuda:90"))
         finally:
@@ -70,6 +100,7 @@ def _extension(name: str) -> str:
 def _checks() -> Iterator[tuple[str, Callable[[], str]]]:
     yield "graft", lambda: f"{__version__} on Python {platform.python_version()}"
     yield from (("triton", _triton), ("ptxas", _ptxas), ("devices", _devices))
+    yield "start-up", _start_up
     yield "bridge", _round_trip
     for name in sorted(_state.installed()):
         yield name, lambda name=name: _extension(name)  # type: ignore[misc]
@@ -86,4 +117,6 @@ def main(argv: list[str]) -> int:
         except Exception as error:
             print(f"FAILED  {name:<10} {type(error).__name__}: {error}", flush=True)
             status = 1
+            if name == "triton" and "triton" not in sys.modules:
+                break
     return status

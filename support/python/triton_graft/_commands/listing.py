@@ -1,8 +1,23 @@
 import argparse
 import json
-import os
+import sys
 
-from .. import _native, _state
+from .. import _native, _state, system
+from .._install import require_triton
+
+
+def _switched_on() -> set[str]:
+    """What a program that this Python ran would have on, once it had imported Triton."""
+    wanted = system.listed("GRAFT_EXTENSIONS")
+    if wanted or _native.listed_libraries():
+        require_triton()
+    if wanted and "triton_graft._autoload" not in sys.modules:
+        print(
+            "graft: GRAFT_EXTENSIONS has no effect, because this Python does not read "
+            "triton_graft.pth; start programs with `graft run`",
+            file=sys.stderr,
+        )
+    return {each.name for each in _state.active}
 
 
 def main(argv: list[str]) -> int:
@@ -10,8 +25,7 @@ def main(argv: list[str]) -> int:
     parser = argparse.ArgumentParser("graft list", description=main.__doc__)
     parser.add_argument("--json", action="store_true")
     arguments = parser.parse_args(argv)
-    on = {each.name for each in _state.active}
-    on.update(_state.split_names(os.environ.get("GRAFT_EXTENSIONS", "")))
+    on = _switched_on()
     rows = [
         {
             "name": name,
@@ -25,7 +39,7 @@ def main(argv: list[str]) -> int:
         {
             "name": path.stem.removeprefix("lib"),
             "version": "native",
-            "on": True,
+            "on": _native.is_loaded(path),
             "summary": str(path),
         }
         for path in _native.listed_libraries()

@@ -6,11 +6,12 @@ from pathlib import Path
 
 from .. import _bridge, _state
 from .._errors import GraftError
+from .._install import require_triton
 
 
 def installed_plugins() -> list[Path]:
     _state.enable(*_state.installed())
-    return [each._plugin for each in _state.registry.values() if each._plugin]
+    return [each.plugin for each in _state.current().extensions if each.plugin]
 
 
 def main(argv: list[str]) -> int:
@@ -26,6 +27,7 @@ def main(argv: list[str]) -> int:
     parser.add_argument("-o", dest="output", type=Path, help="write here instead of to stdout")
     parser.add_argument("--stable", action="store_true", help="print the IR as passes see it")
     arguments, flags = parser.parse_known_args(argv)
+    require_triton()
     command = _bridge.host_command(installed_plugins())
     listing = subprocess.run([*command, "--list-passes"], capture_output=True, text=True).stdout
     passes = set(re.findall(r"^  (--[\w-]+)", listing, re.MULTILINE))

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from .. import _state, program
+from .._install import install
 from . import _arguments
 
 
@@ -20,8 +21,7 @@ def main(argv: list[str]) -> int:
     _arguments.add_program(parser)
     arguments = parser.parse_args(argv)
 
-    import triton  # noqa: F401
-
+    install()
     from .. import _pipeline
     from ._sample import compile_sample, parse_target
 
@@ -41,7 +41,6 @@ def main(argv: list[str]) -> int:
     os.environ["TRITON_ALWAYS_COMPILE"] = "1"
     os.environ["TORCHINDUCTOR_COMPILE_THREADS"] = "1"
     _state.enable(*arguments.extensions)
-    _state.refresh()
     _pipeline.observer = observe
     print("extensions:", ", ".join(each.name for each in _state.active) or "none")
     if command := _arguments.program(arguments):

@@ -1,9 +1,15 @@
 import argparse
 import os
+import re
 import sys
 
-from .. import _state
+from .. import program
 from . import _arguments
+
+#: Python's own options, up to one that keeps it from reading a .pth file or PYTHONPATH.
+_ISOLATING = re.compile(
+    r"(?:(?:-[bBdiOPqsuvx]+|-[bBdiOPqsuvx]*[WX]\0?[^\0]+)\0)*-[bBdiOPqsuvx]*[EIS]"
+)
 
 
 def main(argv: list[str]) -> int:
@@ -12,11 +18,11 @@ def main(argv: list[str]) -> int:
     _arguments.add_extensions(parser)
     _arguments.add_program(parser)
     arguments = parser.parse_args(argv)
-    program = _arguments.program(arguments)
-    if program in ([], ["-m"]):
+    command = _arguments.program(arguments)
+    if command in ([], ["-m"]):
         parser.error("name a script, or -m and a module")
-    names = _state.split_names(os.environ.get("GRAFT_EXTENSIONS", "")) + arguments.extensions
-    for name in set(names) - _state.installed().keys():
-        raise _state.unknown_extension(name)
-    os.environ["GRAFT_EXTENSIONS"] = ",".join(dict.fromkeys(names))
-    os.execv(sys.executable, [sys.executable, *program])
+    if _ISOLATING.match("\0".join(command)):
+        parser.error("Python's -E, -I and -S could keep the extensions from coming on")
+    os.execve(
+        sys.executable, [sys.executable, *command], program.environment(*arguments.extensions)
+    )

@@ -1,15 +1,20 @@
 """The compiler half of a back end."""
 
 import abc
+import functools
+import json
 import os
 from collections.abc import Mapping
+from pathlib import Path
 from types import ModuleType, SimpleNamespace
 from typing import Any, ClassVar
 
+import triton
 from triton.backends.compiler import BaseBackend, GPUTarget
+from triton.runtime.cache import get_cache_manager
 
 import triton_graft
-from triton_graft import _pipeline, _state
+from triton_graft import _job, _pipeline
 from triton_graft._digest import digest_package, digest_text
 
 from . import _gpu_options
@@ -20,6 +25,32 @@ class Options(SimpleNamespace):
 
     def hash(self) -> str:
         return digest_text(repr(sorted(vars(self).items())))
+
+
+def _language_knobs() -> Any:
+    """None before Triton 3.4."""
+    return getattr(getattr(triton, "knobs", None), "language", None)
+
+
+def _fuses_by_default() -> bool:
+    if knobs := _language_knobs():
+        return bool(knobs.default_fp_fusion)
+    return os.environ.get("TRITON_DEFAULT_FP_FUSION", "1") == "1"
+
+
+def with_binary(files: Mapping[str, str], key: str) -> Mapping[str, str]:
+    """A compiled kernel's files. TRITON_STORE_BINARY_ONLY lists only the metadata of ours."""
+    if len(files) > 2 or any(name.endswith((".cubin", ".hsaco")) for name in files):
+        return files
+    metadata = next(path for name, path in files.items() if name.endswith(".json"))
+    name = json.loads(Path(metadata).read_text()).get("graft", {}).get("binary")
+    return {**files, name: get_cache_manager(key).get_file(name)} if name else files
+
+
+def _stores_binary_only() -> bool:
+    if knobs := getattr(triton, "knobs", None):
+        return bool(knobs.compilation.store_binary_only)
+    return os.environ.get("TRITON_STORE_BINARY_ONLY") == "1"
 
 
 def _front_end_options(name: str, target: GPUTarget) -> dict[str, Any]:
@@ -33,7 +64,7 @@ def _front_end_options(name: str, target: GPUTarget) -> dict[str, Any]:
         "default_dot_input_precision": "tf32",
         "deprecated_fp8_dot_operand_dtypes": (),
         "deprecated_fp8_dtypes": (),
-        "enable_fp_fusion": os.environ.get("TRITON_DEFAULT_FP_FUSION", "1") != "0",
+        "enable_fp_fusion": _fuses_by_default(),
         "extern_libs": None,
         "instrumentation_mode": "",
         "launch_cooperative_grid": False,
@@ -99,7 +130,7 @@ class Compiler(BaseBackend):
 
     def hash(self) -> str:
         sources = digest_package(__package__), digest_package(type(self).__module__)
-        parts = self.name, self.target.arch, self.fingerprint(), sources, _state.cache_key()
+        parts = self.name, self.target.arch, self.fingerprint(), sources, _job.cache_key(self)
         return digest_text(repr(parts))
 
     def parse_options(self, options: Mapping[str, Any]) -> Options:
@@ -108,7 +139,11 @@ class Compiler(BaseBackend):
             **_front_end_options(self.name, self.target),
             **self.default_options(),
         }
+        if job := _job.running.get():
+            values.update(job.request.backend_options.get(self.name, {}))
         values.update({key: options[key] for key in values if options.get(key) is not None})
+        if getattr(_language_knobs(), "force_disable_fp_fusion", False):
+            values["enable_fp_fusion"] = False
         return Options(**values)
 
     def pack_metadata(self, metadata: Any) -> tuple[int, int, int]:
@@ -123,26 +158,33 @@ class Compiler(BaseBackend):
                 f"the {self.name} back end cannot run Gluon kernels, which are written for "
                 "one kind of GPU"
             )
-        generic = ""
         outputs: dict[str, str | bytes] = {}
 
-        def run_extensions(module: Any, metadata: dict[str, Any]) -> str:
-            nonlocal generic
-            readable = str(module)
+        def run_compiler(module: Any, metadata: dict[str, Any]) -> str | bytes:
             metadata["name"] = module.get_entry_func_name()
             generic = _pipeline.run_for_backend(module, metadata, self.target, options)
-            return readable
-
-        def run_compiler(ttir: Any, metadata: dict[str, Any]) -> str | bytes:
-            # A module here was read from a file: the source, or an override of the stage.
-            if not isinstance(ttir, str):
-                run_extensions(ttir, metadata)
             # Code that computes a GPU's occupancy divides by this.
             metadata["shared"] = 1
             outputs.update(self.compile(generic, metadata, options))
-            return outputs[self.stages[0]]
+            return hand_on(0, None, metadata)
 
-        stages["ttir"] = run_extensions
+        def hand_on(index: int, previous: Any, metadata: dict[str, Any]) -> str | bytes:
+            if index and previous != outputs[self.stages[index - 1]]:
+                raise triton_graft.GraftError(
+                    f"{metadata['name']}: the {self.name} back end can have only its ttir "
+                    f"overridden; remove the override of {self.stages[index - 1]}"
+                )
+            output = outputs[self.stages[index]]
+            if index == len(self.stages) - 1 and _stores_binary_only():
+                if job := _job.running.get():
+                    job.confirm()
+                name = metadata.setdefault("graft", {})["binary"] = f"binary.{self.binary_ext}"
+                get_cache_manager(metadata["hash"]).put(output, name)
+            return output
+
+        # The module itself, which Triton may dump, override or give new locations.
+        stages["ttir"] = lambda module, metadata: module
         stages[self.stages[0]] = run_compiler
-        for stage in self.stages[1:]:
-            stages[stage] = lambda previous, metadata, stage=stage: outputs[stage]
+        for index, stage in enumerate(self.stages[1:], 1):
+            stages[stage] = functools.partial(hand_on, index)
+        _pipeline.confirm_stages(stages)

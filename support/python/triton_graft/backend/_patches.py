@@ -9,29 +9,17 @@ from typing import Any
 from triton.compiler import CompiledKernel
 from triton.runtime import autotuner, jit
 
+from triton_graft import _patchers, _snapshot
+from triton_graft._patch import wrap
+
 from . import _gpu_options
 from ._arrays import as_tensor, specializer_for_arrays
-from ._compiler import Compiler
+from ._compiler import Compiler, with_binary
 from ._driver import LOADED, chosen_graft_driver
 
 
-def _wrap(owner: Any, name: str) -> Callable[[Callable[..., Any]], None]:
-    """Replaces a function with one that gets the original as its first argument."""
-
-    def decorate(wrapper: Callable[..., Any]) -> None:
-        original = getattr(owner, name)
-
-        @functools.wraps(original)
-        def replacement(*args: Any, **kwargs: Any) -> Any:
-            return wrapper(original, *args, **kwargs)
-
-        setattr(owner, name, replacement)
-
-    return decorate
-
-
 def _patch_binder() -> None:
-    @_wrap(jit, "create_function_from_signature")
+    @wrap(jit, "create_function_from_signature")
     def create(original: Any, signature: Any, parameters: Any, backend: Any) -> Any:
         bind = original(signature, parameters, backend)
         if not isinstance(backend, Compiler):
@@ -98,13 +86,13 @@ def _let_hooks_take_arrays(tuner: Any) -> None:
 
 
 def _patch_autotuner() -> None:
-    @_wrap(autotuner.Autotuner, "run")
+    @wrap(autotuner.Autotuner, "run")
     def run(original: Any, tuner: Any, /, *args: Any, **kwargs: Any) -> Any:
         driver = chosen_graft_driver()
         _keep_choices_apart(tuner, driver and driver.get_current_device())
         return original(tuner, *args, **kwargs)
 
-    @_wrap(autotuner.Autotuner, "prune_configs")
+    @wrap(autotuner.Autotuner, "prune_configs")
     def prune_configs(original: Any, tuner: Any, kwargs: Any) -> Any:
         configs = original(tuner, kwargs)
         if chosen_graft_driver() is None:
@@ -114,11 +102,17 @@ def _patch_autotuner() -> None:
 
 
 def _patch_unloading() -> None:
-    @_wrap(CompiledKernel, "__del__")
+    @wrap(CompiledKernel, "__del__")
     def delete(original: Any, kernel: Any) -> None:
         # The original would hand our kernel to whichever driver is active now.
         if getattr(kernel, "module", None) is not LOADED:
             original(kernel)
+
+
+def _patch_missing_binaries() -> None:
+    @wrap(CompiledKernel, "__init__")
+    def init(original: Any, kernel: Any, src: Any, metadata_group: Any, hash: str) -> None:
+        original(kernel, src, with_binary(metadata_group, hash), hash)
 
 
 def _patch_descriptors() -> None:
@@ -134,7 +128,7 @@ def _patch_descriptors() -> None:
     TensorDescriptor.from_tensor = staticmethod(from_tensor)
     if hasattr(TensorDescriptor, "__post_init__"):
 
-        @_wrap(TensorDescriptor, "__post_init__")
+        @wrap(TensorDescriptor, "__post_init__")
         def validate(original: Any, descriptor: Any) -> None:
             base = descriptor.base
             descriptor.base = as_tensor(base)
@@ -144,9 +138,12 @@ def _patch_descriptors() -> None:
 
 @functools.cache
 def install() -> None:
-    _patch_binder()
-    _patch_autotuner()
-    if hasattr(CompiledKernel, "__del__"):
-        _patch_unloading()
-    if importlib.util.find_spec("triton.tools.tensor_descriptor"):
-        _patch_descriptors()
+    # Beneath the extensions' patches, since undoing one of those would undo what lay above it.
+    with _patchers.exclusively(_snapshot.EMPTY):
+        _patch_binder()
+        _patch_autotuner()
+        _patch_missing_binaries()
+        if hasattr(CompiledKernel, "__del__"):
+            _patch_unloading()
+        if importlib.util.find_spec("triton.tools.tensor_descriptor"):
+            _patch_descriptors()

@@ -9,6 +9,7 @@ import triton
 import triton.backends
 
 import triton_graft
+from triton_graft import _job, _state
 
 from . import _patches
 from ._compiler import Compiler
@@ -41,21 +42,19 @@ class _Switch:
         self._extension = extension
         self._driver = driver
         self._previous: Any = None
+        self._was_on = False
         self._should_select = True
 
-    def apply(self, patch: triton_graft.Patch) -> None:
-        if self._should_select:
+    def __call__(self) -> None:
+        was_on, self._was_on = self._was_on, self._extension._enabled
+        if self._was_on and not was_on and self._should_select:
             self._previous = chosen_driver()
             triton.runtime.driver.set_active(self._driver)
-        patch.on_undo(self._undo)
-
-    def _undo(self) -> None:
-        # Patches are also redone when other extensions change. That must not override a user who
-        # has picked another driver since.
-        is_selected = isinstance(chosen_driver(), type(self._driver))
-        self._should_select = is_selected and not self._extension.enabled
-        if self._should_select:
-            triton.runtime.driver.set_active(self._previous)
+        elif was_on and not self._was_on:
+            # A user who has picked another driver since keeps it, now and when this is on again.
+            self._should_select = isinstance(chosen_driver(), type(self._driver))
+            if self._should_select:
+                triton.runtime.driver.set_active(self._previous)
 
 
 def register(
@@ -77,5 +76,8 @@ def register(
     _patches.install()
     # It stays registered while off, since kernels that it compiled look it up.
     triton.backends.backends[name] = triton.backends.Backend(compiler, driver)
-    extension.patcher(_Switch(extension, backend.driver).apply)
+    _job.backends[name] = lambda: compiler(backend.driver.get_current_target()), compiler.variant
+    # Not a patcher: a compilation may put another snapshot's patches in place for a while.
+    _state.listeners.append(switch := _Switch(extension, backend.driver))
+    switch()
     return backend

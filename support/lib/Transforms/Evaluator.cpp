@@ -1,6 +1,6 @@
 //===- Evaluator.cpp - Computes index expressions at run time, exactly ----===//
 
-#include "Evaluator.h"
+#include "graft/Transforms/Evaluator.h"
 
 #include "graft/Dialect/TT/Dialect.h"
 #include "mlir/IR/Dominance.h"
@@ -8,7 +8,6 @@
 
 using namespace mlir;
 using namespace graft;
-using namespace graft::split;
 
 // Up to kMaxTerms terms of kTermBits each, and a constant, stay below 2^62.
 static constexpr unsigned kTermBits = 54;
@@ -30,14 +29,14 @@ static bool canCompute(Value value, Operation *before, int depth) {
              });
 }
 
-bool split::isAvailableBefore(const Atom &atom, Operation *op) {
+bool graft::isAvailableBefore(const Atom &atom, Operation *op) {
   return atom.kind == Atom::Kind::Symbol &&
          atom.view.value.getType().isSignlessInteger() &&
          atom.view.value.getType().getIntOrFloatBitWidth() <= 64 &&
          canCompute(atom.view.value, op, 0);
 }
 
-bool split::hasSmallCoefficients(const IndexExpr &expr) {
+bool graft::hasSmallCoefficients(const IndexExpr &expr) {
   return expr.getTerms().size() <= kMaxTerms &&
          llvm::all_of(expr.getTerms(), [](const IndexExpr::Term &term) {
            return llvm::isIntN(term.factors.empty() ? kConstantBits

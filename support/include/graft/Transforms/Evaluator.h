@@ -1,13 +1,13 @@
 //===- Evaluator.h - Computes index expressions at run time, exactly ------===//
 
-#ifndef GRAFT_SPLIT_EVALUATOR_H
-#define GRAFT_SPLIT_EVALUATOR_H
+#ifndef GRAFT_TRANSFORMS_EVALUATOR_H
+#define GRAFT_TRANSFORMS_EVALUATOR_H
 
 #include "graft/Analysis/IndexExpr.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/IR/IRMapping.h"
 
-namespace graft::split {
+namespace graft {
 
 /// Whether the atom is an integer scalar that is known, or can be computed
 /// safely, before `op`.
@@ -61,6 +61,6 @@ private:
   mlir::Value guard;
 };
 
-} // namespace graft::split
+} // namespace graft
 
-#endif // GRAFT_SPLIT_EVALUATOR_H
+#endif // GRAFT_TRANSFORMS_EVALUATOR_H

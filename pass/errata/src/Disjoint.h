@@ -1,0 +1,18 @@
+//===- Disjoint.h - Tests at run time that a loop's accesses are apart ----===//
+
+#ifndef GRAFT_ERRATA_DISJOINT_H
+#define GRAFT_ERRATA_DISJOINT_H
+
+#include "Erratum.h"
+
+namespace errata {
+
+/// Makes `loop` the second branch of a test. The first is a copy of it, which
+/// runs if, over all trips, the two addresses of each pair stay in ranges that
+/// do not meet. Does nothing unless every address is linear in lanes and trips.
+void keepCopyIfDisjoint(scf::ForOp loop,
+                        ArrayRef<std::pair<Value, Value>> addresses);
+
+} // namespace errata
+
+#endif // GRAFT_ERRATA_DISJOINT_H

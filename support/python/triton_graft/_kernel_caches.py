@@ -1,0 +1,68 @@
+"""Gives each snapshot its own in-memory cache in each `@triton.jit` function.
+
+A switch redirects `device_caches`, since checking a key would add to every launch.
+"""
+
+import collections
+import copy
+import functools
+import operator
+from typing import Any
+
+from triton.compiler import CompiledKernel
+from triton.runtime.jit import JITFunction
+
+from . import _job, _snapshot, _state
+from ._compilation import lacks_a_step
+from ._snapshot import Snapshot
+
+_PREFIX = "_graft_caches_"
+#: How many launches compile a kernel anew while an extension keeps failing on it.
+_TRIES = 3
+
+
+class _Kernels(dict[Any, Any]):
+    """Keeps no kernel that lacks a step, until it is plain that another try would not help."""
+
+    def __init__(self) -> None:
+        self._failures: collections.Counter[Any] = collections.Counter()
+
+    def __setitem__(self, key: Any, kernel: Any) -> None:
+        super().__setitem__(key, kernel)
+        if isinstance(kernel, CompiledKernel) and lacks_a_step(kernel):
+            self._failures[key] += 1
+            if self._failures[key] < _TRIES:
+                del self[key]
+
+
+def _make_entry(function: Any, snapshot: Snapshot) -> tuple[Any, ...]:
+    """Its target goes to `triton.compile`, so what is stored here has this snapshot."""
+    _, *rest, target, backend, binder = function.create_binder()
+    target = copy.copy(target)
+    for carrier in (target, backend):
+        _job.bind(carrier, _job.Request(snapshot, arguments_may_overlap=False))
+    return _Kernels(), *rest, target, backend, binder
+
+
+def _replace_caches(function: Any, caches: Any) -> None:
+    for name in [name for name in vars(function) if name.startswith(_PREFIX)]:
+        del vars(function)[name]
+    if caches:
+        function.device_caches.update(caches)
+
+
+def _follow_switch() -> None:
+    snapshot = _snapshot.latest
+    name = f"{_PREFIX}{id(snapshot)}"
+    if name not in vars(JITFunction):
+        caches: functools.cached_property[Any] = functools.cached_property(
+            lambda function: collections.defaultdict(lambda: _make_entry(function, snapshot))
+        )
+        caches.__set_name__(JITFunction, name)
+        setattr(JITFunction, name, caches)
+    # Once a function has its caches, reading them runs no Python.
+    JITFunction.device_caches = property(operator.attrgetter(name), _replace_caches)
+
+
+def install() -> None:
+    _state.listeners.append(_follow_switch)

@@ -1,0 +1,200 @@
+"""Programs that test_torch_compile.py runs in processes of their own, as `FILE NAME DEVICE`."""
+
+import concurrent.futures
+import os
+import sys
+import time
+
+import torch
+import triton
+import triton.language as tl
+from torch._dynamo.utils import counters
+from torch._inductor import config
+from torch._inductor.async_compile import AsyncCompile
+
+import triton_graft
+
+DEVICE = sys.argv[2]
+
+
+def show(*values):
+    print(*(int(each.flatten()[0]) if torch.is_tensor(each) else each for each in values), end=" ")
+
+
+def ones(requires_grad=False):
+    return torch.ones(64, device=DEVICE, requires_grad=requires_grad)
+
+
+def use_workers():
+    config.compile_threads = 2
+    AsyncCompile.warm_pool()
+    while not AsyncCompile().use_process_pool():
+        time.sleep(0.1)
+
+
+def workers_and_caches():
+    use_workers()
+    compiled = torch.compile(lambda x: x + 1)
+    show(compiled(ones()))
+    import doubling
+
+    show(compiled(ones()))
+    with triton_graft.disabled("doubling"):
+        show(compiled(ones()))
+    show(compiled(ones()))
+    doubling.extension.configure(action="copy")
+    show(compiled(ones()), counters["stats"]["unique_graphs"])
+
+
+@triton.jit
+def fill(X, VALUE: tl.constexpr):
+    tl.store(X + tl.arange(0, 64), VALUE)
+
+
+@triton.jit
+def add_five(X, Y):
+    tl.store(Y + tl.arange(0, 64), tl.load(X + tl.arange(0, 64)) + 5)
+
+
+class WithOwnBackward(torch.autograd.Function):
+    @staticmethod
+    def forward(context, x):
+        return x * 2
+
+    @staticmethod
+    def backward(context, gradient):
+        add_five[(1,)](gradient, out := torch.empty_like(gradient))
+        return out
+
+
+def filled(x, value=777.0):
+    fill[(1,)](out := torch.empty_like(x), value)
+    return out
+
+
+def backward_after_a_switch():
+    import doubling  # noqa: F401
+
+    model = torch.compile(lambda x: WithOwnBackward.apply(x))
+    loss = model(x := ones(True))
+    with triton_graft.disabled("doubling"):
+        show(torch.compile(filled)(ones()))
+        loss.backward(ones())
+        model(y := ones(True)).backward(ones())
+    model(z := ones(True)).backward(ones())
+    show(x.grad, y.grad, z.grad)
+
+
+def backward_with_a_patcher():
+    from triton.compiler.code_generator import CodeGenerator
+
+    extension = triton_graft.register("literals", __name__)
+
+    @extension.patcher
+    def five_is_nine(patch):
+        stock = CodeGenerator.visit_Constant
+        patch.attribute(
+            CodeGenerator,
+            "visit_Constant",
+            lambda self, node: tl.constexpr(9) if node.value == 5 else stock(self, node),
+        )
+
+    model = torch.compile(lambda x: WithOwnBackward.apply(x))
+    loss = model(x := ones(True))
+    with triton_graft.disabled("literals"):
+        loss.backward(ones())
+        add_five[(1,)](ones(), eager := ones())
+    show(x.grad, eager)
+
+
+def import_while_tracing():
+    def imports(x):
+        import doubling  # noqa: F401
+
+        return x + 2
+
+    compiled = torch.compile(lambda x: x + 1)
+    show(compiled(ones()), torch.compile(imports)(ones()), compiled(ones()))
+
+
+def switch_in_another_thread():
+    import doubling
+
+    def backend(graph, inputs):
+        compiled = torch._inductor.compile(graph, inputs)
+        with concurrent.futures.ThreadPoolExecutor(1) as pool:
+            pool.submit(doubling.extension.disable).result()
+        return compiled
+
+    compiled = torch.compile(lambda x: x + 1, backend=backend)
+    show(compiled(ones()), compiled(ones()))
+    doubling.extension.enable()
+    show(compiled(ones()), counters["stats"]["unique_graphs"])
+
+
+def many_switches():
+    extension = triton_graft.register("counter", __name__, options={"count": 0})
+    keep_no_guard = getattr(torch.compiler, "skip_all_guards_unsafe", None)
+    options = {"guard_filter_fn": keep_no_guard} if keep_no_guard else {}
+    compiled = torch._dynamo.optimize("eager", nopython=True, **options)(lambda x: x + 1)
+    for count in range(12):
+        extension.configure(count=count)
+        compiled(ones())
+    show(counters["stats"]["unique_graphs"])
+
+
+def precompiled():
+    torch._dynamo.config.caching_precompile = True
+    compiled = torch.compile(filled)
+    show(compiled(ones()))
+    import doubling  # noqa: F401
+
+    show(compiled(ones()))
+    torch.compiler.save_cache_artifacts()
+
+
+def precompiled_again():
+    torch._dynamo.config.caching_precompile = True
+    show(torch.compile(filled)(ones()))
+
+
+def checked_mode():
+    import triton_graft_cpu
+
+    use_workers()
+    compiled = torch.compile(lambda x: fill[(1,)](x, 1.0))
+    for setting in "0", "1", "0":
+        os.environ["GRAFT_CPU_CHECK"] = setting
+        try:
+            compiled(torch.zeros(100)[:60])
+            show("unchecked")
+        except triton_graft_cpu.OutOfBoundsError:
+            show("caught")
+
+
+def failing():
+    import doubling  # noqa: F401
+
+    show(torch.compile(lambda x: x + 1)(ones()))
+
+
+def overlap():
+    import doubling_if_overlapping  # noqa: F401
+
+    use_workers()
+
+    def both(x):
+        add_five[(1,)](x, apart := torch.empty_like(x))
+        add_five[(1,)](x, x)
+        return apart, x
+
+    show(*torch.compile(both)(ones()))
+
+
+if __name__ == "__main__":
+    config.compile_threads = 1
+    if DEVICE == "cpu":
+        import triton_graft_cpu  # noqa: F401
+
+        config.cpu_backend = "triton"
+    globals()[sys.argv[1]]()
