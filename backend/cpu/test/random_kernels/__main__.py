@@ -1,6 +1,7 @@
 """Checks a range of seeds in worker processes, so that a crash or a hang costs one kernel."""
 
 import argparse
+import gc
 import importlib
 import multiprocessing
 import multiprocessing.connection
@@ -99,6 +100,7 @@ def main():
         scratch_spoiler()
         for name in options.extensions:
             importlib.import_module(f"triton_graft_{name}")
+        gc.freeze()
         for seed, problem in check_all(seeds, options):
             done += 1
             if problem:

@@ -5,11 +5,12 @@ import math
 
 from .source import MAX_PROGRAMS, REACH, Source, Value, along, combine, literal
 
-DIVISORS = [1, 2, 3, 4, 5, 7, 8, 8, 9, 12, 16, 16, 17, 24, 32, 32, 50, 64, 64, 100, 128, 130, 256]
+#: Those near the width of a vector come most often.
+DIVISORS = [1, 2, 3, 4, 5, 7, 9, 12, 17, 24, 50, 100, 128, 130, 256, *[8, 8, 16, 32, 64] * 3]
 #: The values that each scalar argument may take.
 SCALARS = {
-    "a": DIVISORS,
-    "b": DIVISORS,
+    "a": [*DIVISORS, 33, 48, 64, 96, 100, 128, 200, 256],
+    "b": [*DIVISORS, 40, 64, 77, 128, 192, 256],
     "c": [-200, -64, -37, -16, -8, -3, -1, 0, 0, 1, 5, 8, 16, 31, 32, 64, 100],
     "n": [0, 1, 7, 16, 33, 64, 100, 128, 250, 256, 500, 600],
     "s": [1, 1, 1, 2, 3, 0, -1, 16, 64, 67, -70],
@@ -24,7 +25,8 @@ PID, PID0, PID1 = (Value(name, bound=MAX_PROGRAMS) for name in ("pid", "pid0", "
 
 
 def add(*terms):
-    return combine(" + ".join(["{}"] * len(terms)), *terms, bound=sum(x.bound for x in terms))
+    form = " + ".join(["{}"] * len(terms))
+    return combine(form, *terms, bound=sum(x.bound for x in terms)) if terms[1:] else terms[0]
 
 
 def subtract(x, y):
@@ -65,6 +67,12 @@ class Indices(Source):
         self.constants = [self.pick(DIVISORS) for _ in range(3)]
         #: How often an index is more than a sum of strides.
         self.awkwardness = self.pick([0.1, 0.4, 0.6, 0.8])
+        # Most of these take an access off the fast paths, so a kernel has only a few.
+        rare = {"bits": 6, "clamped": 3, "chosen": 2, "wrapped": 6, "mirrored": 2, "product": 1}
+        rare |= {"loaded": 4, "cancelled": 2}
+        self.bends = {"divided": 10, "sum": 5, "shifted": 2} | self.some(rare, 0.25)
+        self.divisors = {"constant": 12, "argument": 9}
+        self.divisors |= self.some({"signed": 4, "other": 4, "block": 12}, 0.25)
 
     def constant(self):
         return literal(self.pick(self.constants))
@@ -77,7 +85,7 @@ class Indices(Source):
         return self.pick([self.scalar(), self.scalar(), self.constant(), literal(-5)])
 
     def divisor(self, shape):
-        kind = self.weighted({"constant": 12, "argument": 9, "signed": 1, "other": 1, "block": 2})
+        kind = self.weighted(self.divisors)
         if kind == "block" and shape:
             constant = self.constant()
             return self.define(constant.but(f"tl.full({shape}, {constant}, tl.int32)", shape=shape))
@@ -133,6 +141,16 @@ class Indices(Source):
         factors = [self.pick([literal(1), literal(1), self.constant(), S]) for _ in kept]
         return add(*map(multiply, kept, factors))
 
+    def periods(self, shape):
+        """A sum of quotients and remainders of one index, as broadcasts make."""
+        i = self.pick([self.flat, self.flat, self.shared])(shape)
+        terms = []
+        for _ in range(self.pick([1, 2, 2, 3])):
+            dividend = add(i, self.offset()) if self.chance(0.15) else i
+            part = self.pick([quotient, remainder])(dividend, self.divisor(shape))
+            terms.append(multiply(part, self.pick([literal(1), literal(1), self.constant()])))
+        return add(*terms)
+
     def wrapped(self, i):
         """An index that passes through the end of a type's range."""
         kind = self.pick(["narrow", "narrow", "unsigned", "widened", "sum", "sum", "product"])
@@ -152,10 +170,7 @@ class Indices(Source):
         return add(i, large) if kind == "sum" else multiply(i, large)
 
     def bent(self, i, shape, depth):
-        kind = self.weighted(
-            {"divided": 12, "bits": 3, "sum": 8, "clamped": 2, "chosen": 1, "wrapped": 3}
-            | {"shifted": 2, "mirrored": 1, "product": 1, "loaded": 2, "cancelled": 1}
-        )
+        kind = self.weighted(self.bends)
         if kind == "divided":
             return self.pick([quotient, remainder])(i, self.divisor(shape))
         if kind == "bits":
@@ -188,8 +203,8 @@ class Indices(Source):
     def index(self, shape, depth=2):
         """An expression that can be broadcast to `shape`."""
         if depth > 0 and self.chance(self.awkwardness):
-            if shape and self.chance(0.3):
-                return self.digits(shape)
+            if shape and self.chance(0.5):
+                return self.pick([self.digits, self.periods])(shape)
             index = self.bent(self.index(shape, depth - 1), shape, depth - 1)
             return self.share(index) if self.chance(0.6) else index
         if not shape:
@@ -225,7 +240,7 @@ class Indices(Source):
         return index, [combine("{} >= {}", index, least), combine("{} < {}", index, limit)]
 
     def comparison(self, shape):
-        left = self.index(shape, 1)
+        left = self.index(shape, self.chance(0.4))
         right = self.pick([N, N, self.offset(), self.offset(), None]) or self.index(shape, 0)
         kind = self.weighted({"plain": 10, "moved": 3, "wrapped": 1, "unsigned": 1})
         if kind == "moved":
@@ -237,14 +252,13 @@ class Indices(Source):
             dtype = self.pick(["uint32", "uint64", "uint8"])
             left, right = left.to(dtype), right.to(dtype)
         relation = self.weighted({"<": 8, "<=": 1, ">": 1, ">=": 3, "==": 0.5, "!=": 1})
-        result = combine(f"{{}} {relation} {{}}", left, right)
-        return result.but(result.text, dtype="int32")
+        return combine(f"{{}} {relation} {{}}", left, right)
 
     def mask(self, shape, required=(), probability=0.6):
         """None if there is to be no mask."""
         terms = list(required)
         if self.chance(probability):
-            parts = [self.comparison(shape) for _ in range(self.pick([1, 1, 1, 2, 2, 3]))]
+            parts = [self.comparison(shape) for _ in range(self.pick([1, 1, 1, 1, 2, 2, 3]))]
             joint = self.pick([" & "] * 4 + [" | ", " & ~"])
             terms.append(combine(joint.join(["{}"] * len(parts)), *parts))
         return combine(" & ".join(["{}"] * len(terms)), *terms) if terms else None

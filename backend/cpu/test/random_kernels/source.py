@@ -88,6 +88,9 @@ class Source:
     def weighted(self, weights):
         return self.random.choices(list(weights), list(weights.values()))[0]
 
+    def some(self, weights, probability):
+        return {kind: weight for kind, weight in weights.items() if self.chance(probability)}
+
     def emit(self, line):
         self.lines.append("    " * self.depth + line)
 

@@ -1,5 +1,6 @@
 """Random statements, and the kernel that they make."""
 
+import collections
 import contextlib
 import math
 import re
@@ -307,7 +308,7 @@ class Writer(Accesses):
         self.pick([self.shared_atomic, self.private_atomics])(value or self.value())
 
     def steps(self, count):
-        weights = {self.copy: 10, self.stores: 4, self.elementwise: 5, self.reduce: 4}
+        weights = {self.copy: 14, self.stores: 4, self.elementwise: 5, self.reduce: 4}
         weights |= {self.rearrange: 4, self.gather: 3, self.scan: 1.5, self.dot: 1, self.atomic: 1}
         weights |= {self.histogram: 0.3, self.chain: 0.5, lambda: self.cast(self.shape()): 0.5}
         weights |= {self.tile: 12 * self.has_tile, self.leave: 0.5 * (self.depth == 1)}
@@ -321,16 +322,24 @@ class Writer(Accesses):
             if words.count(value.text) == 1 or self.chance(0.05):
                 self.keep(value)
 
+    def hoist(self, pattern):
+        """Computes once what many lines repeat, since Triton's front end is slow."""
+        text, names = "\n".join(self.lines), collections.defaultdict(self.fresh_name)
+        text = re.sub(pattern, lambda match: names[match[0]], text)
+        self.lines = [*(f"    {name} = {value}" for value, name in names.items()), text]
+
     def kernel(self):
-        self.emit("pid0, pid1 = tl.program_id(0), tl.program_id(1)")
-        self.emit("pid = pid0 + pid1 * tl.num_programs(0)")
-        self.steps(self.weighted({1: 6, 2: 7, 3: 4, 4: 1, 7: 0.2}))
+        self.steps(self.weighted({1: 8, 2: 7, 3: 3, 4: 0.5, 7: 0.1}))
         # Additions that nothing follows may be put off.
         last = self.value() if self.chance(0.08) else None
         self.keep_unused(self.values)
         if last:
             with self.trips() if self.chance(0.4) else contextlib.nullcontext():
                 self.atomic(last)
+        self.hoist(r"tl\.arange\(0, \d+\)(?:\[[:, None]*\])?")
+        self.hoist(r"\([a-z]+ \+ \d{4}(?: \+ pid \* \d+)?\)")
+        start = ["    pid0, pid1 = tl.program_id(0), tl.program_id(1)"]
+        start += ["    pid = pid0 + pid1 * tl.num_programs(0)"]
         strides = [f"{tensor}_stride" for tensor in self.used]
         header = f"def kernel({', '.join([*self.types, *strides, *SCALARS])}):"
-        return "\n".join([header, *self.lines, ""])
+        return "\n".join([header, *start, *self.lines, ""])
