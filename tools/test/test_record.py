@@ -1,5 +1,7 @@
 import json
+import os
 import shutil
+import sys
 
 import numpy as np
 import pytest
@@ -30,11 +32,11 @@ def test_a_loop_is_kept_once_with_its_strides_and_aliasing(assorted):
     (kernel,) = kernels_named(trace, "strided")
     (launch,) = [each for each in trace.records("launches") if each["kernel"] == kernel["id"]]
     x, out = launch["arguments"]["x"], launch["arguments"]["pair"]["items"][0]
-    assert (x["buffer"], x["offset"], x["strides"]) == (0, 4, [2])
-    assert (out["buffer"], out["offset"]) == (0, 256)
+    assert (x["buffer"], x["offset"], x["strides"]) == (0, 0, [2])
+    assert (out["buffer"], out["offset"], launch["buffers"][0]["misalignment"] % 16) == (0, 252, 4)
     assert [0] not in [path for path, _ in kernel["attributes"]]
     after = trace.buffer(launch["buffers"][0]["after"]).view(np.int32)
-    assert after[64:80].tolist() == [3 * x + 5 + 7 for x in range(1, 32, 2)]
+    assert after[63:79].tolist() == [3 * x + 5 + 7 for x in range(1, 32, 2)]
 
 
 def test_a_subprocess_gives_every_configuration_with_its_heuristics(assorted):
@@ -111,3 +113,43 @@ def test_a_newer_trace_and_a_strange_folder_are_refused(graft, tmp_path, capsys)
     (tmp_path / "trace.json").write_text(json.dumps({"format": "graft-trace", "version": 2}))
     assert graft("check", tmp_path)[0] == 2
     assert "upgrade" in capsys.readouterr().err
+
+
+def modes(trace):
+    return {(each.is_dir(), each.stat().st_mode & 0o7777) for each in (trace, *trace.rglob("*"))}
+
+
+@pytest.mark.parametrize("umask", [0, 0o277])
+def test_only_its_owner_can_read_a_trace(assorted, graft, tmp_path, umask):
+    private = {(True, 0o700), (False, 0o600)}
+    assert modes(assorted) == private
+    (tmp_path / "empty").mkdir(0o755)
+    old = shutil.copytree(assorted, tmp_path / "old")
+    for path in (old, *old.rglob("*")):
+        path.chmod(0o755)
+    before = os.umask(umask)
+    try:
+        for name in ("new", "empty", "old"):
+            assert graft("record", "-o", tmp_path / name, "--merge", assorted)[0] == 0
+            assert modes(tmp_path / name) == private
+    finally:
+        os.umask(before)
+
+
+def test_a_refused_folder_keeps_its_mode(assorted, graft, tmp_path):
+    (tmp_path / "shared").mkdir()
+    for folder, mode in ((tmp_path / "shared", 0o1777), (tmp_path, 0o755)):
+        folder.chmod(mode)
+        assert graft("record", "-o", folder, "--merge", assorted)[0] == 2
+        assert folder.stat().st_mode & 0o7777 == mode
+
+
+def test_a_recorder_that_never_loads_is_an_error(assorted, graft, tmp_path, capfd):
+    command = "--", "env", "-u", "GRAFT_RECORD", sys.executable, "-c", "import triton"
+    old = shutil.copytree(assorted, tmp_path / "old")
+    (tmp_path / "empty").mkdir()
+    for name in ("new", "empty", "old"):
+        assert graft("record", "-o", tmp_path / name, *command) == (2, None)
+        assert "the recorder never loaded" in capfd.readouterr().err
+    assert not (tmp_path / "new").exists() and not any((tmp_path / "empty").iterdir())
+    assert Trace(old).size() == Trace(assorted).size()

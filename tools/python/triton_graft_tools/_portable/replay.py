@@ -50,9 +50,11 @@ class HostMemory:
     def fill(self, buffer: Any, content: Any) -> None:
         buffer[:] = content
 
-    def pointer(self, rest: Any, kind: str) -> Any:
-        size = element_size(kind)
-        return rest[: len(rest) - len(rest) % size].view(f"u{size}")
+    def pointer(self, buffer: Any, tensor: Record) -> Any:
+        """With the recorded shape and strides, which are what checked mode holds accesses to."""
+        size = element_size(tensor["type"])
+        strides = [stride * size for stride in tensor["strides"]]
+        return np.ndarray(tensor["shape"], f"u{size}", buffer, tensor["offset"], strides)
 
     def contents(self) -> list[Any]:
         return self.buffers
@@ -61,8 +63,7 @@ class HostMemory:
         if "items" in argument:
             return tuple(map(self._decode, argument["items"]))
         if "buffer" in argument:
-            rest = self.buffers[argument["buffer"]][argument["offset"] :]
-            return self.pointer(rest, argument["type"])
+            return self.pointer(self.buffers[argument["buffer"]], argument)
         if "base" in argument:
             kind = importlib.import_module("triton.tools.tensor_descriptor").TensorDescriptor
             descriptor = object.__new__(kind)
@@ -84,8 +85,8 @@ class DeviceMemory(HostMemory):
 
         buffer.copy_(torch.from_numpy(content.copy()))
 
-    def pointer(self, rest: Any, kind: str) -> Any:
-        return rest
+    def pointer(self, buffer: Any, tensor: Record) -> Any:
+        return buffer[tensor["offset"] :]
 
     def contents(self) -> list[Any]:
         return [buffer.cpu().numpy() for buffer in self.buffers]

@@ -5,6 +5,7 @@ import io
 import json
 import os
 import re
+import stat
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
@@ -35,6 +36,8 @@ _FIELDS: dict[str, dict[str, type]] = {
     "omitted": {"kernel": str, "reason": str},
 }
 KINDS = ("sources", "buffers", *_FIELDS)
+#: A trace holds its owner's source and data.
+_FILE_MODE, _FOLDER_MODE = 0o600, 0o700
 
 
 class TraceError(Exception):
@@ -47,9 +50,20 @@ def digest(data: Any) -> str:
     return hashlib.sha256(data.encode() if isinstance(data, str) else data).hexdigest()[:24]
 
 
+def _set_mode(path: Path, mode: int) -> None:
+    if stat.S_IMODE(path.stat().st_mode) != mode:
+        try:
+            path.chmod(mode)
+        except OSError as error:
+            reason = f"cannot make {path} readable by its owner only: {error.strerror}"
+            raise OSError(error.errno, reason) from None
+
+
 def write_whole(path: Path, *parts: Any) -> None:
     partial = path.with_name(f".{uuid.uuid4().hex}.partial")
     try:
+        partial.touch(_FILE_MODE)
+        _set_mode(partial, _FILE_MODE)
         with partial.open("wb") as file:
             file.writelines(parts)
         os.replace(partial, path)
@@ -75,17 +89,27 @@ class Trace:
 
     @classmethod
     def create(cls, folder: str | os.PathLike[str]) -> "Trace":
-        """Opens a trace to add to, making it if need be."""
+        """Opens a trace to add to, making it if need be, and shuts out all but its owner."""
         path = Path(folder)
-        path.mkdir(parents=True, exist_ok=True)
+        path.mkdir(_FOLDER_MODE, parents=True, exist_ok=True)
+        if path.stat().st_mode & stat.S_ISVTX:
+            raise TraceError(f"{folder} is shared between users; name a new folder inside it")
         if not (path / "trace.json").exists():
             if any(each.name != "trace.json" for each in path.glob("[!.]*")):
                 raise TraceError(f"{folder} is neither empty nor a trace")
+            _set_mode(path, _FOLDER_MODE)
             header = {"format": FORMAT, "version": VERSION}
             write_whole(path / "trace.json", json.dumps(header).encode())
         trace = cls(path)
+        _set_mode(path, _FOLDER_MODE)
+        files = [path / "trace.json"]
         for kind in KINDS:
-            (path / kind).mkdir(exist_ok=True)
+            (path / kind).mkdir(_FOLDER_MODE, exist_ok=True)
+            _set_mode(path / kind, _FOLDER_MODE)
+            files += (path / kind).glob("[!.]*")
+        for file in files:
+            if file.is_file() and not file.is_symlink():
+                _set_mode(file, _FILE_MODE)
         return trace
 
     @staticmethod

@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import os
 import re
 import shutil
 import signal
@@ -12,13 +11,15 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from triton_graft import GraftError
+from triton_graft import GraftError, program
 
 from .. import _cli
 from .._portable.trace import KINDS, Record, Trace, write_whole
 
 #: Carries the settings to every process of the recorded program.
 VARIABLE = "GRAFT_RECORD"
+#: A recorder that starts makes a file of this name beside the ledger.
+LOADED = ".loaded"
 
 
 def _size(text: str) -> int:
@@ -37,11 +38,8 @@ def record(
         with ledger.open("wb") as file:
             file.truncate(trace.size())
         settings = {"trace": str(trace.folder), "budget": budget, "per_kernel": per_kernel}
-        environment = {
-            **os.environ,
-            VARIABLE: json.dumps({**settings, "ledger": str(ledger)}),
-            "GRAFT_EXTENSIONS": f"{os.environ.get('GRAFT_EXTENSIONS', '')},record".lstrip(","),
-        }
+        environment = program.environment("record")
+        environment[VARIABLE] = json.dumps({**settings, "ledger": str(ledger)})
         try:
             child = subprocess.Popen(command, env=environment, stdout=sys.stderr if quiet else None)
         except OSError as error:
@@ -53,6 +51,11 @@ def record(
             child.wait()  # The terminal has interrupted it too.
         finally:
             signal.signal(signal.SIGTERM, previous)
+        if child.returncode == 0 and not ledger.with_name(LOADED).exists():
+            raise GraftError(
+                "nothing was recorded, as the recorder never loaded: the command must import "
+                "Triton, in a Python that has triton-graft-tools and inherits this environment"
+            )
         notes = [json.loads(path.read_text()) for path in Path(folder).glob("[!.]*")]
         return child.returncode, notes
 
@@ -64,6 +67,14 @@ def _merge(trace: Trace, others: Sequence[Trace]) -> None:
             for name in other.names(kind):
                 if not trace.path(kind, name).exists():
                     write_whole(trace.path(kind, name), other.path(kind, name).read_bytes())
+
+
+def _unmake(trace: Trace, keep_folder: bool) -> None:
+    for kind in KINDS:
+        (trace.folder / kind).rmdir()
+    (trace.folder / "trace.json").unlink()
+    if not keep_folder:
+        trace.folder.rmdir()
 
 
 @_cli.command
@@ -90,11 +101,17 @@ def main(argv: list[str]) -> int:
     if command and not shutil.which(command[0]):
         raise GraftError(f"cannot run {command[0]}: there is no such program")
     others = [Trace(each) for each in options.merge]
+    was_folder, was_trace = (Path(options.output, each).exists() for each in ("", "trace.json"))
     trace = Trace.create(options.output)
     _merge(trace, others)
     status, notes = 0, list[Record]()
     if command:
-        status, notes = record(trace, command, options.budget, options.per_kernel, options.json)
+        try:
+            status, notes = record(trace, command, options.budget, options.per_kernel, options.json)
+        except GraftError:
+            if not was_trace and not any(map(trace.names, KINDS)):
+                _unmake(trace, keep_folder=was_folder)
+            raise
     report = {
         "trace": str(trace.folder),
         "exit_status": status,
@@ -112,7 +129,7 @@ def main(argv: list[str]) -> int:
         *_cli.describe_omissions(report["omitted"]),
     ]
     if not report["kernels"]:
-        lines.append("no kernel was seen; the program's Python needs triton-graft-tools installed")
+        lines.append("no kernel was compiled for a GPU or launched; interpreted ones do not count")
     if status:
         lines.append(f"the command failed, with status {status}")
     print("\n".join(lines), file=sys.stderr)

@@ -15,6 +15,8 @@ from triton_graft.launches import Launch
 from .._portable.replay import ALIGNMENT
 from .._portable.trace import Record, Trace, array_header, digest, write_whole
 from . import kernels, memory
+from .arguments import describe
+from .command import LOADED
 from .source import Unsupported
 
 #: Tensors may fill this much of the budget, so that later kernels' sources still fit.
@@ -33,6 +35,8 @@ class Recorder:
         self._tuned: set[str] = set()
         self._lock = threading.RLock()
         os.register_at_fork(after_in_child=lambda: setattr(self, "_lock", threading.RLock()))
+        with contextlib.suppress(OSError):  # This process may have outlived the command.
+            self._ledger.with_name(LOADED).touch()
 
     def _spend(self, size: int, share: float = 1.0) -> None:
         with self._ledger.open("r+b") as ledger:
@@ -109,11 +113,7 @@ class Recorder:
         try:
             if not hasattr(kernel.src, "fn"):
                 raise Unsupported("it was compiled from an IR file")
-            regions = memory.regions_of(arguments)
-            described = {
-                name: memory.describe(arguments[name], kind, regions)
-                for name, kind in kernels.signature_of(kernel.src).items()
-            }
+            described, regions = describe(arguments, kernels.signature_of(kernel.src))
         except Exception:
             launch.mute()
             self._keep_kernel(kernel, arguments)
