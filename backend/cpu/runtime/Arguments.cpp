@@ -16,7 +16,11 @@ bool isDescriptor(char code) {
 struct ArrayHead {
   PyObject header;
   void *data;
+  int rank;
+  void *shape, *strides, *base, *dtype;
+  int flags;
 };
+constexpr int kWriteableFlag = 0x400;
 
 bool isNumPyArray(PyObject *value) {
   static PyObject *const moduleName = PyUnicode_InternFromString("numpy");
@@ -166,12 +170,14 @@ bool Arguments::packDescriptor(int rank, PyObject *value) {
 bool Arguments::readAddress(PyObject *value, void *&address) {
   static PyObject *const isCpuName = PyUnicode_InternFromString("is_cpu");
   static PyObject *const dataPtrName = PyUnicode_InternFromString("data_ptr");
-  if (isNumPyArray(value)) {
-    address = reinterpret_cast<ArrayHead *>(value)->data;
+  auto *array = reinterpret_cast<ArrayHead *>(value);
+  if (isNumPyArray(value) && array->flags & kWriteableFlag) {
+    address = array->data;
   } else {
     Owned number(optionalAttribute(value, isCpuName).get() == Py_True
                      ? PyObject_CallMethodObjArgs(value, dataPtrName, nullptr)
-                     : PyObject_CallMethod(host, "address_of", "(O)", value));
+                     : PyObject_CallMethod(host, "address_for", "nO",
+                                           Py_ssize_t(used), value));
     address = number ? PyLong_AsVoidPtr(number.get()) : nullptr;
     if (!address && PyErr_Occurred())
       return false;

@@ -11,8 +11,9 @@
 // gather and scatter path. Diagnostics go through graft/Support/Report.h.
 //
 //   PREFIX.o      a relocatable ELF object (PIC, small code model)
-//   PREFIX.json   {"name": the kernel's, "scratch_bytes": N}; other keys are
-//                 added to the kernel's metadata
+//   PREFIX.json   {"name": the kernel's, "scratch_bytes": N, "cpu_writes":
+//                 [[a slot that may be written through, "FILE:LINE"], ...]},
+//                 which is added to the kernel's metadata
 //   PREFIX.STAGE  the text of each stage in `--keep`, for `kernel.asm`
 //
 // The object defines `graft_kernel`. It may leave undefined only the functions

@@ -4,6 +4,7 @@
 #include "Arguments.h"
 #include "Threads.h"
 
+#include <cctype>
 #include <cstdlib>
 
 using namespace graft::cpu;
@@ -186,11 +187,23 @@ PyObject *threadCount(PyObject *, PyObject *) {
   return PyLong_FromLong(threadLimit());
 }
 
-/// Called on every launch, where `os.environ` would be too slow.
+PyObject *takeProcessFacts(PyObject *, PyObject *args) {
+  int cpuQuota, wasForked;
+  if (!PyArg_ParseTuple(args, "ip", &cpuQuota, &wasForked))
+    return nullptr;
+  describeProcess(cpuQuota, wasForked);
+  Py_RETURN_NONE;
+}
+
+/// `system.is_on`, for every launch, where `os.environ` would be too slow.
 PyObject *checkRequested(PyObject *, PyObject *) {
   const char *setting = std::getenv("GRAFT_CPU_CHECK");
-  return PyBool_FromLong(setting && *setting &&
-                         std::string_view(setting) != "0");
+  std::string word;
+  for (unsigned char letter : std::string_view(setting ? setting : ""))
+    if (!std::isspace(letter))
+      word += static_cast<char>(std::tolower(letter));
+  return PyBool_FromLong(!word.empty() && word != "0" && word != "false" &&
+                         word != "no" && word != "off");
 }
 
 PyMethodDef methods[] = {
@@ -199,6 +212,8 @@ PyMethodDef methods[] = {
      "Makes the function that Triton calls to launch a kernel."},
     {"thread_count", threadCount, METH_NOARGS,
      "How many threads a launch may use."},
+    {"describe_process", takeProcessFacts, METH_VARARGS,
+     "Takes the process's CPU quota, and whether it was forked."},
     {"check_requested", checkRequested, METH_NOARGS,
      "Whether GRAFT_CPU_CHECK is on."},
     {}};

@@ -134,6 +134,7 @@ struct OpenMP {
 Pool *pool = new Pool;
 std::atomic<const OpenMP *> openMP{nullptr};
 bool forked = false;
+int quota = kMaxThreads;
 
 /// A child has none of its parent's threads, and libgomp would wait for them.
 [[maybe_unused]] const int forkHandler = pthread_atfork(nullptr, nullptr, [] {
@@ -155,24 +156,34 @@ void graft::cpu::adoptTorchThreads() {
     return;
   void *torch = dlopen("libtorch_cpu.so", RTLD_LAZY | RTLD_NOLOAD);
   if (torch && findSymbol(torch, "GOMP_parallel", found.parallel) &&
-      findSymbol(torch, "omp_get_max_threads", found.maxThreads) &&
+      // OpenMP keeps its own count for each thread; `at::get_num_threads` gives
+      // a new thread the one from `torch.set_num_threads`.
+      findSymbol(torch, "_ZN2at15get_num_threadsEv", found.maxThreads) &&
       findSymbol(torch, "omp_get_thread_num", found.threadNumber) &&
       findSymbol(torch, "omp_get_proc_bind", found.procBind))
     openMP = &found;
 }
 
+void graft::cpu::describeProcess(int cpuQuota, bool wasForked) {
+  quota = cpuQuota > 0 ? cpuQuota : kMaxThreads;
+  forked |= wasForked;
+}
+
+static long countAllowedCpus() {
+  cpu_set_t affinity;
+  return sched_getaffinity(0, sizeof affinity, &affinity) == 0
+             ? CPU_COUNT(&affinity)
+             : sysconf(_SC_NPROCESSORS_ONLN);
+}
+
 int graft::cpu::threadLimit() {
   const OpenMP *torch = openMP;
-  // OMP_PROC_BIND pins the caller, whose mask then says nothing of the rest.
-  if (torch && !forked && torch->procBind())
-    return torch->maxThreads();
   const char *setting = std::getenv("OMP_NUM_THREADS");
   long limit = setting ? std::strtol(setting, nullptr, 10) : 0;
   if (limit <= 0) {
-    cpu_set_t affinity;
-    limit = sched_getaffinity(0, sizeof affinity, &affinity) == 0
-                ? CPU_COUNT(&affinity)
-                : sysconf(_SC_NPROCESSORS_ONLN);
+    // OMP_PROC_BIND pins the caller, whose mask then says nothing of the rest.
+    bool isPinned = torch && !forked && torch->procBind();
+    limit = isPinned ? quota : std::min<long>(quota, countAllowedCpus());
   }
   return std::clamp<long>(limit, 1, torch ? torch->maxThreads() : kMaxThreads);
 }

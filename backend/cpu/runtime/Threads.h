@@ -11,9 +11,13 @@ namespace graft::cpu {
 /// spin for milliseconds after each op, so a second pool would fight them.
 void adoptTorchThreads();
 
+/// Takes what was so before this library loaded: the CPUs that the control
+/// groups allow, or 0 for any number, and whether the process is a forked copy.
+void describeProcess(int cpuQuota, bool wasForked);
+
 /// How many threads a launch may use: `OMP_NUM_THREADS`, else the CPUs in the
-/// caller's affinity mask, and no more than PyTorch's setting. It reads the
-/// environment, so the caller holds the GIL.
+/// caller's affinity mask and the quota, and no more than PyTorch's setting. It
+/// reads the environment, so the caller holds the GIL.
 int threadLimit();
 
 /// Calls `work(context)` on this thread and on up to `threads - 1` others, and

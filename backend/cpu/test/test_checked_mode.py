@@ -88,8 +88,9 @@ def test_whole_vectors_are_judged_as_their_elements_are():
 
 def test_the_switch_is_read_at_each_launch(monkeypatch):
     arguments = (floats(48)[:40], floats(48), 0, 1, 48)
-    monkeypatch.setenv("GRAFT_CPU_CHECK", "0")
-    copy[(3,)](*arguments)
+    for off in ("", "0", "false", "No", " OFF "):
+        monkeypatch.setenv("GRAFT_CPU_CHECK", off)
+        copy[(3,)](*arguments)
     with pytest.raises(OutOfBoundsError):
         copy[(3,)](*arguments, cpu_check=True)
     monkeypatch.setenv("GRAFT_CPU_CHECK", "1")

@@ -78,6 +78,10 @@ def test_host_descriptor_over_an_array():
     x, out = np.arange(40, dtype=np.float32).reshape(5, 8), np.zeros((4, 8), np.float32)
     kernel[(1,)](*(TensorDescriptor.from_tensor(array, [4, 8]) for array in (x, out)))
     np.testing.assert_array_equal(out, np.pad(x[2:, 4:], [(0, 1), (0, 4)]) + 5)
+    x.flags.writeable = False
+    kernel[(1,)](*(TensorDescriptor.from_tensor(array, [4, 8]) for array in (x, out)))
+    with pytest.raises(ValueError, match="argument 'target': the array is read-only"):
+        kernel[(1,)](*(TensorDescriptor.from_tensor(array, [4, 8]) for array in (out, x)))
 
 
 @pytest.mark.parametrize("grid", [(1, 1, 1), (7, 5, 3), (1, 1, 999), (100_003, 1, 1), (4, 0, 2)])

@@ -3,6 +3,7 @@
 import concurrent.futures
 import multiprocessing
 import os
+import sys
 import threading
 
 import numpy as np
@@ -10,6 +11,7 @@ import pytest
 import triton
 import triton.language as tl
 
+import triton_graft.system
 import triton_graft_cpu
 
 
@@ -122,3 +124,20 @@ def test_thread_limit_follows_affinity_and_the_environment(monkeypatch):
         assert triton_graft_cpu.num_threads() == 1
     finally:
         os.sched_setaffinity(0, cpus)
+
+
+def test_thread_limit_obeys_a_quota_unless_told_otherwise(monkeypatch):
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    try:
+        with monkeypatch.context() as patch:
+            patch.setattr(triton_graft.system, "cpu_quota", lambda: 1)
+            triton_graft_cpu._process.describe()
+        assert triton_graft_cpu.num_threads() == 1
+        monkeypatch.setenv("OMP_NUM_THREADS", "2")
+        assert triton_graft_cpu.num_threads() == min(2, torch_threads())
+    finally:
+        triton_graft_cpu._process.describe()
+
+
+def torch_threads():
+    return sys.modules["torch"].get_num_threads() if "torch" in sys.modules else 2

@@ -1,8 +1,11 @@
 """PyTorch's tensors, its threads, and torch.compile with cpu_backend="triton"."""
 
+import concurrent.futures
 import copy
 import multiprocessing
 import os
+import subprocess
+import sys
 
 import pytest
 import torch
@@ -47,6 +50,8 @@ def test_launches_use_torchs_threads():
     torch.set_num_threads(1)
     try:
         assert triton_graft_cpu.num_threads() == 1
+        with concurrent.futures.ThreadPoolExecutor(1) as new_thread:
+            assert new_thread.submit(triton_graft_cpu.num_threads).result() == 1
     finally:
         torch.set_num_threads(threads)
 
@@ -60,6 +65,30 @@ def test_fork_does_not_wait_for_torchs_lost_threads():
     child.start()
     child.join(60)
     assert child.exitcode == 0
+
+
+FORK_THEN_IMPORT = """
+import os, signal, numpy, torch, triton, triton.language as tl
+
+@triton.jit
+def fill(x):
+    tl.store(x + tl.program_id(0), 1)
+
+torch.set_num_threads(2)
+torch.ones(1 << 22).exp()
+if os.fork() == 0:
+    signal.alarm(60)
+    import triton_graft_cpu
+    fill[(64,)](x := numpy.zeros(64, numpy.int32))
+    print(x.sum())
+else:
+    os.wait()
+"""
+
+
+def test_a_child_may_be_the_first_to_import_the_back_end(tmp_path):
+    (script := tmp_path / "fork.py").write_text(FORK_THEN_IMPORT)
+    assert subprocess.check_output([sys.executable, script], text=True) == "64\n"
 
 
 def test_compiled_transformer_trains_like_eager(monkeypatch, tmp_path):

@@ -104,6 +104,10 @@ static LogicalResult compile(ModuleOp source, llvm::TargetMachine &target) {
   if (!function)
     return failure();
 
+  llvm::json::Array writes;
+  for (auto [slot, op] : findWrittenArguments(function))
+    writes.push_back(llvm::json::Array{slot, getSourceLine(op)});
+
   llvm::LLVMContext context;
   llvm::Module module(function.getName(), context);
   module.setTargetTriple(target.getTargetTriple());
@@ -131,7 +135,8 @@ static LogicalResult compile(ModuleOp source, llvm::TargetMachine &target) {
   write("o", [&](llvm::raw_ostream &os) { os << object; });
   write("json", [&](llvm::raw_ostream &os) {
     os << llvm::json::Object{{"name", function.getName()},
-                             {"scratch_bytes", kernel.scratch.getSize()}};
+                             {"scratch_bytes", kernel.scratch.getSize()},
+                             {"cpu_writes", std::move(writes)}};
   });
   return success();
 }

@@ -151,10 +151,7 @@ Reg Kernel::getAddress(const Buffer &buffer, Reg element) {
 }
 
 Reg Kernel::describe(Operation *op) {
-  std::string where = "unknown:0";
-  if (auto file = op->getLoc()->findInstanceOf<FileLineColRange>())
-    where = (file.getFilename().getValue() + ":" + Twine(file.getStartLine()))
-                .str();
+  std::string where = getSourceLine(op);
   Reg &string = strings[where];
   if (!string)
     string = b.CreateGlobalString(where);

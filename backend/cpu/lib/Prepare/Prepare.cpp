@@ -2,6 +2,7 @@
 
 #include "Prepare/Prepare.h"
 
+#include "graft/Analysis/IndexAnalysis.h"
 #include "graft/Bridge/Bridge.h"
 #include "graft/Transforms/Passes.h"
 #include "mlir/IR/Dominance.h"
@@ -37,6 +38,25 @@ Value getAccessMask(Operation *op) {
       .Case<tt::LoadOp, tt::StoreOp, tt::AtomicRMWOp, tt::AtomicLoadOp,
             tt::AtomicStoreOp>([](auto access) { return access.getMask(); })
       .Default([](Operation *) { return Value(); });
+}
+
+std::string getSourceLine(Operation *op) {
+  auto file = op->getLoc()->findInstanceOf<FileLineColRange>();
+  if (!file)
+    return "unknown:0";
+  return (file.getFilename().getValue() + ":" + Twine(file.getStartLine()))
+      .str();
+}
+
+llvm::MapVector<unsigned, Operation *> findWrittenArguments(tt::FuncOp kernel) {
+  llvm::MapVector<unsigned, Operation *> written;
+  kernel.walk([&](Operation *op) {
+    if (isa<tt::StoreOp, tt::AtomicStoreOp, tt::AtomicRMWOp, tt::AtomicCASOp>(
+            op))
+      for (BlockArgument argument : getAddressSources(op->getOperand(0)))
+        written.try_emplace(argument.getArgNumber(), op);
+  });
+  return written;
 }
 
 /// A program is one thread, so these say nothing to it.

@@ -6,6 +6,7 @@
 #include "Options.h"
 
 #include "mlir/IR/PatternMatch.h"
+#include "llvm/ADT/MapVector.h"
 
 namespace graft::cpu {
 
@@ -56,6 +57,13 @@ constexpr llvm::StringLiteral kAccessAttr = "access";
 /// Adds a `kCheckOriginOp` wherever a pointer may come from several arguments,
 /// or from one by way of an integer.
 void traceOrigins(tt::FuncOp kernel);
+
+/// The number of each argument that the kernel may write through, with the
+/// first op that does.
+llvm::MapVector<unsigned, Operation *> findWrittenArguments(tt::FuncOp kernel);
+
+/// "FILE:LINE".
+std::string getSourceLine(Operation *op);
 
 /// The mask of a load, a store or an atomic, or null.
 Value getAccessMask(Operation *op);

@@ -5,7 +5,7 @@ import contextlib
 import triton_graft
 import triton_graft.backend
 
-from . import _launcher
+from . import _launcher, _process
 from ._compiler import CpuCompiler
 from ._driver import CpuDriver
 from ._errors import (
@@ -26,6 +26,7 @@ __all__ = [
     "num_threads",
 ]
 
+_process.describe()
 _backend = triton_graft.backend.register(
     triton_graft.register("cpu", __name__, in_cache_key=False), CpuCompiler, CpuDriver
 )

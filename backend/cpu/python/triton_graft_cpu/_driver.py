@@ -24,7 +24,7 @@ class CpuDriver(Driver):
             raise triton_graft.GraftError(f"cannot load the kernel {name}: {error}") from None
 
     def make_launcher(self, parameters: Sequence[Parameter], metadata: Any) -> Callable[..., None]:
-        host = Host(metadata.name, parameters, metadata.scratch_bytes)
+        host = Host(metadata, parameters)
         return _launcher.make_launcher(
             host, host.layout, metadata.scratch_bytes, metadata.cpu_check
         )

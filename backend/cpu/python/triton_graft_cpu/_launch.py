@@ -45,13 +45,20 @@ def _unwrap(value: Any) -> Any:
     return value
 
 
+def _is_read_only(value: Any) -> bool:
+    # Core gives Triton's autotuner a stand-in, with the array as an attribute.
+    flags = getattr(getattr(value, "array", value), "flags", None)
+    return not getattr(flags, "writeable", True)
+
+
 class Host:
     """What the native launcher of one kernel calls back."""
 
-    def __init__(self, kernel: str, parameters: Sequence[Parameter], scratch_bytes: int) -> None:
-        self._kernel = kernel
+    def __init__(self, metadata: Any, parameters: Sequence[Parameter]) -> None:
+        self._kernel = metadata.name
         self._parameters = parameters
-        self._scratch_bytes = scratch_bytes
+        self._scratch_bytes = metadata.scratch_bytes
+        self._writes: dict[int, str] = dict(metadata.cpu_writes)
         self._slot_names = list(_slot_names(parameters))
         self._warned: dict[Any, Any] = {}
         self.layout = "".join(map(self._code, parameters))
@@ -70,8 +77,15 @@ class Host:
             )
         return _CODES[parameter.type]
 
-    def address_of(self, value: Any) -> int:
-        """The address in a pointer argument that is neither an array nor a CPU tensor."""
+    def address_for(self, slot: int, value: Any) -> int:
+        """The address in a pointer argument that is neither a writable array nor a CPU tensor."""
+        if slot in self._writes and _is_read_only(_unwrap(value)):
+            raise ValueError(
+                f"the array is read-only, but {self._writes[slot]} can write to it; pass a copy"
+            )
+        return self._address_of(value)
+
+    def _address_of(self, value: Any) -> int:
         value = _unwrap(value)
         if value is None or isinstance(value, int):
             return value or 0
@@ -116,7 +130,7 @@ class Host:
             argument = f" through argument '{self._slot_names[slot]}'" if slot >= 0 else ""
             return f"address {address:#x}{argument}"
         size, shape, strides = geometry[0], geometry[1::2], geometry[2::2]
-        distance = (address - self.address_of(tensor) + 2**63) % 2**64 - 2**63
+        distance = (address - self._address_of(tensor) + 2**63) % 2**64 - 2**63
         return (
             f"offset {distance // size} of argument '{self._slot_names[slot]}' "
             f"(shape {shape}, strides {tuple(stride // size for stride in strides)})"

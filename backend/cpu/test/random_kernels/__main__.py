@@ -12,6 +12,8 @@ import tempfile
 import time
 import traceback
 
+from triton_graft.system import usable_cpus
+
 from .case import EXTENSIONS, Case, scratch_spoiler
 
 
@@ -85,7 +87,7 @@ def main():
     parser = argparse.ArgumentParser(prog="python -m random_kernels", description=__doc__)
     parser.add_argument("first", type=int, help="the first seed")
     parser.add_argument("count", type=int)
-    parser.add_argument("--workers", type=int, default=len(os.sched_getaffinity(0)))
+    parser.add_argument("--workers", type=int, default=usable_cpus())
     parser.add_argument("--timeout", type=float, default=60, help="seconds for one kernel")
     parser.add_argument("--seconds", type=float, default=float("inf"), help="start none after this")
     parser.add_argument("--extensions", nargs="*", choices=EXTENSIONS, default=list(EXTENSIONS))
