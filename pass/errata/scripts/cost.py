@@ -6,6 +6,7 @@ does the same amount of work. Errata that stock cannot compile have nothing to c
 
 import functools
 import statistics
+import timeit
 
 import torch
 import triton
@@ -84,6 +85,19 @@ def looped(out, src, n, step, ID: tl.constexpr):
         tl.store(out + d[:, None] * 128 + d[None, :], product + sums[None, :])
 
 
+@triton.jit
+def matmul(C, A, B, n):
+    """Persistent, so its loads could overtake its stores if `C` were `A` or `B`."""
+    d, inner = tl.arange(0, 128), tl.arange(0, 64)
+    for tile in tl.range(tl.program_id(0), (n // 128) * (n // 128), 132, flatten=True):
+        rows, columns = tile // (n // 128) * 128 + d[:, None], tile % (n // 128) * 128 + d[None, :]
+        total = tl.zeros([128, 128], tl.float32)
+        for first in range(0, n, 64):
+            a = tl.load(A + rows * n + first + inner[None, :])
+            total = tl.dot(a, tl.load(B + (first + inner[:, None]) * n + columns), total)
+        tl.store(C + rows * n + columns, total.to(tl.float16))
+
+
 def launches():
     def arrays(to, source):
         return (torch.zeros(N + 2**20, device="cuda").to(each) for each in (to, source))
@@ -119,15 +133,27 @@ def milliseconds(launch):
     return triton.testing.do_bench(launch, warmup=5, rep=20, return_mode="median")
 
 
+def host_milliseconds(launch):
+    launch()
+    return min(timeit.repeat(launch, torch.cuda.synchronize, number=200, repeat=20)) * 1000 / 200
+
+
+def report(name, launch, measure=milliseconds):
+    found = list(triton_graft.kernel_data(launch(), "errata"))
+    ratios = []
+    for _ in range(3):
+        with triton_graft.disabled("errata"):
+            stock = measure(launch)
+        ratios.append(measure(launch) / stock)
+    print(f"{name:26} {statistics.median(ratios):5.2f}x stock's {stock:.4f} ms; found {found}")
+
+
 def main():
     for id, launch in launches():
-        found = list(triton_graft.kernel_data(launch(), "errata"))
-        ratios = []
-        for _ in range(3):
-            with triton_graft.disabled("errata"):
-                stock = milliseconds(launch)
-            ratios.append(milliseconds(launch) / stock)
-        print(f"{id:26} {statistics.median(ratios):5.2f}x stock's {stock:.3f} ms; found {found}")
+        report(id, launch)
+    arrays = [torch.randn(4096, 4096, device="cuda", dtype=torch.half) for _ in range(3)]
+    report("arguments apart", lambda: matmul[(132,)](*arrays, 4096))
+    report("their launch on the host", lambda: matmul[(1,)](*arrays, 0), host_milliseconds)
 
 
 if __name__ == "__main__":
