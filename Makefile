@@ -26,7 +26,7 @@ install = test -d $(1) || $(UV) venv --seed --python $(TOOLS)/python $(1); \
 .NOTPARALLEL:
 
 demo: wheel-support wheel-backend/cpu wheel-pass/split
-	$(call install,.venv,numpy setuptools)
+	$(call install,.venv,numpy setuptools triton)
 	.venv/bin/python examples/quickstart.py
 
 test: build $(TESTED_RELEASES:%=test-env-%)
@@ -51,10 +51,11 @@ wheels: $(FOLDERS:%=wheel-%)
 
 .PHONY: $(FOLDERS:%=wheel-%)
 $(FOLDERS:%=wheel-%): wheel-%: toolchain
-	$(UV) build --wheel --no-build-isolation --python $(TOOLS)/python -o dist $* \
+	$(UV) build --wheel --no-build-isolation --python $(TOOLS)/python --clear -o build/wheels/$* $* \
 		-C build-dir=$(CURDIR)/build/$(notdir $*) -C cmake.define.CMAKE_EXPORT_COMPILE_COMMANDS=ON \
 		-C cmake.define.CMAKE_CXX_FLAGS_RELEASE=-O2 || { \
 		echo "The build failed. For the compiler's messages: ninja -C build/$(notdir $*)"; exit 1; }
+	scripts/tag_wheel.sh build/wheels/$*/*.whl dist
 
 lint: wheels
 	scripts/lint.sh

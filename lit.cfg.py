@@ -1,7 +1,9 @@
 """Runs each `test/**/*.mlir` against the installed wheels. `%NAME` is the plugin of NAME."""
 
+import atexit
 import importlib.util
 import os
+import shutil
 import tempfile
 from pathlib import Path
 
@@ -13,6 +15,7 @@ config.suffixes = [".mlir"]
 config.excludes = ["frozen", "python", "templates"]
 config.test_format = lit.formats.ShTest()
 config.test_exec_root = tempfile.mkdtemp(prefix="graft-lit-")
+atexit.register(shutil.rmtree, config.test_exec_root, ignore_errors=True)
 
 
 def package_folder(name):

@@ -16,12 +16,14 @@ FOLDERS = {
     "compat": "extensions/compat",
     "tools": "tools",
 }
+# As in triton_graft.system, which is not installed yet when this runs.
+OFF = ("", "0", "false", "no", "off")
 
 
 class Dependencies(MetadataHookInterface):
     def update(self, metadata: dict[str, Any]) -> None:
         # A wheel that is handed on must not refer to the folders that it was built from.
-        pinned = os.environ.get("GRAFT_PIN_VERSIONS")
+        pinned = os.environ.get("GRAFT_PIN_VERSIONS", "").strip().lower() not in OFF
         metadata["dependencies"] = [
             f"triton-graft-{name}=={metadata['version']}"
             if pinned

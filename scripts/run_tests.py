@@ -12,6 +12,8 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from triton_graft.system import usable_cpus
+
 ROOT = Path(__file__).resolve().parents[1]
 
 
@@ -49,7 +51,7 @@ def main() -> int:
     pytest = ["python", "-m", "pytest", "-q", "-p", "no:cacheprovider", "--tb=short"]
     jobs = [(environments[0], ["lit", "-sv", *folders]), (environments[0], [*pytest, "test"])]
     jobs += [(environment, [*pytest, folder]) for environment in environments for folder in folders]
-    with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
+    with ThreadPoolExecutor(usable_cpus()) as pool:
         failures = list(pool.map(run, jobs)).count(False)
     print(f"{failures} of {len(jobs)} test runs failed")
     return int(failures > 0)

@@ -42,4 +42,4 @@ fi
 
 "$python" -m venv .toolchain
 .toolchain/bin/pip install --quiet --disable-pip-version-check \
-  uv scikit-build-core hatchling 'ruff==0.17.8' 'mypy==2.5.0' numpy
+  uv scikit-build-core hatchling auditwheel patchelf 'ruff==0.17.8' 'mypy==2.5.0' numpy

@@ -33,6 +33,24 @@ def test_wheels_are_small_and_need_only_an_old_libc(tmp_path):
         assert all(int(minor) <= 35 for minor in re.findall(r"GLIBC_2\.(\d+)", headers)), binary
 
 
+@pytest.mark.parametrize("wheel", WHEELS, ids=lambda wheel: wheel.name.partition("-")[0])
+def test_a_wheel_can_be_published_and_leaves_triton_alone(wheel):
+    archive = zipfile.ZipFile(wheel)
+    texts = {
+        Path(name).name: archive.read(name).decode()
+        for name in archive.namelist()
+        if ".dist-info/" in name and not name.endswith("/")
+    }
+    is_native = any(archive.open(name).read(4) == b"\x7fELF" for name in archive.namelist())
+    platforms = re.findall(r"^Tag: .*-(.*)$", texts["WHEEL"], re.MULTILINE)
+    assert platforms and all(
+        re.match(r"manylinux" if is_native else "any", platform) for platform in platforms
+    )
+    assert texts["LICENSE"] == (ROOT / "LICENSE").read_text()
+    assert ("LLVM Exceptions" in texts.get("LLVM.txt", "")) == is_native
+    assert not re.search(r"^Requires-Dist: triton *([<>=~!][^;]*)?$", texts["METADATA"], re.M)
+
+
 def test_the_meta_wheel_refers_to_no_folder():
     (meta,) = ROOT.glob("dist/triton_graft-*.whl")
     text = zipfile.ZipFile(meta).read("triton_graft-0.1.0.dist-info/METADATA").decode()

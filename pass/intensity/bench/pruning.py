@@ -11,6 +11,8 @@ import triton.language as tl
 
 import triton_graft_intensity as intensity
 
+caches = tempfile.TemporaryDirectory()
+
 
 def matmul(A, B, C, m, n, k, BM: tl.constexpr, BN: tl.constexpr, BK: tl.constexpr):
     rows = tl.program_id(0) * BM + tl.arange(0, BM)[:, None]
@@ -24,7 +26,7 @@ def matmul(A, B, C, m, n, k, BM: tl.constexpr, BN: tl.constexpr, BK: tl.constexp
 
 
 def tune(m, n, k, pruned):
-    os.environ["TRITON_CACHE_DIR"] = tempfile.mkdtemp()
+    os.environ["TRITON_CACHE_DIR"] = tempfile.mkdtemp(dir=caches.name)
     configs = [
         triton.Config({"BM": bm, "BN": bn, "BK": 64}, num_warps=8 if bm * bn > 128**2 else 4)
         for bm, bn in itertools.product([16, 32, 64, 128], [32, 64, 128, 256])

@@ -15,7 +15,8 @@ import triton
 import triton_graft
 import triton_graft_split  # noqa: F401
 
-os.environ.update(TORCHINDUCTOR_COMPILE_THREADS="1", TRITON_CACHE_DIR=tempfile.mkdtemp())
+cache = tempfile.TemporaryDirectory()
+os.environ.update(TORCHINDUCTOR_COMPILE_THREADS="1", TRITON_CACHE_DIR=cache.name)
 random = functools.partial(torch.randn, device="cuda", dtype=torch.bfloat16)
 
 
