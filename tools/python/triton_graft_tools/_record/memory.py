@@ -55,7 +55,7 @@ class View:
         low, high = self.span
         if (storage := self.device_storage) is None:
             # `ctypes.string_at` takes its size modulo 2**32.
-            return np.frombuffer((ctypes.c_uint8 * (high - low)).from_address(low), np.uint8)
+            return np.asarray((ctypes.c_uint8 * (high - low)).from_address(low))
         torch = sys.modules["torch"]
         torch.cuda.synchronize(storage.device)
         window = torch.empty(0, dtype=torch.uint8, device=storage.device)
