@@ -1,5 +1,6 @@
 """Runs a test suite written for a GPU on the CPU: `pytest -p triton_graft_cpu.pytest_plugin`."""
 
+import argparse
 import collections
 import importlib.util
 import os
@@ -9,13 +10,18 @@ from typing import Any
 
 import pytest
 
+from triton_graft import system
+
 from ._autotune import UntimedTuning
-from ._exclusions import read_exclusions
+from ._exclusions import Exclusion, read_exclusions, require_tests
 
 __all__: list[str] = []
 
 _EXCLUDED = "excluded: "
+_CHECK = "GRAFT_CPU_CHECK"
 _tuning = pytest.StashKey[UntimedTuning]()
+_exclusions = pytest.StashKey[list[Exclusion]]()
+_patch = pytest.StashKey[pytest.MonkeyPatch]()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -27,7 +33,19 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         help="use the first configuration (the default), repeat each test with every "
         "configuration, or time them as Triton does",
     )
-    group.addoption("--graft-check", action="store_true", help="run kernels in checked mode")
+    group.addoption(
+        "--graft-check",
+        action="store_true",
+        default=None,
+        help=f"run kernels in checked mode, which is the default unless {_CHECK} is off",
+    )
+    group.addoption(
+        "--no-graft-check",
+        action="store_false",
+        dest="graft_check",
+        default=None,
+        help="run kernels unchecked",
+    )
     group.addoption(
         "--graft-redirect-cuda",
         action="store_true",
@@ -41,46 +59,59 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     )
 
 
-@pytest.hookimpl(tryfirst=True)
-def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
-    """A suite's conftest.py imports its library, which asks about the device at once."""
-    options = early_config.known_args_namespace
-    if options.graft_check:
-        os.environ["GRAFT_CPU_CHECK"] = "1"
-    if workers := os.environ.get("PYTEST_XDIST_WORKER_COUNT"):
-        share = max(1, len(os.sched_getaffinity(0)) // int(workers))
-        os.environ.setdefault("OMP_NUM_THREADS", str(share))
+def _set_up(config: pytest.Config, options: argparse.Namespace) -> None:
+    patch = config.stash[_patch] = pytest.MonkeyPatch()
+    config.add_cleanup(patch.undo)
+    is_checked = options.graft_check
+    if is_checked is None:
+        is_checked = not os.environ.get(_CHECK) or system.is_on(_CHECK)
+    patch.setenv(_CHECK, str(int(is_checked)))
+    workers = os.environ.get("PYTEST_XDIST_WORKER_COUNT")
+    if workers and "OMP_NUM_THREADS" not in os.environ:
+        patch.setenv("OMP_NUM_THREADS", str(max(1, system.usable_cpus() // int(workers))))
     if importlib.util.find_spec("torch"):
-        from . import _torch
+        from . import _redirect, _torch
 
         _torch.answer_device_queries()
         if options.graft_redirect_cuda:
-            _torch.CudaToCpu().__enter__()
+            _redirect.start()
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
+    """A suite's conftest.py imports its library, which asks about the device at once."""
+    _set_up(early_config, early_config.known_args_namespace)
 
 
 def pytest_configure(config: pytest.Config) -> None:
+    if _patch not in config.stash:  # A conftest.py has loaded the plugin.
+        _set_up(config, config.option)
     # Triton's own suite, and those modelled on it, take the tensors' device as an option.
     if getattr(config.option, "device", None) == "cuda":
         config.option.device = "cpu"
+        # xdist's controller runs no test, and can send only plain strings to its workers.
+        is_controller = config.getoption("dist", "no") != "no"
+        if importlib.util.find_spec("torch") and not is_controller:
+            from . import _devices, _redirect
+
+            _redirect.start()
+            config.option.device = _devices.GPU_NAME
     if config.option.graft_autotune != "timed":
-        patch = pytest.MonkeyPatch()
-        config.add_cleanup(patch.undo)
-        config.stash[_tuning] = UntimedTuning(patch)
+        config.stash[_tuning] = UntimedTuning(config.stash[_patch])
+    if config.option.graft_exclude is not None:
+        config.stash[_exclusions] = list(read_exclusions(config))
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
-    if config.option.graft_exclude is None:
-        return
-    # Naming a test on the command line collects only part of its file.
-    whole_files = not any("::" in argument for argument in config.args)
-    files = {item.path.name for item in items}
-    for exclusion in read_exclusions(config.option.graft_exclude):
+    unmatched = []
+    for exclusion in config.stash.get(_exclusions, []):
         matched = [item for item in items if exclusion.matches(item)]
-        if not matched and whole_files and exclusion.file in files:
-            raise pytest.UsageError(f"{exclusion.where}: {exclusion.pattern} matches no test")
+        if not matched:
+            unmatched.append(exclusion)
         for item in matched:
             item.add_marker(pytest.mark.skip(reason=_EXCLUDED + exclusion.reason), append=False)
+    require_tests(config, items, unmatched)
 
 
 @pytest.hookimpl(wrapper=True, trylast=True)

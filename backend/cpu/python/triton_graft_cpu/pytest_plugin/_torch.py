@@ -2,13 +2,10 @@
 
 import contextlib
 import os
-from collections.abc import Callable
 from types import SimpleNamespace
-from typing import Any
 
 import torch
 import triton
-from torch.overrides import TorchFunctionMode
 
 # An A100's: bf16 is there, and no library reaches for Hopper's special instructions.
 _CAPABILITY = (8, 0)
@@ -55,22 +52,3 @@ def answer_device_queries() -> None:
     }
     for name, answer in answers.items():
         setattr(torch.cuda, name, answer)
-
-
-def _on_cpu(value: Any) -> Any:
-    if isinstance(value, torch.device) and value.type == "cuda":
-        return torch.device("cpu")
-    return "cpu" if isinstance(value, str) and value.partition(":")[0] == "cuda" else value
-
-
-class CudaToCpu(TorchFunctionMode):
-    def __torch_function__(
-        self, function: Callable[..., Any], types: Any, args: Any = (), kwargs: Any = None
-    ) -> Any:
-        if function is torch.Tensor.cuda:
-            return args[0]
-        if function in (torch.Tensor.to, torch.device, torch._C._nn._parse_to):
-            args = [_on_cpu(value) for value in args]
-        if kwargs and "device" in kwargs:
-            kwargs = {**kwargs, "device": _on_cpu(kwargs["device"])}
-        return function(*args, **(kwargs or {}))
