@@ -109,6 +109,7 @@ def main():
                 failed.append(seed)
                 again = f"{parser.prog} {seed} 1 --extensions {' '.join(options.extensions)}"
                 print(f"{problem}\nTo repeat: {again}\n", flush=True)
+    gc.unfreeze()
     times = os.times()
     print(
         f"{done - len(failed)} of {done} kernels are right, after {time.monotonic() - start:.0f} s "
