@@ -345,8 +345,8 @@ void Perturber::visitLoad(triton::LoadOp load) {
     };
     uint64_t sign = uint64_t(1) << (width - 1), large = (sign >> 3) * 5;
     Value chosen = constant(0);
-    for (auto [index, value] :
-         llvm::enumerate(ArrayRef<uint64_t>{large, large | sign, sign - 1})) {
+    const uint64_t fills[] = {large, large | sign, sign - 1};
+    for (auto [index, value] : llvm::enumerate(fills)) {
       Value is = make<arith::CmpIOp>(arith::CmpIPredicate::eq, bits,
                                      constant(index + 1));
       chosen = make<arith::SelectOp>(is, constant(value), chosen);
