@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from triton_graft_tools import _compile, _targets
 from triton_graft_tools._portable.trace import Trace
 
 
@@ -20,8 +21,16 @@ def test_each_target_has_its_own_findings(troubled, graft):
     assert found == {("cuda:80", "spills"), ("cuda:89", "spills"), ("cuda:89", "shared_memory")}
 
 
+@pytest.mark.parametrize(
+    ("target", "exceeded"), [("cuda:107", []), ("cuda:100", ["shared_memory", "tensor_memory"])]
+)
+def test_sm_107_has_more_memory(target, exceeded):
+    used = {"shared": 327 * 1024, "tensor_memory": 576}
+    assert list(dict(_compile.over_limits(used, _targets.parse(target)[0]))) == exceeded
+
+
 def test_shards_cover_a_trace_once_and_a_run_resumes(assorted, graft):
-    command = "compile", assorted, "--target", "hip:gfx942", "-j1"
+    command = "compile", assorted, "--target", "hip:gfx942", "-j1", "--allow-unjudged"
     reports = [graft(*command, "--shard", shard) for shard in ("1/2", "2/2")]
     assert [status for status, _ in reports] == [0, 0]
     ids = [row["kernel_id"] for _, report in reports for row in report["results"]]

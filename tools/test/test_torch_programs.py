@@ -2,6 +2,7 @@ import subprocess
 import sys
 
 import pytest
+import triton
 
 COMPILED = """
     import torch, torch._inductor.config
@@ -24,6 +25,22 @@ MISCOMPILED = """
     doubling[(1,)](torch.ones(9, 512, dtype=torch.int32, device="cuda"), 8)
 """
 
+SMALL_STAGES = """
+    import torch, triton, triton.language as tl
+
+    @triton.jit
+    def summing(x, out, n):
+        blocks = tl.make_tensor_descriptor(x, [n], [1], [4])
+        total = tl.zeros([4], tl.float32)
+        for start in tl.range(0, n, 4, num_stages=3):
+            total += blocks.load([start])
+        tl.store(out + tl.arange(0, 4), total)
+
+    triton.set_allocator(lambda size, *_: torch.empty(size, dtype=torch.int8, device="cuda"))
+    summing[(1,)](torch.ones(256, device="cuda"), torch.zeros(4, device="cuda"), 256)
+    torch.cuda.synchronize()
+"""
+
 
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
 def test_inductors_kernels_replay_without_inductor(record, graft, device):
@@ -43,3 +60,17 @@ def test_a_miscompile_is_blamed_on_its_pass_and_reduced(record, graft, tmp_path)
     assert report["ops_after"] < report["ops_before"]
     result = subprocess.run([sys.executable, tmp_path / "small.py"], capture_output=True, text=True)
     assert "WRONG" in result.stdout
+
+
+@pytest.mark.gpu
+@pytest.mark.only_if(triton.__version__.startswith("3.6."))
+def test_a_fault_of_the_device_is_blamed_on_its_pass(record, graft):
+    import torch
+
+    trace, recorded = record(SMALL_STAGES)
+    status, report = graft("check", trace, "-j4")
+    # Only GPUs that copy descriptors' blocks in hardware have the fault.
+    is_faulty = torch.version.cuda is not None and torch.cuda.get_device_capability() >= (9, 0)
+    assert (status, recorded["exit_status"], report["unjudged"]) == (is_faulty, is_faulty, [])
+    found = [(each["kind"], each["culprit"]) for each in report["findings"]]
+    assert found == [("fault", "ttgpuir.pipeline")] * is_faulty

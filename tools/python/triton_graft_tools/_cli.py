@@ -1,15 +1,17 @@
 """Options, exit statuses and output that the commands share."""
 
 import argparse
+import contextlib
 import functools
 import json
-import os
 import re
+import signal
 import sys
-from collections.abc import Callable, Iterable, Sequence
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
-from triton_graft import GraftError
+from triton_graft import GraftError, system
 
 from ._portable.trace import Record, Trace, TraceError, digest
 
@@ -20,13 +22,29 @@ _INTERRUPTED = 130
 _MAX_LISTED = 5
 
 
+@contextlib.contextmanager
+def _endings_as_interrupts() -> Iterator[None]:
+    """So that a cancelled job also stops its workers and removes its temporary files."""
+    is_main = threading.current_thread() is threading.main_thread()
+    endings = (signal.SIGTERM, signal.SIGHUP) if is_main else ()
+    taken = [each for each in endings if signal.getsignal(each) == signal.SIG_DFL]
+    for each in taken:
+        signal.signal(each, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        for each in taken:
+            signal.signal(each, signal.SIG_DFL)
+
+
 def command(main: Main) -> Main:
     """Makes trouble with files a clear error, and so exit status 2."""
 
     @functools.wraps(main)
     def guarded(argv: list[str]) -> int:
         try:
-            return main(argv)
+            with _endings_as_interrupts():
+                return main(argv)
         except (TraceError, OSError) as error:
             raise GraftError(str(error)) from None
         except KeyboardInterrupt:
@@ -67,6 +85,7 @@ def add_runner_options(parser: argparse.ArgumentParser, timeout: int = 300) -> N
     add("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
     add("--resume", action="store_true", help="keep the results of the last such run")
     add("--kernel", metavar="NAME", help="only kernels whose name or id holds this")
+    add("--allow-unjudged", action="store_true", help="exit 0 even if a part was not judged")
     add(
         "--timeout",
         type=float,
@@ -77,7 +96,7 @@ def add_runner_options(parser: argparse.ArgumentParser, timeout: int = 300) -> N
 
 
 def jobs(options: argparse.Namespace) -> int:
-    return int(options.jobs or len(os.sched_getaffinity(0)))
+    return int(options.jobs or system.usable_cpus())
 
 
 def parse_with_command(
@@ -88,7 +107,7 @@ def parse_with_command(
 
 
 def select(
-    traces: Sequence[Trace], kind: str, options: argparse.Namespace
+    traces: Sequence[Trace], kind: str, options: argparse.Namespace, may_be_none: bool = False
 ) -> list[tuple[Trace, Record, Record]]:
     """This shard's kernels or launches, each once: its trace, itself and its kernel."""
     chosen: dict[str, tuple[Trace, Record, Record]] = {}
@@ -107,7 +126,7 @@ def select(
                 matched = True
                 if in_shard(name, options.shard):
                     chosen.setdefault(record["id"], (trace, record, kernel))
-    if options.kernel and not matched:
+    if options.kernel and not matched and not may_be_none:
         raise GraftError(f"the trace has no {kind} that match {options.kernel!r}")
     return sorted(chosen.values(), key=lambda each: (each[2]["name"], each[2]["id"]))
 

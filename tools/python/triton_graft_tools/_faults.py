@@ -181,13 +181,39 @@ def of_result(result: Record, subject: str = "") -> Fault:
     return classify(result["status"], result["text"], result.get("log", ""), subject)
 
 
+def is_inconclusive(result: Record) -> bool:
+    """Whether a failure may be the machine's doing: too little time, or too little memory."""
+    return result.get("status") == "hang" or result.get("text") == "SIGKILL"
+
+
+def original_line(kernel: Record, number: int) -> Record:
+    """Where a line of a kernel's module is in the recorded program."""
+    for start, file, line in sorted(kernel["lines"], reverse=True):
+        if start <= number:
+            return {"file": file, "line": line + number - start}
+    return {}
+
+
+def of_device(result: Record) -> Record | None:
+    """The `kind` and `message`, if a task failed because of the launch that it had on the GPU."""
+    if not result.get("on_device"):
+        return None
+    if result["status"] == "hang":
+        return {"kind": "hang", "message": "it does not finish on the GPU within --timeout"}
+    if result["status"] == "crash":
+        return {"kind": "crash", "message": f"the launch ends its process with {result['text']}"}
+    message = _exception_line(_root_cause(_clip(result["text"])))
+    # Neither another program's appetite nor a mistake in the arguments is the kernel's doing.
+    if re.search("CUDA|HIP", message) and "out of memory" not in message:
+        return {"kind": "fault", "message": f"it faults the GPU: {message}"}
+    return None
+
+
 def source_line(result: Record, kernel: Record) -> Record:
     """The file and line, in the recorded program, that a failure points at."""
     text = result.get("log", "")
     if found := re.search(rf"{re.escape(kernel['source'])}\.py:(\d+):\d+: error", text):
-        for start, file, line in sorted(kernel["lines"], reverse=True):
-            if start <= int(found[1]):
-                return {"file": file, "line": line + int(found[1]) - start}
+        return original_line(kernel, int(found[1]))
     # The last of the front end's nested errors is the kernel's own.
     if offsets := re.findall(r"Error: at (\d+):\d+:", result["text"]):
         return {"file": kernel["file"], "line": kernel["line"] + int(offsets[-1]) - 1}

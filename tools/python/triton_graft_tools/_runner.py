@@ -13,15 +13,15 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from triton_graft import GraftError
+from triton_graft import GraftError, program
 
-from . import _cli
-from ._portable.trace import Record, digest
+from . import _cli, _runs
+from ._portable.trace import Record, Trace, digest
 
 #: Makes this package importable in any Python, without adding its neighbours to the path.
 _BOOTSTRAP = """
@@ -30,7 +30,7 @@ sys.path[:] = filter(None, sys.path)
 package = sys.modules["triton_graft_tools"] = types.ModuleType("triton_graft_tools")
 package.__path__ = [sys.argv[1]]
 from triton_graft_tools._portable.worker import main
-main()
+main(sys.argv[2])
 """
 #: A crash prints its reason first, then the whole module, then the pass and the stack.
 _LOG_HEAD, _LOG_TAIL = 4000, 12000
@@ -44,10 +44,13 @@ class Environment:
     python: str = ""
     lent: tuple[str, ...] = ()
     variables: tuple[tuple[str, str], ...] = ()
+    #: To switch on in our own Python.
+    extensions: tuple[str, ...] = ()
 
     def prepare(self, folder: Path) -> dict[str, str]:
         """The variables of a process in this environment. `folder` must outlive that."""
-        variables = {**os.environ, **dict(self.variables)}
+        inherited = os.environ if self.python else program.environment(*self.extensions)
+        variables = {**inherited, **dict(self.variables)}
         if self.python:
             variables.pop("GRAFT_EXTENSIONS", None)
             variables.pop("PYTHONHOME", None)
@@ -71,6 +74,14 @@ class Task:
     function: str
     arguments: Record
     environment: Environment = Environment()
+    #: What else the result depends on, so that `--resume` sees it change.
+    inputs: Any = None
+
+
+def launch_task(function: str, trace: Trace, launch: Record, **extra: object) -> Task:
+    """A launch keeps its id when it is recorded again with other data."""
+    arguments = {"trace": str(trace.folder), "launch": launch["id"], **extra}
+    return Task(function, arguments, inputs=launch["buffers"])
 
 
 class _Worker:
@@ -78,14 +89,15 @@ class _Worker:
         self._folder = tempfile.TemporaryDirectory(prefix="graft-", ignore_cleanup_errors=True)
         folder = Path(self._folder.name)
         self._log = (folder / "log").open("a+b")
+        (folder / "tmp").mkdir()
         python = environment.python or sys.executable
         variables = {
             **environment.prepare(folder),
             "TRITON_CACHE_DIR": str(folder / "cache"),
-            "TMPDIR": str(folder),
+            "TMPDIR": str(folder / "tmp"),
         }
         self._process: Any = subprocess.Popen(
-            [python, "-c", _BOOTSTRAP, str(Path(__file__).parent)],
+            [python, "-c", _BOOTSTRAP, str(Path(__file__).parent), str(folder)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._log,
@@ -93,6 +105,7 @@ class _Worker:
             text=True,
             start_new_session=True,
         )
+        _workers.append(self)
         # Start-up files may print before the worker takes the stream over.
         if not any('"ready"' in line for line in self._process.stdout or ()):
             reason = self._take_log().strip().rpartition("\n")[2]
@@ -110,11 +123,16 @@ class _Worker:
 
     def perform(self, task: Task, timeout: float) -> Record:
         request = {"function": task.function, "arguments": task.arguments, "timeout": timeout}
-        print(json.dumps(request), file=self._process.stdin, flush=True)
-        if not (reply := self._process.stdout.readline()):
+        with contextlib.suppress(BrokenPipeError):
+            print(json.dumps(request), file=self._process.stdin, flush=True)
+        notes: Record = {}
+        while "note" in (result := dict(json.loads(self._process.stdout.readline() or "{}"))):
+            notes.update(result["note"])
+        # The death of an idle child is no result of this task, and would shift all that follow.
+        if not result or not notes.pop("started", False):
             raise GraftError("a worker process was killed; --resume keeps what was done")
-        result, log = dict(json.loads(reply)), self._take_log()
-        return result if result["status"] == "ok" else {**result, "log": log}
+        log = self._take_log()
+        return result if result["status"] == "ok" else {**notes, **result, "log": log}
 
     def close(self) -> None:
         self._process.terminate()
@@ -135,9 +153,7 @@ def _perform(task: Task, timeout: float) -> Record:
     with _lock:
         idle = _idle.setdefault(task.environment, [])
         worker = idle.pop() if idle else None
-    if worker is None:
-        worker = _Worker(task.environment)
-        _workers.append(worker)
+    worker = worker or _Worker(task.environment)
     result = worker.perform(task, timeout)
     idle.append(worker)
     return result
@@ -168,21 +184,6 @@ class Progress:
             print(line, file=sys.stderr, flush=True)
 
 
-def state_path(*identity: Any) -> Path:
-    """Where a run keeps what `--resume` needs."""
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "graft", "runs")
-    cache.mkdir(parents=True, exist_ok=True)
-    return cache / digest([os.environ.get("GRAFT_EXTENSIONS", ""), *identity])
-
-
-def read_lines(path: Path) -> Iterator[Any]:
-    """The whole lines of a JSON log, whose writer may have been killed."""
-    with contextlib.suppress(FileNotFoundError), path.open(errors="replace") as file:
-        for line in file:
-            with contextlib.suppress(ValueError):
-                yield json.loads(line)
-
-
 class Runner:
     """`identity` tells this run from others, for `--resume`."""
 
@@ -198,10 +199,15 @@ class Runner:
             self._executor = self._connect(options.scheduler)
         else:
             self._executor = concurrent.futures.ThreadPoolExecutor(self.jobs)
-            self._stack.callback(self._executor.shutdown, wait=False, cancel_futures=True)
             self._stack.callback(_close_workers)
-        path = state_path(options.shard, options.kernel, *identity)
-        self._known: dict[str, Record] = dict(read_lines(path)) if options.resume else {}
+            # This runs first, or a waiting task would start a new worker.
+            self._stack.callback(self._executor.shutdown, wait=False, cancel_futures=True)
+        #: Lasts as long as `--resume` can use this run.
+        self.folder = self._stack.enter_context(
+            _runs.folder_for(options.shard, options.kernel, *identity)
+        )
+        path = self.folder / "results"
+        self._known: dict[str, Record] = dict(_runs.read_lines(path)) if options.resume else {}
         self._journal = self._stack.enter_context(path.open("a" if options.resume else "w"))
         self._journal.write("\n")
         if self._known:
@@ -237,7 +243,7 @@ class Runner:
         return self._environments[environment]
 
     def _key(self, task: Task) -> str:
-        build = self.describe(dataclasses.replace(task.environment, lent=(), variables=()))["build"]
+        build = self.describe(Environment(task.environment.python))["build"]
         return digest([dataclasses.asdict(task), build, self.timeout])
 
     def run(

@@ -6,20 +6,20 @@ from typing import Any
 
 from ._portable.trace import Record
 
-#: In KiB, from the CUDA programming guide and AMD's instruction set manuals.
+#: In KiB, the most that one program may ask for.
 _SHARED_MEMORY: dict[Any, int] = {
     **dict.fromkeys((70, 72), 96),
     75: 64,
     **dict.fromkeys((80, 87), 163),
     **dict.fromkeys((86, 89, 120, 121), 99),
     **dict.fromkeys((90, 100, 101, 103, 110), 227),
+    107: 327,
     **dict.fromkeys(("gfx908", "gfx90a", "gfx940", "gfx941", "gfx942", "gfx1030"), 64),
     **dict.fromkeys(("gfx1100", "gfx1101", "gfx1102", "gfx1103", "gfx1150", "gfx1151"), 64),
-    **dict.fromkeys(("gfx1200", "gfx1201"), 64),
+    **dict.fromkeys(("gfx1152", "gfx1153", "gfx1170", "gfx1200", "gfx1201"), 64),
     "gfx950": 160,
     "gfx1250": 320,
 }
-TENSOR_MEMORY_COLUMNS = 512
 
 
 def name(target: Record) -> str:
@@ -33,6 +33,10 @@ def is_gpu(target: Record) -> bool:
 def shared_limit(target: Record) -> int | None:
     limit = _SHARED_MEMORY.get(target["arch"])
     return limit and 1024 * limit
+
+
+def tensor_memory_columns(target: Record) -> int:
+    return 576 if target["arch"] == 107 else 512
 
 
 def parse(text: str) -> list[Record]:

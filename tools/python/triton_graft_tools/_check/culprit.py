@@ -1,10 +1,10 @@
-"""Finds what to blame for a wrong result, by compiling the kernel in other ways."""
+"""Finds what to blame for a wrong result or a fault, by compiling the kernel in other ways."""
 
 from collections.abc import Iterator, Sequence
 
-from .. import _installed
+from .. import _faults, _installed
 from .._portable.trace import Record, Trace
-from .._runner import Runner, Task
+from .._runner import Runner, Task, launch_task
 
 #: Without one of these the others see different IR, so a fault may vanish wherever it lies.
 _GROUNDWORK = (
@@ -32,10 +32,22 @@ _HARMLESS: list[Record] = [
 ]
 _VARIANT_SECONDS = 60
 
+Launch = tuple[Trace, Record, Record]
 
-def _task(trace: Trace, launch: str, target: Record, variant: Record, unless: str = "") -> Task:
-    arguments = {"trace": str(trace.folder), "launch": launch, "target": target}
-    return Task("_check.tasks:try_variant", {**arguments, "variant": variant, "unless": unless})
+
+def trial(launch: Launch, target: Record, variant: Record, unless: str = "") -> Task:
+    arguments = {"target": target, "variant": variant, "unless": unless}
+    return launch_task("_check.tasks:try_variant", *launch[:2], **arguments)
+
+
+def goes_wrong(result: Record) -> bool:
+    return result.get("verdict") == "wrong" or bool(_faults.of_device(result))
+
+
+def is_cure(result: Record, of_a_wrong_result: bool) -> bool:
+    """What ends a fault counts even if the CPU cannot judge the result, so long as it ran."""
+    has_run = result.get("verdict") == "unjudged" and "binary" in result
+    return result.get("verdict") == "right" or (has_run and not of_a_wrong_result)
 
 
 def _variants(kernel: Record, target: Record, passes: Sequence[str]) -> Iterator[Record]:
@@ -97,39 +109,31 @@ def explain(kernel: Record, cures: Sequence[Record]) -> Record:
 
 
 def search(
-    runner: Runner, wrong: Sequence[tuple[Trace, str, Record]], target: Record
+    runner: Runner, failures: Sequence[tuple[Launch, Record]], target: Record
 ) -> list[Record]:
-    """For each launch, with its kernel, what `explain` makes of it."""
-    stock = runner.run(
-        [_task(trace, launch, target, {}) for trace, launch, _ in wrong], "replaying"
-    )
+    """For each launch, with the result of its unchanged `trial`, what `explain` makes of it."""
     attempts = [
-        (index, variant, _task(trace, launch, target, variant, result["binary"]))
-        for index, ((trace, launch, kernel), result) in enumerate(zip(wrong, stock))
-        if result.get("verdict") == "wrong"
-        for variant in _variants(kernel, target, result["passes"])
+        (index, variant, trial(launch, target, variant, stock["binary"]))
+        for index, (launch, stock) in enumerate(failures)
+        if goes_wrong(stock)
+        for variant in _variants(launch[2], target, stock["passes"])
     ]
     tasks = [task for _, _, task in attempts]
     results = runner.run(tasks, "searching", timeout=min(runner.timeout, _VARIANT_SECONDS))
-    cures: list[list[Record]] = [[] for _ in wrong]
+    cures: list[list[Record]] = [[] for _ in failures]
     for (index, variant, _), result in zip(attempts, results):
-        if result.get("verdict") == "right":
+        if is_cure(result, failures[index][1].get("verdict") == "wrong"):
             cures[index].append(variant)
     return [
-        {"reproduced": result.get("verdict") == "wrong", **explain(kernel, each)}
-        for (_, _, kernel), result, each in zip(wrong, stock, cures)
+        {"reproduced": goes_wrong(stock), **explain(launch[2], each)}
+        for (launch, stock), each in zip(failures, cures)
     ]
 
 
-def vary(
-    runner: Runner, launches: Sequence[tuple[Trace, Record, Record]], target: Record
-) -> list[Record | None]:
+def vary(runner: Runner, launches: Sequence[Launch], target: Record) -> list[Record | None]:
     """For launches that the CPU cannot judge: how a harmless change alters each, if one does."""
     tasks = [
-        Task(
-            "_check.tasks:compare_with_variant",
-            {"trace": str(trace.folder), "launch": launch["id"], "target": target, "variant": each},
-        )
+        launch_task("_check.tasks:compare_with_variant", trace, launch, target=target, variant=each)
         for trace, launch, _ in launches
         for each in _HARMLESS
     ]

@@ -1,9 +1,12 @@
 """Holds a launch's result against the CPU back end."""
 
+import contextlib
 import ctypes
 import dataclasses
 import functools
+import math
 import random
+import re
 import warnings
 from collections.abc import Sequence
 from typing import Any
@@ -13,18 +16,21 @@ import numpy as np
 import triton_graft
 import triton_graft_cpu
 
+from .. import _faults
 from .._portable import kernels, replay
 from .._portable.trace import Record, Trace
-from . import lanes as lanes_module
-from .lanes import Lanes
-from .steering import steered
+from .lanes import Lanes, differing, grossly_differing
+from .steering import only_with, steered, variable
+from .tolerance import MANY_LANES, Suspects, distance
 
-#: A difference passes if it is within this many times the largest that the noise has caused.
-_MARGIN = 3.0
-_MAX_SAMPLES = 32
-#: Lanes this far outside their tolerance will not come inside it with more samples.
-_HOPELESS, _SAMPLES_BEFORE_GIVING_UP, _MANY_LANES = 16.0, 16, 8
+_MAX_SAMPLES, _SAMPLES_BEFORE_GIVING_UP = 32, 16
 _FILLS = (1, 2, 3)
+_KINDS = {
+    triton_graft_cpu.OutOfBoundsError: "out_of_bounds",
+    triton_graft_cpu.RaceError: "race",
+    triton_graft_cpu.DeviceAssertionError: "assertion",
+}
+_FOREIGN_POINTERS = "it makes pointers from integers, into memory that was not recorded"
 
 
 class _Settings(ctypes.Structure):
@@ -45,49 +51,17 @@ class CannotJudge(Exception):
     pass
 
 
-@dataclasses.dataclass
-class _Suspects:
-    """Lanes that differ, and how far the noise has moved each so far."""
+class InvalidLaunch(CannotJudge):
+    """The kernel itself is at fault, so there is no one right result."""
 
-    lanes: Lanes
-    expected: Any
-    actual: Any
-    spread: Any
-    inexact: bool
-
-    @property
-    def tolerance(self) -> Any:
-        return _MARGIN * self.spread + self.inexact * self.lanes.last_place(self.expected)
-
-    def excess(self) -> Any:
-        """Each difference over its tolerance."""
-        ratio = _distance(self.actual, self.expected) / self.tolerance
-        return np.where(np.isinf(self.spread), 0, np.nan_to_num(ratio, nan=np.inf, posinf=np.inf))
-
-    def bounds(self, contents: Sequence[Any]) -> Record:
-        """The lowest and highest right bit patterns of the first lanes. None crosses zero."""
-        lanes = self.lanes
-        low = high = lanes.bits(contents)
-        if lanes.is_float:
-            size = np.abs(self.expected)
-            ends = np.maximum(size - self.tolerance, 0), size + self.tolerance
-            low, high = (
-                np.where(np.isfinite(size), lanes.encode(np.copysign(end, self.expected)), low)
-                for end in ends
-            )
-        arrays = {"indices": lanes.indices, "low": low, "high": high}
-        place = lanes.buffer, lanes.start, lanes.stop, replay.element_size(lanes.kind)
-        return {"place": place, **{k: v[:_MANY_LANES].tolist() for k, v in arrays.items()}}
-
-    def keep(self, which: Any) -> None:
-        self.lanes.indices = self.lanes.indices[which]
-        self.expected, self.actual = self.expected[which], self.actual[which]
-        self.spread = self.spread[which]
+    def __init__(self, kind: str, message: str, **details: Any) -> None:
+        super().__init__(message)
+        self.finding = {"kind": kind, "message": message, **details}
 
 
-def _distance(one: Any, other: Any) -> Any:
-    alike = (one == other) | (np.isnan(one) & np.isnan(other))
-    return np.where(alike, 0, np.nan_to_num(np.abs(one - other), nan=np.inf, posinf=np.inf))
+def _on_one_thread() -> contextlib.AbstractContextManager[None]:
+    """Programs then run in the order of their ids."""
+    return variable("OMP_NUM_THREADS", "1")
 
 
 def _number(value: Any, is_float: bool) -> Any:
@@ -115,20 +89,26 @@ def summarize(found: Sequence[tuple[Lanes, Any, Any, Any]]) -> Record:
 class Reference:
     """One launch on the CPU. `text` is IR to run in place of the kernel's source."""
 
-    def __init__(self, trace: Trace, launch: Record, text: str | None = None) -> None:
+    def __init__(
+        self, trace: Trace, launch: Record, text: str | None = None, also_with: Sequence[str] = ()
+    ) -> None:
         self.trace, self.launch, self.text = trace, launch, text
         self.kernel = trace.read("kernels", launch["kernel"])
         self.before = [trace.buffer(each["before"]) for each in launch["buffers"]]
         #: For a reproducer: what the lanes that were last found wrong should hold.
         self.bounds: list[Record] = []
+        # Those that the kernel's meaning depends on.
+        self._extensions = [x for x in (*self.kernel["extensions"], *also_with) if x != "split"]
+        self._stays_in_bounds = self._is_valid = False
 
-    def build(self, **options: Any) -> Any:
+    def _build(self, **options: Any) -> Any:
         if self.kernel["gluon"]:
             raise CannotJudge("the CPU back end does not compile Gluon")
+        options.setdefault("cpu_check", False)
         if self.kernel.get("dot_precision"):
             options["default_dot_input_precision"] = self.kernel["dot_precision"]
         try:
-            with warnings.catch_warnings():
+            with only_with(self._extensions), warnings.catch_warnings():
                 warnings.simplefilter("ignore")
                 return kernels.build(self.trace, self.kernel, None, self.text, **options)
         except triton_graft.CompileError as error:
@@ -137,7 +117,7 @@ class Reference:
                 f"the CPU back end refuses it: {reason.lstrip('0123456789: ')}"
             ) from None
 
-    def run(self, compiled: Any) -> list[Any]:
+    def _run(self, compiled: Any) -> list[Any]:
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", triton_graft_cpu.OffsetWrapWarning)
@@ -145,23 +125,31 @@ class Reference:
                     compiled, self.launch, replay.HostMemory(self.launch, self.before)
                 )
         except triton_graft_cpu.KernelError as error:
-            detail = str(error).partition("): ")[2] or str(error)
-            raise CannotJudge(f"on the CPU it fails: {detail}") from None
+            raise self._explain(error) from None
+
+    def _explain(self, error: Exception) -> CannotJudge:
+        if "in none of the tensors" in str(error):
+            return CannotJudge(_FOREIGN_POINTERS)
+        where, _, message = str(error).partition(f": in {self.kernel['function']}, ")
+        file, _, line = where.rpartition(":")
+        is_recorded = file.endswith(f"{self.kernel['source']}.py")
+        place = _faults.original_line(self.kernel, int(line)) if is_recorded else {}
+        return InvalidLaunch(_KINDS[type(error)], message or str(error), **place)
 
     @functools.cached_property
     def _plain(self) -> Any:
-        return self.build()
+        return self._build()
 
     @functools.cached_property
     def expected(self) -> list[Any]:
-        if "int_to_ptr" in self._plain.asm["ttir"] and self.traits["foreign_pointers"]:
-            raise CannotJudge("it makes pointers from integers, into memory that was not recorded")
-        return self.run(self._plain)
+        self.require_valid_accesses()
+        with _on_one_thread():
+            return self._run(self._plain)
 
     @functools.cached_property
     def _perturbed(self) -> Any:
         with steered(noise_settings=ctypes.addressof(_settings)):
-            return self.build(debug=False)
+            return self._build(debug=False)
 
     @property
     def traits(self) -> Record:
@@ -170,58 +158,106 @@ class Reference:
 
     def _sample(self, seed: int = 0, scale: float = 0, drift: float = 0, fill: int = 0) -> Any:
         _settings.seed, _settings.scale, _settings.drift, _settings.fill = seed, scale, drift, fill
-        return self.run(self._perturbed)
+        return self._run(self._perturbed)
 
     def require_valid_accesses(self) -> None:
-        """A stray access or a race means that there is no one right answer."""
-        self.run(self.build(cpu_check=True))
+        """Runs in checked mode, which stops a stray access before it does harm."""
+        if not self._stays_in_bounds:
+            checked = self._build(cpu_check=True)
+            if "int_to_ptr" in checked.asm["ttir"] and self.traits["foreign_pointers"]:
+                raise CannotJudge(_FOREIGN_POINTERS)
+            self._run(checked)
+            self._stays_in_bounds = True
 
-    def _drop_undefined(self, suspects: Sequence[_Suspects]) -> int:
-        before = sum(len(each.spread) for each in suspects)
-        if self.traits["undefined_lanes"]:
-            zero = self._sample()
-            for fill in _FILLS:
-                filled = self._sample(fill=fill)
-                for each in suspects:
-                    each.keep(_distance(each.lanes.values(zero), each.lanes.values(filled)) == 0)
-        return before - sum(len(each.spread) for each in suspects)
+    def _require_any_order(self) -> None:
+        """Checked mode does not see one program read what another writes."""
+        code = self._plain.asm["ttir"]
+        may_wait = "scf.while" in code and re.search(r"tt\.atomic|isVolatile = true", code)
+        if may_wait or self.text is not None or math.prod(self.launch["grid"]) <= 1:
+            return
+        with steered(backwards=True):
+            backwards = self._build()
+        with _on_one_thread():
+            result = self._run(backwards)
+            if not differing(self.launch, self.expected, result) or self.traits["unmodelled"]:
+                return
+            # The noise is that of one order of the additions, and the reverse may round far more.
+            if self.traits["float_atomics"]:
+                if not grossly_differing(self.launch, self.expected, result):
+                    return
+            try:
+                differences = self._compare(result).get("differences")
+            except CannotJudge:
+                if self.traits["float_atomics"]:
+                    return
+                raise
+        if differences:
+            message = "one program reads what another writes, so their order changes the result"
+            raise InvalidLaunch("race", message, differences=differences)
 
-    def _drop_rounding(self, suspects: Sequence[_Suspects]) -> None:
+    def validate(self) -> None:
+        """Raises InvalidLaunch, or CannotJudge if the CPU cannot tell."""
+        if not self._is_valid:
+            self.require_valid_accesses()
+            self._require_any_order()
+            self._is_valid = True
+
+    def _mark_undefined(self, suspects: Sequence[Suspects]) -> list[Suspects]:
+        """Returns those in whose tensor the launch wrote nothing that is defined."""
+        if not self.traits["undefined_lanes"]:
+            return []
+        zero = self._sample()
+        wholes = [dataclasses.replace(each.lanes, indices=None) for each in suspects]
+        defined = [x.bits(zero) != x.bits(self.before) for x in wholes]
+        for fill in _FILLS:
+            filled = self._sample(fill=fill)
+            for each, whole, written in zip(suspects, wholes, defined):
+                each.undefined |= distance(each.lanes.values(zero), each.lanes.values(filled)) > 0
+                written &= whole.bits(zero) == whole.bits(filled)
+        return [each for each, written in zip(suspects, defined) if not written.any()]
+
+    def _drop_rounding(self, suspects: Sequence[Suspects]) -> None:
         generator = random.Random(0)
         for count in range(_MAX_SAMPLES if self.traits["inexact"] else 0):
-            excess = np.concatenate([each.excess() for each in suspects])
-            hopeless = (excess > _HOPELESS).sum() >= _MANY_LANES
-            if not len(excess) or (hopeless and count >= _SAMPLES_BEFORE_GIVING_UP):
+            is_hopeless = sum(each.count_hopeless() for each in suspects) >= MANY_LANES
+            if not any(map(len, suspects)) or (is_hopeless and count >= _SAMPLES_BEFORE_GIVING_UP):
                 return
             # The extremes of the drift come first.
             drift = (-1.0) ** count if count < 2 else generator.uniform(-1, 1)
             sample = self._sample(generator.getrandbits(32), 1, drift)
             for each in suspects:
-                moved = _distance(each.lanes.values(sample), each.expected)
-                each.spread = np.maximum(each.spread, moved)
-                each.keep(each.excess() > 1)
+                each.observe(sample)
 
-    def judge(self, actual: Sequence[Any]) -> Record:
-        """The `verdict` is "right" or "wrong". Raises CannotJudge."""
-        found = lanes_module.differing(self.launch, self.expected, actual)
+    @np.errstate(all="ignore")
+    def _compare(self, actual: Sequence[Any]) -> Record:
+        found = differing(self.launch, self.expected, actual)
         if not found:
             return {"verdict": "right", "undefined": 0}
         inexact = self.traits["inexact"]
-        suspects = [
-            _Suspects(x, x.values(self.expected), x.values(actual), 0.0 * x.indices, inexact)
-            for x in found
-        ]
-        with np.errstate(all="ignore"):
-            undefined = self._drop_undefined(suspects)
-            self._drop_rounding(suspects)
-            wrong = [
-                (s.lanes, s.expected, s.actual, s.tolerance) for s in suspects if len(s.spread)
-            ]
-        if not wrong:
-            return {"verdict": "right", "undefined": undefined}
-        if self.traits["unmodelled"]:
-            raise CannotJudge(f"the results differ, but {self.traits['unmodelled'][0]}")
-        self.require_valid_accesses()
-        with np.errstate(all="ignore"):
-            self.bounds = [each.bounds(self.expected) for each in suspects if len(each.spread)]
-        return summarize(wrong)
+        suspects = [Suspects(x, self.before, self.expected, actual, inexact) for x in found]
+        meaningless = self._mark_undefined(suspects)
+        self._drop_rounding(suspects)
+        if wrong := [each for each in suspects if each.wrong().any()]:
+            if self.traits["unmodelled"]:
+                raise CannotJudge(f"the results differ, but {self.traits['unmodelled'][0]}")
+            for each in wrong:
+                each.keep(each.wrong())
+            self.bounds = [each.bounds(self.expected) for each in wrong]
+            return summarize([(s.lanes, s.expected, s.actual, s.tolerance) for s in wrong])
+        undefined = sum(int(each.undefined.sum()) for each in suspects)
+        for each in suspects:
+            if each in meaningless and each.undefined.any():
+                name = each.lanes.locate(int(each.lanes.indices[0]))[0]
+                raise CannotJudge(
+                    f"{name} differs, but all that it is given depends on a masked load with no "
+                    "`other`"
+                )
+            each.keep(~each.undefined)
+            if len(each):
+                raise CannotJudge(each.describe_doubt())
+        return {"verdict": "right", "undefined": undefined}
+
+    def judge(self, actual: Sequence[Any]) -> Record:
+        """The `verdict` is "right" or "wrong". Raises as `validate` does."""
+        self.validate()
+        return self._compare(actual)

@@ -1,14 +1,20 @@
-"""The extension through which a worker changes how one kernel is compiled."""
+"""How a worker changes the way in which one kernel is compiled."""
 
 import contextlib
-from collections.abc import Iterator
+import importlib
+import os
+import sys
+from collections.abc import Iterator, Sequence
 from typing import Any
+
+from triton._C.libtriton import ir
 
 import triton_graft
 
+from .. import _installed
 from .._plugin import PLUGIN
 
-_DEFAULTS: dict[str, Any] = {"skip": "", "noise_settings": 0}
+_DEFAULTS: dict[str, Any] = {"skip": "", "noise_settings": 0, "backwards": False}
 
 extension = triton_graft.register("tools", __name__, plugin=PLUGIN, options=_DEFAULTS)
 
@@ -37,6 +43,18 @@ def _note_passes(compilation: triton_graft.Compilation) -> None:
     compilation.data["passes"] = compilation.passes_run
 
 
+@extension.patcher
+def _number_programs_backwards(patch: triton_graft.Patch) -> None:
+    stock = ir.builder.create_get_program_id
+
+    def create_get_program_id(builder: Any, axis: int) -> Any:
+        last = builder.create_sub(builder.create_get_num_programs(axis), builder.get_int32(1))
+        return builder.create_sub(last, stock(builder, axis))
+
+    if extension.options["backwards"]:
+        patch.attribute(ir.builder, "create_get_program_id", create_get_program_id)
+
+
 @contextlib.contextmanager
 def steered(**options: Any) -> Iterator[None]:
     if options:
@@ -46,3 +64,33 @@ def steered(**options: Any) -> Iterator[None]:
     finally:
         if options:
             extension.configure(**_DEFAULTS)
+
+
+@contextlib.contextmanager
+def only_with(names: Sequence[str]) -> Iterator[None]:
+    """Switches on those of these extensions that are installed, and afterwards off."""
+    switched = []
+    for name in names:
+        if home := _installed.extensions().get(name):
+            is_new = home not in sys.modules
+            module = importlib.import_module(home)
+            if extension := getattr(module, "extension", None):
+                if is_new or not extension.enabled:
+                    switched.append(extension)
+                extension.enable()
+    try:
+        yield
+    finally:
+        for extension in switched:
+            extension.disable()
+
+
+@contextlib.contextmanager
+def variable(name: str, value: str | None) -> Iterator[None]:
+    saved = dict(os.environ)
+    os.environ.update({name: value} if value else {})
+    try:
+        yield
+    finally:
+        os.environ.pop(name, None)
+        os.environ.update(saved)

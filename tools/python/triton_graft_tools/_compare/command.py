@@ -11,7 +11,8 @@ from pathlib import Path
 
 from triton_graft import GraftError
 
-from .. import _cli, _targets
+from .. import _cli, _status, _targets
+from .._compile import LackingTarget
 from .._portable.trace import Record
 from .._runner import Environment
 from . import kernels, output, suites, tests
@@ -117,25 +118,38 @@ def _report(options: argparse.Namespace, command: list[str]) -> Record:
     for cause in described if options.baseline else ():
         cause["state"] = "known" if cause["id"] in known else "new"
     present = {cause["id"] for cause in described}
-    fixed = [{**each, "state": "fixed"} for name, each in known.items() if name not in present]
-    head = {"old": names[0], "new": names[1], "unit": unit}
-    return {**head, **summary, "causes": described, "fixed": fixed, "_known": known}
+    report = {"old": names[0], "new": names[1], "unit": unit, **summary, "causes": described}
+    fixed = [
+        {**each, "state": "fixed"}
+        for name, each in known.items()
+        if name not in present and not _lies_within(each, _unjudged(report), report)
+    ]
+    return {**report, "fixed": fixed, "_known": known}
 
 
-def _verdict(report: Record, only: str, known: Record) -> int:
+def _members(cause: Record, unit: str) -> set[str]:
+    return {each if unit == "tests" else each["id"] for each in cause.get(unit, [])}
+
+
+def _unjudged(report: Record) -> set[str]:
+    return {each["id"] for each in report["unjudged"] if each["id"]}
+
+
+def _lies_within(cause: Record, members: set[str], report: Record) -> bool:
+    return not report["compared"] or _members(cause, report["unit"]) <= members
+
+
+def _verdict(report: Record, only: str, known: Record, allow_unjudged: bool) -> int:
     """Another failure may hide the one that is asked for, and so may tests that did not run."""
     if any(cause["id"] == only for cause in report["causes"]):
         return 1
-    unit = report["unit"]
-
-    def members(cause: Record) -> set[str]:
-        return {each if unit == "tests" else each["id"] for each in cause.get(unit, [])}
-
-    hidden = {m for cause in report["causes"] if cause["kind"] != "growth" for m in members(cause)}
-    hidden |= set(report["not_run"]) if unit == "tests" else set()
+    failures = [cause for cause in report["causes"] if cause["kind"] != "growth"]
+    hidden = _unjudged(report).union(*(_members(cause, report["unit"]) for cause in failures))
     if only in known:
-        return _CANNOT_JUDGE if members(known[only]) <= hidden or not report["compared"] else 0
-    return _CANNOT_JUDGE if len(hidden) >= report["compared"] else 0
+        return _CANNOT_JUDGE if _lies_within(known[only], hidden, report) else 0
+    # With no baseline, the cause could lie in any test that was not judged.
+    is_in_doubt = report["unjudged"] and not allow_unjudged
+    return _CANNOT_JUDGE if is_in_doubt or len(hidden) >= report["compared"] else 0
 
 
 @_cli.command
@@ -144,24 +158,25 @@ def main(argv: list[str]) -> int:
     options, command = _parse(argv)
     try:
         report = _report(options, command)
-    except _BrokenEnvironment as error:
+    except (_BrokenEnvironment, LackingTarget) as error:
         if not options.only:
             raise
         print(f"graft: cannot judge: {error}", file=sys.stderr)
         return _CANNOT_JUDGE
     known = report.pop("_known")
-    status = int(bool(report["causes"]))
+    judged = report["compared"] - len(report["not_run"]) * (report["unit"] == "tests")
+    status = _status.decide(options, len(report["causes"]), judged, len(report["unjudged"]))
     if options.only:
-        status = _verdict(report, options.only, known)
+        status = _verdict(report, options.only, known, options.allow_unjudged)
         for part in ("causes", "fixed"):
             report[part] = [each for each in report[part] if each["id"] == options.only]
         if status == _CANNOT_JUDGE:
             report["fixed"] = []
-            print("graft: cannot judge: other failures hide this cause", file=sys.stderr)
+            print(
+                "graft: cannot judge: other failures, or what did not run, may hide this cause",
+                file=sys.stderr,
+            )
     if options.markdown not in (None, "-"):
         Path(options.markdown).write_text("\n".join(output.markdown(report)) + "\n")
-    if options.json:
-        _cli.print_json("compare", report, failed=False)
-    else:
-        _cli.print_lines((output.markdown if options.markdown == "-" else output.terminal)(report))
-    return status
+    lines = (output.markdown if options.markdown == "-" else output.terminal)(report)
+    return _status.finish("compare", options, report, lines, status)

@@ -3,16 +3,17 @@
 import argparse
 import dataclasses
 import shlex
+import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from triton_graft import GraftError
 
-from .. import _cli, _compile, _faults, _installed, _targets
+from .. import _cli, _compile, _faults, _installed, _status, _targets
 from .._faults import Fault
 from .._portable.trace import Record, Trace, digest
 from .._reduce import reproducer
-from .._runner import Environment, Runner, Task, state_path
+from .._runner import Environment, Runner, Task, launch_task
 from .causes import CURES, Cause, group
 
 #: A measure has grown if it passes both this ratio and this difference, every time.
@@ -50,9 +51,16 @@ class Comparison:
         self._sides = Environment(options.old[0]), Environment(options.new[0])
         self._cases: dict[str, _compile.Case] = {}
         self._launches: dict[str, tuple[_Launch, list[str]]] = {}
-        self.summary: Record = {"compared": 0, "failing_before": 0, "not_run": []}
+        self.summary: Record = {"compared": 0, "failing_before": 0, "not_run": [], "unjudged": []}
+        #: The kernels that the old Triton could not compile, for some target.
+        self._failing_before: set[str] = set()
         gpus = [runner.describe(side)["gpu"] for side in self._sides]
         self._on_gpu = all(gpus)
+
+    def _doubt(self, member: Record, reason: str) -> None:
+        self.summary["unjudged"].append(
+            {"id": member["id"], "name": member["kernel"], "reason": reason}
+        )
 
     def _on_both(
         self, tasks: Sequence[Task], label: str, at_once: int = 0
@@ -84,19 +92,27 @@ class Comparison:
         return runs
 
     def compile(self, cases: Sequence[_compile.Case]) -> Iterator[_Finding]:
+        for side in self._sides:
+            _compile.require_targets(self._runner, cases, side)
         makers = [lambda attempt, c=case: _compile.task(c, attempt=attempt) for case in cases]
         for case, (old, new) in zip(cases, self._repeat(makers)):
             _, kernel, target = case
             member = _member(kernel, _targets.name(target))
             self._cases[member["id"]] = case
             if old[0]["status"] != "ok":
-                self.summary["failing_before"] += 1
+                self._failing_before.add(kernel["id"])
+                if _faults.is_inconclusive(old[0]):
+                    self._doubt(member, "the old Triton ran out of time, or was killed")
+                else:
+                    self.summary["failing_before"] += 1
                 continue
             self.summary["compared"] += 1
-            if new[0]["status"] != "ok":
-                place = _faults.source_line(new[0], kernel)
-                yield _faults.of_result(new[0], kernel["name"]), {**member, **place}
+            if failed := next((each for each in new if each["status"] != "ok"), None):
+                place = _faults.source_line(failed, kernel)
+                yield _faults.of_result(failed, kernel["name"]), {**member, **place}
                 continue
+            if any(each["status"] != "ok" for each in old):
+                self._doubt(member, "it seemed to grow, and the old Triton then failed on it")
             exceeded = dict(_compile.over_limits(old[0], target))
             for kind, detail in _compile.over_limits(new[0], target):
                 if kind not in exceeded:
@@ -107,26 +123,21 @@ class Comparison:
 
     def _run_task(self, launch: _Launch, **extra: object) -> Task:
         """With no GPU, our CPU back end shows what has changed in the front end."""
-        arguments = {"trace": str(launch[0].folder), "launch": launch[1]["id"]}
         on_cpu = Environment(lent=("cpu",), variables=(("OMP_NUM_THREADS", "1"),))
-        environment = Environment() if self._on_gpu else on_cpu
-        return Task(
-            "_portable.results:run", {**arguments, "on_gpu": self._on_gpu, **extra}, environment
-        )
+        task = launch_task("_portable.results:run", *launch[:2], on_gpu=self._on_gpu, **extra)
+        return task if self._on_gpu else dataclasses.replace(task, environment=on_cpu)
 
     def _change_in(self, launch: _Launch) -> Record:
-        stem = state_path("results", launch[1]["id"], [side.python for side in self._sides])
-        paths = [Path(f"{stem}-{side}.npz") for side in ("old", "new")]
-        saving = [
-            self._on(s, self._run_task(launch, keep=str(p))) for s, p in zip(self._sides, paths)
-        ]
-        self._runner.run(saving, remember=False)
-        arguments = {"trace": str(launch[0].folder), "launch": launch[1]["id"]}
-        files = {"old": str(paths[0]), "new": str(paths[1])}
-        (result,) = self._runner.run([Task("_check.tasks:judge_change", {**arguments, **files})])
-        for path in paths:
-            path.unlink(missing_ok=True)
-        return result
+        # Not in the system's temporary folder, which a cluster's machines do not share.
+        with tempfile.TemporaryDirectory(dir=self._runner.folder) as folder:
+            files = {side: str(Path(folder, f"{side}.npz")) for side in ("old", "new")}
+            saving = [
+                self._on(side, self._run_task(launch, keep=path))
+                for side, path in zip(self._sides, files.values())
+            ]
+            self._runner.run(saving, remember=False)
+            judging = launch_task("_check.tasks:judge_change", *launch[:2], **files)
+            return self._runner.run([judging], remember=False)[0]
 
     def run(self, launches: Sequence[_Launch]) -> Iterator[_Finding]:
         device = "the GPU" if self._on_gpu else "the CPU"
@@ -136,13 +147,17 @@ class Comparison:
         except GraftError as error:
             if "cannot run Triton" not in str(error):
                 raise
-            pairs = [({"status": "error"}, {})] * len(launches)
+            pairs = [({"status": "error", "text": str(error)}, {})] * len(launches)
         working = []
         for launch, (old, new) in zip(launches, pairs):
             kernel = launch[2]
             member = _member(kernel, device, launch=launch[1]["id"])
             if old["status"] != "ok" or (new["status"] != "ok" and not self._on_gpu):
                 self.summary["not_run"].append(kernel["name"])
+                if kernel["id"] not in self._failing_before:
+                    side, result = ("new", new) if old["status"] == "ok" else ("old", old)
+                    reason = _faults.of_result(result).message
+                    self._doubt(member, f"the {side} Triton did not run it on {device}: {reason}")
                 continue
             self._launches[member["id"]] = launch, old["outcomes"]
             if new["status"] != "ok":
@@ -152,7 +167,14 @@ class Comparison:
             if set(new["outcomes"]) <= set(old["outcomes"]):
                 continue
             change = self._change_in(launch)
-            if change.get("verdict") == "wrong" and len(old["outcomes"]) == 1:
+            if change.get("verdict") == "right":
+                continue
+            if change.get("verdict") != "wrong":
+                reason = change.get("reason") or _faults.of_result(change).message
+                self._doubt(member, f"its result changed, perhaps only by rounding: {reason}")
+            elif len(old["outcomes"]) > 1:
+                self._doubt(member, "its result changed, but the old one was not repeatable")
+            else:
                 first = change["differences"][0]
                 detail = f"{first['argument']}: {first['expected']} became {first['actual']}"
                 message = f"the result of {kernel['name']} changed"
@@ -163,11 +185,14 @@ class Comparison:
 
     def _time(self, launches: Sequence[tuple[_Launch, Record]]) -> Iterator[_Finding]:
         def timer(launch: _Launch) -> Callable[[int], Task]:
-            arguments = {"trace": str(launch[0].folder), "launch": launch[1]["id"]}
-            return lambda attempt: Task("_portable.results:time", {**arguments, "attempt": attempt})
+            return lambda attempt: launch_task(
+                "_portable.results:time", *launch[:2], attempt=attempt
+            )
 
         runs = self._repeat([timer(launch) for launch, _ in launches], at_once=1)
         for (_, member), (old, new) in zip(launches, runs):
+            if failed := next((each for each in old + new if each["status"] != "ok"), None):
+                self._doubt(member, f"it could not be timed: {_faults.of_result(failed).message}")
             yield from ((fault, {**member, "detail": detail}) for fault, detail in _grown(old, new))
 
     def try_cures(self, causes: Sequence[Cause]) -> None:
@@ -219,13 +244,16 @@ def compare(options: argparse.Namespace) -> tuple[list[Cause], Record]:
         findings = list(comparison.compile(cases))
         broken = {each["kernel_id"] for fault, each in findings if fault.kind != "growth"}
         if not options.compile_only and options.only not in {fault.id for fault, _ in findings}:
-            launches = (
-                _cli.select(traces, "launches", options) if traces[0].names("launches") else []
-            )
+            launches = _cli.select(traces, "launches", options, may_be_none=True)
             findings += comparison.run([each for each in launches if each[2]["id"] not in broken])
         causes = group(findings)
         if not options.only:
             comparison.try_cures(causes)
         for cause in causes:
             cause.reproducer = comparison.reproduce(cause)
+    names = {kernel["name"] for _, kernel, _ in cases}
+    kind = "kernels" if options.compile_only else "launches"
+    for note in _status.missing(_cli.omissions(traces), kind, names, options):
+        reason = f"it was left out of the trace, as {note['reason']}"
+        comparison.summary["unjudged"].append({"id": "", "name": note["kernel"], "reason": reason})
     return causes, comparison.summary

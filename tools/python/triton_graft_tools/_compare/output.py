@@ -27,14 +27,22 @@ def _cure(cause: Record) -> str:
     return ", ".join(helping) or ("none" if cause["cures"] else "not tried")
 
 
+def _unjudged(report: Record) -> Iterator[tuple[str, str]]:
+    """Names, and the reason that they share."""
+    by_reason: dict[str, list[str]] = {}
+    for each in report["unjudged"]:
+        by_reason.setdefault(each["reason"], []).append(each["name"])
+    return ((_cli.some(names), reason) for reason, names in by_reason.items())
+
+
 def _summary(report: Record) -> str:
     unit, causes = report["unit"][:-1], report["causes"]
-    not_run = f"; {len(report['not_run'])} not run" if report["not_run"] else ""
+    unjudged = f"; {len(report['unjudged'])} not judged" if report["unjudged"] else ""
     before = f"; {report['failing_before']} failed before" if report["failing_before"] else ""
     return (
         f"{_cli.count(sum(each['count'] for each in causes), 'finding')} from "
         f"{_cli.count(len(causes), 'cause')}, in {_cli.count(report['compared'], unit)} that "
-        f"worked before{before}{not_run}"
+        f"worked before{before}{unjudged}"
     )
 
 
@@ -52,6 +60,7 @@ def terminal(report: Record) -> Iterator[str]:
             yield f"    and {len(members) - 3} more"
         yield f"  reproduce: {cause['reproducer']}"
     yield from (f"[{each['id']}] fixed: {each['message']}" for each in report["fixed"])
+    yield from (f"cannot judge {names}: {reason}" for names, reason in _unjudged(report))
     yield f"{report['old']} to {report['new']}: {_summary(report)}"
 
 
@@ -82,3 +91,5 @@ def markdown(report: Record) -> Iterator[str]:
             yield f"    - and {len(members) - _MAX_TRACKED} more"
     for cause in report["fixed"]:
         yield f"- [x] **{_code(cause['id'])}** (fixed): {_code(cause['message'])}"
+    for names, reason in _unjudged(report):
+        yield f"- [ ] Not judged: {_code(names)}: {_code(reason)}"

@@ -17,15 +17,18 @@ from xml.etree import ElementTree
 from triton_graft import GraftError
 
 from .._portable.trace import Record
-from .._runner import Environment, Progress, read_lines, state_path
+from .._runner import Environment, Progress
+from .._runs import folder_for, read_lines
 
-#: By test id. An `outcome` is passed, failed, skipped or uncollected.
+#: By test id. An `outcome` is passed, failed, skipped, uncollected or unreached.
 Results = dict[str, Record]
 #: The id of a failure that kept the whole suite from running.
 EVERYTHING = ""
 
 _PLUGIN = "graft_compare_log"
 _MAX_OUTPUT = 16000
+#: An exit status of pytest's.
+_NO_TESTS = 5
 
 
 def _junit_id(case: ElementTree.Element) -> str:
@@ -132,9 +135,10 @@ class Suite:
             code = child.wait()
             text = _tail(folder / "output")
         if code >= 0:
-            return {"outcome": "failed" if code else "passed", "status": "error", "text": text}
-        ending = signal.Signals(-code).name
-        return {"outcome": "failed", "status": "crash", "text": ending, "log": text}
+            ending = {"status": "error", "text": text}
+        else:
+            ending = {"status": "crash", "text": signal.Signals(-code).name, "log": text}
+        return {"outcome": "failed" if code else "passed", "exit_status": code, **ending}
 
     def _run_part(self, environment: Environment, logs: Path, settings: Record) -> Results:
         name = settings["name"]
@@ -148,7 +152,10 @@ class Suite:
                 break
         if (logs / f"{name}.xml").exists():
             results = results or read_junit([logs / f"{name}.xml"])
-        return results or {EVERYTHING: ending}
+        # A run can stop short, as under `pytest -x`.
+        planned = (x for path in logs.glob(f"{name}-*.planned") for x in read_lines(path))
+        unreached = {test: {"outcome": "unreached"} for test in planned}
+        return {**unreached, **results} if results else {EVERYTHING: ending}
 
     def run(
         self, environment: Environment, label: str, only: Collection[str] | None = None
@@ -156,11 +163,17 @@ class Suite:
         options, jobs = self._options, self._options.jobs or 1
         chosen = None if only is None else sorted(only)
         identity = repr((os.getcwd(), self.command, environment, chosen, options.shard, jobs))
-        logs = state_path("suite", identity, label)
-        if not options.resume:
-            shutil.rmtree(logs, ignore_errors=True)
-        logs.mkdir(exist_ok=True)
-        jobs = jobs if only is None else 1
+        with folder_for("suite", identity, label) as folder:
+            logs = folder / "logs"
+            if not options.resume:
+                shutil.rmtree(logs, ignore_errors=True)
+            logs.mkdir(exist_ok=True)
+            return self._run_parts(environment, label, chosen, logs, jobs if only is None else 1)
+
+    def _run_parts(
+        self, environment: Environment, label: str, chosen: list[str] | None, logs: Path, jobs: int
+    ) -> Results:
+        options = self._options
         shared = {"logs": str(logs), "folder": os.getcwd(), "only": chosen, "shard": options.shard}
         progress = Progress(label, 0)
         with concurrent.futures.ThreadPoolExecutor(jobs) as pool:
@@ -183,8 +196,12 @@ class Suite:
         if sys.stderr.isatty():
             print(file=sys.stderr)
         results = {test: each for part in parts for test, each in part.result().items()}
-        if len(results) > 1:
-            results.pop(EVERYTHING, None)  # A part that was left with no tests.
+        if results.keys() - {EVERYTHING}:
+            results.pop(EVERYTHING, None)
+            for job, part in enumerate(parts):
+                # Either it was left with no tests, or it ended before it could run them.
+                if part.result().get(EVERYTHING, {}).get("exit_status", 0) not in (0, _NO_TESTS):
+                    results[f"(part {job + 1} of {jobs})"] = {"outcome": "unreached"}
         return results
 
     def _stop(self, logs: Path) -> None:

@@ -49,13 +49,24 @@ def compare(old: Results, new: Results, python: str) -> tuple[list[Cause], Recor
         tests = [each["id"] for each in cause.members]
         cause.reproducer, cause.rerun = _command(python, tests[:1]), _command(python, tests)
     failing = {each["id"] for cause in causes for each in cause.members}
-    outcomes = {test: new.get(test, {}).get("outcome") for test in old}
+    not_run = [
+        test
+        for test in passed
+        if test not in failing and new.get(test, {}).get("outcome") != "passed"
+    ]
+    reasons = dict.fromkeys(not_run, "it passed before, and is now skipped or not run")
+    for test, result in old.items():
+        is_in_doubt = result["outcome"] == "unreached" or _faults.is_inconclusive(result)
+        if is_in_doubt and new.get(test, {}).get("outcome") != "passed":
+            reasons[test] = "the old run timed out on it, or stopped before it"
     summary = {
         "compared": len(passed),
         "failing_before": sum(
-            each["outcome"] in ("failed", "uncollected") for each in old.values()
+            each["outcome"] in ("failed", "uncollected") and test not in reasons
+            for test, each in old.items()
         ),
-        "not_run": [t for t in passed if outcomes[t] in (None, "skipped") and t not in failing],
+        "not_run": not_run,
+        "unjudged": [{"id": test, "name": test, "reason": why} for test, why in reasons.items()],
     }
     return causes, summary
 

@@ -15,6 +15,7 @@ from typing import Any
 import triton
 from triton._C import libtriton
 from triton._C.libtriton import ir
+from triton.backends import backends
 from triton.backends.compiler import GPUTarget
 from triton.compiler import ASTSource
 
@@ -129,6 +130,22 @@ def compile_kernel(
     return {**resources(compiled), "compile_seconds": round(seconds, 3)}
 
 
+#: As IR, so that a fault in the front end is not taken for one in the target.
+_SIMPLEST = """
+tt.func public @simplest(%out: !tt.ptr<i32>) {
+  %id = tt.get_program_id x : i32
+  tt.store %out, %id : !tt.ptr<i32>
+  tt.return
+}
+"""
+
+
+def try_target(target: Record) -> Record:
+    """A task, which fails if this Triton lacks the target."""
+    triton.compile(TextSource(_SIMPLEST, "simplest", {"out": "*i32"}), target=GPUTarget(**target))
+    return {}
+
+
 def describe_environment() -> Record:
     """A task. `gpu` is the target of the GPU at hand, if PyTorch can drive one."""
     gpu = None
@@ -137,7 +154,9 @@ def describe_environment() -> Record:
             import torch
 
             if torch.cuda.is_available():
-                gpu = vars(triton.runtime.driver.active.get_current_target())
+                # Not the active driver, which GRAFT_EXTENSIONS may have made the CPU's.
+                backend = backends["amd" if torch.version.hip else "nvidia"]
+                gpu = vars(backend.driver().get_current_target())
         except ImportError:
             pass
     build = f"{triton.__version__}-{os.stat(libtriton.__file__).st_mtime_ns}"

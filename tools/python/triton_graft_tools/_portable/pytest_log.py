@@ -61,6 +61,12 @@ def pytest_collection_modifyitems(items: list[Any]) -> None:
         ]
 
 
+def pytest_collection_finish(session: Any) -> None:
+    if _IS_OURS:
+        lines = (json.dumps(_runnable(item.nodeid)) + "\n" for item in session.items)
+        (_FOLDER / f"{_NAME}.planned").write_text("".join(lines))
+
+
 def _stderr_path() -> Path:
     return _FOLDER / f"{_NAME}.stderr"
 

@@ -14,6 +14,7 @@ import shutil
 import signal
 import sys
 import traceback
+from pathlib import Path
 from typing import IO, Any
 
 from .trace import TraceError
@@ -21,6 +22,22 @@ from .trace import TraceError
 _RETIRED, _FINISHED = 71, 72
 #: Triton's caches and leaks only grow, so a child is also replaced when it has done this much.
 _MAX_TASKS, _MAX_GROWTH_KIB = 250, 1 << 20
+_MAX_CACHED = 200
+
+#: Where the task under way replies, and its timeout.
+_serving: tuple[IO[str], float] | None = None
+#: The names of all that this child has noted.
+_noted: set[str] = set()
+
+
+def note(**facts: Any) -> None:
+    """Starts a step of a task, with a timeout of its own. If it fails, its result has these."""
+    if _serving:
+        replies, timeout = _serving
+        _noted.update(facts)
+        # The default action ends the process even if it is stuck in native code.
+        signal.setitimer(signal.ITIMER_REAL, timeout)
+        print(json.dumps({"note": facts}), file=replies, flush=True)
 
 
 def _peak_kib() -> int:
@@ -39,20 +56,22 @@ def _perform(task: dict[str, Any]) -> dict[str, Any]:
 
 
 def _serve(requests: IO[str], replies: IO[str]) -> int:
+    global _serving
     limit = 0
     for _ in range(_MAX_TASKS):
         if not (line := requests.readline()):
             return _FINISHED
         task = json.loads(line)
-        # The default action ends the process even if it is stuck in native code.
-        signal.setitimer(signal.ITIMER_REAL, task["timeout"])
+        _serving = replies, task["timeout"]
+        note(started=True)
         result = _perform(task)
         signal.setitimer(signal.ITIMER_REAL, 0)
         sys.stdout.flush()
         print(json.dumps(result), file=replies, flush=True)
         limit = limit or _peak_kib() + _MAX_GROWTH_KIB
-        # A fault on a GPU spoils the process for good.
-        if _peak_kib() > limit or re.search("CUDA|HIP", result.get("text", "")):
+        # A fault on a GPU spoils the process for good, however its error is worded.
+        has_used_a_gpu = "on_device" in _noted or re.search("CUDA|HIP", result.get("text", ""))
+        if _peak_kib() > limit or (result["status"] == "error" and has_used_a_gpu):
             break
     return _RETIRED
 
@@ -68,7 +87,24 @@ def _preload() -> None:
         getattr(module, "triton_key", str)()
 
 
-def main() -> None:
+def _tidy(folder: Path) -> None:
+    """Removes what a child left, but for a small cache, which saves the next from starting cold."""
+    cache = folder / "cache"
+    if cache.exists() and len(os.listdir(cache)) > _MAX_CACHED:
+        shutil.rmtree(cache, ignore_errors=True)
+    shutil.rmtree(folder / "tmp", ignore_errors=True)
+    (folder / "tmp").mkdir(exist_ok=True)
+
+
+def main(folder: str) -> None:
+    """`folder` is this worker's own. It goes with the worker, even if the command was killed."""
+    try:
+        _supervise(Path(folder))
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def _supervise(folder: Path) -> None:
     requests, replies = os.fdopen(os.dup(0)), os.fdopen(os.dup(1), "w")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
@@ -91,8 +127,8 @@ def main() -> None:
             os.killpg(child, signal.SIGKILL)
         if code == _FINISHED:
             return
+        _tidy(folder)
         if code == _RETIRED:
-            shutil.rmtree(os.environ["TRITON_CACHE_DIR"], ignore_errors=True)
             continue
         status = "hang" if code == -signal.SIGALRM else "crash"
         ending = signal.Signals(-code).name if code < 0 else f"exit status {code}"
