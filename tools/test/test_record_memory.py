@@ -102,7 +102,8 @@ STRAYS = """
 """
 
 
-def test_a_kernel_that_leaves_its_view_is_not_judged(record, graft):
+def test_a_kernel_that_leaves_its_view_is_a_finding(record, graft):
     trace, _ = record(STRAYS)
     report = graft("check", trace, "--no-gpu", "-j1")[1]
-    assert (report["launches"], report["right"], report["findings"]) == (6, 2, [])
+    found = [each["kind"] for each in report["findings"] for _ in each["launches"]]
+    assert (report["launches"], report["right"], found) == (6, 2, ["out_of_bounds"] * 4)

@@ -78,7 +78,7 @@ class Task:
     inputs: Any = None
 
 
-def launch_task(function: str, trace: Trace, launch: Record, **extra: object) -> Task:
+def launch_task(function: str, trace: Trace, launch: Record, /, **extra: object) -> Task:
     """A launch keeps its id when it is recorded again with other data."""
     arguments = {"trace": str(trace.folder), "launch": launch["id"], **extra}
     return Task(function, arguments, inputs=launch["buffers"])

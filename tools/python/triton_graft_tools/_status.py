@@ -12,7 +12,7 @@ CLEAN, FINDINGS, INCOMPLETE = 0, 1, 3
 #: A trace is a sample of each configuration's launches, so this omission leaves no gap.
 _SAMPLING = r"it has more than \d+ distinct launches"
 #: These leave out a launch, and keep its configuration.
-_OF_A_LAUNCH = rf"{_SAMPLING}|a launch |a pointer is passed |an argument of type "
+_OF_A_LAUNCH = rf"{_SAMPLING}|a launch |a pointer |a tensor |an array's |an argument of "
 
 
 def missing(

@@ -127,7 +127,7 @@ class Reference:
         except triton_graft_cpu.KernelError as error:
             raise self._explain(error) from None
 
-    def _explain(self, error: Exception) -> CannotJudge:
+    def _explain(self, error: triton_graft_cpu.KernelError) -> CannotJudge:
         if "in none of the tensors" in str(error):
             return CannotJudge(_FOREIGN_POINTERS)
         where, _, message = str(error).partition(f": in {self.kernel['function']}, ")
