@@ -107,6 +107,10 @@ def in_kernel(*lines):
         in_kernel("tl.math.max(x, 1e-8)"),
         in_kernel("tl.libdevice.div_rn(x, 3.0)"),
         in_kernel("tl.libdevice.fdiv(x, x)"),
+        in_kernel("tl.math.pow(2, x)", "tl.math.pow(x, 1 / 3)", "tl.math.atan2(x, arg1=1.0)"),
+        "N = None\n" + in_kernel("x = N is None", "isinstance(N, int)", "float(N)"),
+        "N = divmod(7, 2)\n" + in_kernel("a, b = N"),
+        "N = 1\n" + in_kernel("return x * N") + "k.fn(3)",
         in_kernel("tl.dot(*x, x, trans_b=True)"),
         in_kernel("tl.dot(x, x, True, trans_b=True)"),
         in_kernel("x.flip()"),
@@ -142,6 +146,11 @@ def test_unsafe_fixes_are_left_to_a_person(scan, code):
             "from triton.language.math import tanh, exp, pow as p",
             "from triton.language.extra.libdevice import tanh\n"
             "from triton.language.extra.libdevice import pow as p\n"
+            "from triton.language.math import exp",
+        ),
+        (
+            "if tl: \\\nfrom triton.language.math import tanh, exp",
+            "if tl: \\\nfrom triton.language.extra.libdevice import tanh; "
             "from triton.language.math import exp",
         ),
         (

@@ -8,6 +8,7 @@ from .. import _catalog
 from .._catalog import TL
 from . import spelling
 from .module import Finding, Module
+from .project import File
 from .source import Edit, Source
 
 _BUILTIN = {f"{TL}.core.builtin", f"{TL}.core.extern"}
@@ -35,25 +36,24 @@ def _is_named(module: Module, call: ast.Call, name: str) -> bool:
     return dotted.startswith("triton.") and dotted.endswith(f".{name}")
 
 
-def _is_read(module: Module, option: str) -> bool:
-    """Whether the file may read an option back, from its Config or as a kernel's parameter."""
-    return any(
-        option in (getattr(it, "attr", None), getattr(it, "value", None))
-        or (
-            isinstance(it, ast.arg)
-            and it.arg == option
-            and module.is_jitted(module.parent[module.parent[it]])
-        )
+def _is_read(file: File, option: str) -> bool:
+    """Whether an option may be read back, from its Config or as a kernel's parameter."""
+    module = file.module
+    return file.project.is_member_read(option) or any(
+        isinstance(it, ast.arg)
+        and it.arg == option
+        and module.is_jitted(module.parent[module.parent[it]])
         for it in module.nodes
     )
 
 
-def _options(module: Module, call: ast.Call) -> Iterator[Finding]:
+def _options(file: File, call: ast.Call) -> Iterator[Finding]:
+    module = file.module
     launch = isinstance(call.func, ast.Subscript)
     for keyword in call.keywords if launch or _is_named(module, call, "Config") else []:
         if keyword.arg in _catalog.WARP_SPECIALIZATION_OPTIONS:
             literal = isinstance(keyword.value, ast.Constant | ast.Name)
-            idle = literal and not launch and not _is_read(module, keyword.arg)
+            idle = literal and not launch and not _is_read(file, keyword.arg)
             edits = _without(module.source, call, keyword) if idle else []
             yield Finding(keyword, f"{keyword.arg}=", _catalog.CONFIG, edits)
         elif keyword.arg == "cluster_dims":
@@ -93,13 +93,14 @@ def _flip(module: Module, call: ast.Call) -> Iterator[Finding]:
     yield Finding(call, "tl.flip without dim", _catalog.FLIP, edits)
 
 
-def _dot(module: Module, call: ast.Call) -> Iterator[Finding]:
+def _dot(file: File, call: ast.Call) -> Iterator[Finding]:
+    module = file.module
     for keyword in call.keywords:
         if keyword.arg in ("trans_a", "trans_b"):
             edits = []
             if isinstance(keyword.value, ast.Constant) and _takes(call, 2):
                 edits = _without(module.source, call, keyword)
-                spelled = spelling.spell(module, f"{TL}.trans", call.func)
+                spelled = spelling.spell(file, f"{TL}.trans", call.func)
                 if spelled is None:
                     edits = []
                 elif edits and keyword.value.value:
@@ -108,13 +109,14 @@ def _dot(module: Module, call: ast.Call) -> Iterator[Finding]:
             yield Finding(keyword, f"tl.dot({keyword.arg}=)", _catalog.TRANSPOSE, edits)
 
 
-def _call(module: Module, call: ast.Call) -> Iterator[Finding]:
-    yield from _options(module, call)
+def _call(file: File, call: ast.Call) -> Iterator[Finding]:
+    module = file.module
+    yield from _options(file, call)
     method = getattr(call.func, "attr", None)
     if _is_named(module, call, "ASTSource"):
         yield from _ast_source(module, call)
     elif module.is_language(call.func, "dot"):
-        yield from _dot(module, call)
+        yield from _dot(file, call)
     elif method == "flip" or module.is_language(call.func, "flip"):
         if module.in_kernel(call) and not call.keywords:
             yield from _flip(module, call)
@@ -135,10 +137,11 @@ def _attribute(module: Module, node: ast.Attribute) -> Iterator[Finding]:
         yield Finding(node, "assigning kernel.src", _catalog.KERNEL_SOURCE)
 
 
-def find(module: Module) -> Iterator[Finding]:
+def find(file: File) -> Iterator[Finding]:
+    module = file.module
     for node in module.nodes:
         if isinstance(node, ast.Call):
-            for finding in _call(module, node):
+            for finding in _call(file, node):
                 if finding.change not in _TYPE_ERRORS or not module.recovers(node, "TypeError"):
                     root = spelling.root_of(node.func)
                     if root and not spelling.is_steady(module, root.id, node):

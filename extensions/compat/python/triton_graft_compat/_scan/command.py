@@ -9,6 +9,7 @@ from typing import Any, TextIO
 
 from .._catalog import RELEASES
 from . import calls, files, global_values, names
+from .callers import Callers
 from .files import UNREADABLE
 from .module import Branch, Finding, Module
 from .project import File, Project
@@ -17,17 +18,18 @@ from .source import Edit, Source
 _MAX_ROUNDS = 64
 
 
-def _may_rewrite(module: Module, node: ast.AST) -> bool:
+def _may_rewrite(file: File, callers: Callers, node: ast.AST) -> bool:
     # An f-string can print its own source, and before Python 3.12 positions in it can be off.
-    quoted = any(isinstance(it, ast.JoinedStr) for it in module.lineage(node))
-    return not quoted and module.branch(node) is Branch.TAKEN
+    if any(isinstance(it, ast.JoinedStr) for it in file.module.lineage(node)):
+        return False
+    return file.module.branch(node) is Branch.TAKEN and not callers.are_guarded(file, node)
 
 
 def _findings(file: File, release: str) -> list[Finding]:
     position = RELEASES.index
     return [
         it
-        for it in (*names.find(file), *calls.find(file.module), *global_values.find(file))
+        for it in (*names.find(file), *calls.find(file), *global_values.find(file))
         if file.module.branch(it.node) is not Branch.SKIPPED
         and position(it.change.since)
         <= position(release)
@@ -35,27 +37,27 @@ def _findings(file: File, release: str) -> list[Finding]:
     ]
 
 
-def scan(source: Source, release: str, project: Project, path: Path) -> list[Finding]:
+def scan(source: Source, release: str, callers: Callers, path: Path) -> list[Finding]:
     module = Module(source)
-    file = File(path.resolve(), module, project)
+    file = File(path.resolve(), module, callers.project)
     found = _findings(file, release)
     # Following the branches is slow, and in most files it could change nothing.
     if found or names.aliases_math(module) or global_values.rewraps(module):
-        project.mark_branches(file)
+        file.project.mark_branches(file)
     if module.marks:
         found = _findings(file, release)
-    for finding in found:
-        if not all(_may_rewrite(module, it) for it in (finding.node, *finding.others)):
+    for finding in (it for it in found if it.edits):
+        if not all(_may_rewrite(file, callers, it) for it in (finding.node, *finding.others)):
             finding.edits = []
     return sorted(found, key=lambda it: (it.node.lineno, it.node.col_offset))
 
 
-def fix(source: Source, release: str, project: Project, path: Path) -> tuple[Source, list[Finding]]:
+def fix(source: Source, release: str, callers: Callers, path: Path) -> tuple[Source, list[Finding]]:
     """The rewritten source and the findings that it no longer has."""
     fixed: list[Finding] = []
     for _ in range(_MAX_ROUNDS):  # A fix that is in another's way waits for the next round.
         edits: set[Edit] = set()
-        for finding in scan(source, release, project, path):
+        for finding in scan(source, release, callers, path):
             if finding.edits and not any(a.collides(b) for a in finding.edits for b in edits):
                 edits.update(finding.edits)
                 fixed.append(finding)
@@ -113,22 +115,22 @@ def _release(text: str) -> str:
 
 
 def _visit(
-    path: Path, project: Project, options: argparse.Namespace, report: dict[str, Any]
+    path: Path, callers: Callers, options: argparse.Namespace, report: dict[str, Any]
 ) -> None:
     report["files"] += 1
     try:
         source = Source.read(path)
-        findings = scan(source, options.to, project, path)
+        findings = scan(source, options.to, callers, path)
     except UNREADABLE as error:
         report["errors"].append(_error(path, error))
         return
     if (options.fix or options.diff) and any(it.edits for it in findings):
         try:
-            new, fixed = fix(source, options.to, project, path)
+            new, fixed = fix(source, options.to, callers, path)
             if options.diff:
                 sys.stdout.buffer.write(files.patch(path, source.raw, new.raw))
             else:
-                remaining = scan(new, options.to, project, path)
+                remaining = scan(new, options.to, callers, path)
                 files.rewrite(path, source.raw, new.raw)
                 report["fixed"] += [_record(path, it) for it in fixed]
                 findings = remaining
@@ -173,9 +175,9 @@ def main(argv: list[str]) -> int:
     )
     # A file counts once, however many links lead to it.
     paths = list({it.resolve(): it for it in reversed(list(found))}.values())[::-1]
-    project = Project(paths, options.to, global_values.plain_lines)
+    callers = Callers(Project(paths, options.to, global_values.plain_lines))
     for path in paths:
-        _visit(path, project, options, report)
+        _visit(path, callers, options, report)
 
     if options.json:
         print(json.dumps(report, indent=2))

@@ -14,6 +14,7 @@ from .source import Edit
 
 _TWIN_PREFIX = "_tl_"
 _PLAIN_SOURCES = ("math.", "os.", "builtins.")
+_TAKE_CONSTEXPRS = {f"builtins.{it}" for it in ("max", "min", "range")}
 _CONTAINERS = (ast.Tuple, ast.List, ast.Dict, ast.Set, ast.ListComp, ast.DictComp, ast.SetComp)
 _CONTAINER_MAKERS = {f"builtins.{it}" for it in ("dict", "list", "range", "set", "sorted", "tuple")}
 # Code that uses these can change a global, or a kernel's text, without naming it.
@@ -99,6 +100,9 @@ def _reflects(module: Module) -> bool:
                 return True
         elif isinstance(node, ast.Call):
             called = module.dotted(node.func)
+            if isinstance(node.func, ast.Attribute) and node.func.attr == "fn":
+                if module.is_kernel(node.func.value):  # The kernel's body runs as host code.
+                    return True
             if called in ("builtins.locals", "builtins.vars") and not node.args:
                 if module.scope[node] is module.tree:
                     return True
@@ -140,7 +144,7 @@ def _twin(file: File, target: ast.Name) -> list[Edit] | None:
             and module.parent[module.parent[earlier[0]]] is module.parent[statement]
         )
         return [] if ours and _wraps(module, earlier[0], name) else None
-    spelled = spelling.spell(module, f"{_catalog.TL}.constexpr", statement)
+    spelled = spelling.spell(file, f"{_catalog.TL}.constexpr", statement)
     if spelled is None:
         return None
     text = module.source.text(target)
@@ -149,11 +153,24 @@ def _twin(file: File, target: ast.Name) -> list[Edit] | None:
 
 
 def _reads_alike(module: Module, use: ast.Name) -> bool:
-    """Older releases do not look through a constexpr for a member or an item."""
+    """Older releases do not look through a constexpr for a member or an item.
+
+    Nor does Python, which runs the kernel in Triton's interpreter, for `is` or its own functions.
+    """
     outer = module.parent[use]
-    if isinstance(outer, ast.Attribute):
-        return outer.attr == "value"
-    return not isinstance(outer, ast.Subscript) or outer.value is not use
+    match outer:
+        case ast.Attribute():
+            return outer.attr == "value"
+        case ast.Subscript():
+            return outer.value is not use
+        case ast.Compare():
+            return not any(isinstance(it, ast.Is | ast.IsNot) for it in outer.ops)
+        case ast.Call():
+            called = module.dotted(outer.func) or ""
+            return called in _TAKE_CONSTEXPRS or not called.startswith(_PLAIN_SOURCES)
+        case ast.Assign():
+            return all(isinstance(it, ast.Name) for it in outer.targets)
+    return not isinstance(outer, ast.Starred | ast.For | ast.comprehension)
 
 
 def _plain_bindings(module: Module, name: str) -> list[ast.Name]:

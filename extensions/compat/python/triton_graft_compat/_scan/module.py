@@ -37,6 +37,13 @@ class Finding:
     others: Sequence[ast.AST] = ()
 
 
+def imported_name(statement: ast.AST, alias: ast.alias) -> str:
+    """The dotted name that an import names."""
+    if isinstance(statement, ast.ImportFrom):
+        return "." * statement.level + ".".join(filter(None, [statement.module, alias.name]))
+    return alias.name
+
+
 class Module:
     def __init__(self, source: Source) -> None:
         self.source, self.tree = source, source.tree
@@ -149,11 +156,7 @@ class Module:
         return self._stores[attribute] == 1 and attribute not in self.rebound_elsewhere
 
     def imported(self, alias: ast.alias) -> str:
-        """The dotted name that an import names."""
-        statement = self.parent[alias]
-        if isinstance(statement, ast.ImportFrom):
-            return "." * statement.level + ".".join(filter(None, [statement.module, alias.name]))
-        return alias.name
+        return imported_name(self.parent[alias], alias)
 
     def meaning(self, name: str, node: ast.AST, depth: int = 0) -> str | None:
         bindings = self.bound(name, node)

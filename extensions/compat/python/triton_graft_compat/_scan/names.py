@@ -12,8 +12,8 @@ from .module import Finding, Module
 from .project import File
 from .source import Edit
 
-# Their overloads pair a float with an integer.
-_TAKE_INTEGERS = ("pow", "ldexp", "scalbn", "jn", "yn")
+# Their overloads pair a float with an integer, at this position.
+_INTEGER_AT = {"pow": 1, "ldexp": 1, "scalbn": 1, "jn": 0, "yn": 0}
 
 
 def _calls_libdevice_alike(module: Module, use: ast.expr, function: str) -> bool:
@@ -21,12 +21,18 @@ def _calls_libdevice_alike(module: Module, use: ast.expr, function: str) -> bool
     call = module.parent[use]
     if not module.in_kernel(use) or function not in vars(libdevice):
         return False  # Outside a kernel it is a stub, which Triton swaps only among the globals.
-    if not isinstance(call, ast.Call) or call.func is not use or len(call.args) < 2:
+    if not isinstance(call, ast.Call) or call.func is not use:
         return True
     # The old one gave a literal the type of the other arguments, which fp64 and fp16 relied on.
-    literals = [getattr(it, "operand", it) for it in call.args]
-    kinds = {type(it.value) for it in literals if isinstance(it, ast.Constant)}
-    return not kinds or (kinds == {int} and function in _TAKE_INTEGERS)
+    arguments = [*call.args, *(it.value for it in call.keywords)]
+    return len(arguments) < 2 or all(
+        any(isinstance(part, ast.Name) for part in ast.walk(it))
+        or (
+            index == _INTEGER_AT.get(function)
+            and type(getattr(getattr(it, "operand", it), "value", None)) is int
+        )
+        for index, it in enumerate(arguments)
+    )
 
 
 def _calls_no_python(module: Module, use: ast.expr) -> bool:
@@ -51,7 +57,7 @@ def _keeps_meaning(file: File, uses: list[ast.expr], local: str | None, new: str
         return all(_calls_no_python(module, it) for it in uses)
     if LIBDEVICE not in (new, home):
         return True
-    if local and file.project.is_attribute_elsewhere(file.path, local):
+    if local and file.project.is_used_elsewhere(file.path, local):
         return False
     if home == LIBDEVICE:
         return all(_calls_libdevice_alike(module, it, leaf) for it in uses)
@@ -82,7 +88,9 @@ def _import_edits(file: File, alias: ast.alias, new: str) -> list[Edit]:
     else:
         removal = source.start(alias), source.start(statement.names[1])
     rest = source.data[start : removal[0]] + source.data[removal[1] : source.end(statement)]
-    separator = "; " if indent.strip() else source.newline + indent
+    separator = (
+        "; " if indent.strip() or source.is_continued(statement) else source.newline + indent
+    )
     return [source.replace(statement, line + separator + rest.decode())]
 
 
@@ -108,7 +116,7 @@ def _attribute_edits(file: File, node: ast.Attribute, new: str) -> list[Edit]:
     if module.meaning(root.id, node) == f"{TL}.libdevice":
         if any(isinstance(it, ast.alias) for it in module.bound(root.id, node)):
             return []  # The fix of its import covers it.
-    spelled = _keeps_meaning(file, [node], None, new) and spelling.spell(module, new, node)
+    spelled = _keeps_meaning(file, [node], None, new) and spelling.spell(file, new, node)
     return [module.source.replace(node, spelled[0]), *spelled[1]] if spelled else []
 
 

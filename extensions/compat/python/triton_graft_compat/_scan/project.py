@@ -9,9 +9,10 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from .._catalog import LIBDEVICE
 from .files import UNREADABLE, python_files
 from .guards import Release
-from .module import Module
+from .module import Module, imported_name
 from .source import Source
 
 Global = tuple[Path, str]
@@ -20,7 +21,11 @@ PlainFinder = Callable[[Module], dict[str, int]]
 # Calls with these in their names set an attribute that is given as a string.
 _SETTERS = ("setattr", "patch")
 _ASKS = re.compile(rb"(import|from) triton|__version__|importlib.metadata|pkg_resources")
+_REFLECTIVE = r"\bmodules\s*\[|__globals__|_unsafe_update_src"
+_STAR = r"import[\s\\]*\*"
 _SMALL_BYTES = 8 << 10
+# What a fix may import.
+_OURS = ("triton", LIBDEVICE)
 
 
 @dataclass
@@ -46,6 +51,8 @@ class _Uses:
     # Dotted names that it reads as attributes, and those that it hands on whole.
     reached: set[str]
     handed_on: set[str]
+    # Whether it changes globals, or kernels' text, in a way that does not name them.
+    reflects: bool
 
 
 def _stem(path: Path) -> Path:
@@ -80,6 +87,20 @@ def _may_test(path: Path) -> bool:
     return len(data) <= _SMALL_BYTES or bool(_ASKS.search(data))
 
 
+def _imports(path: Path) -> set[str]:
+    """Much quicker than a `Module`, for the many files that only mention another's name."""
+    try:
+        pending: list[ast.AST] = [Source.read(path).tree]
+    except UNREADABLE:
+        return set()
+    names: set[str] = set()
+    for node in pending:
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            names.update(imported_name(node, it) for it in node.names)
+        pending += (it for it in ast.iter_child_nodes(node) if not isinstance(it, ast.expr))
+    return names
+
+
 def _assigned(module: Module) -> Iterator[str]:
     for node in module.nodes:
         if isinstance(node, ast.Attribute) and not isinstance(node.ctx, ast.Load):
@@ -106,6 +127,19 @@ def _handed_on(module: Module) -> Iterator[str]:
             yield module.dotted(node) or ""
 
 
+def _reflects(module: Module, node: ast.AST) -> bool:
+    if not isinstance(node, ast.Attribute):
+        return False
+    outer = module.parent[node]
+    if module.dotted(node) == "sys.modules" and isinstance(outer, ast.Subscript):
+        return isinstance(outer.ctx, ast.Load) and not isinstance(
+            module.parent[outer], ast.Attribute
+        )
+    if node.attr == "__globals__":
+        return not isinstance(getattr(outer, "slice", None), ast.Constant)
+    return node.attr == "_unsafe_update_src"
+
+
 class Project:
     """Reads a file only when a question about another leads to it."""
 
@@ -121,10 +155,15 @@ class Project:
         self._may_test = functools.cache(_may_test)
         self._summaries: dict[Path, _Summary] = {}
         self._uses = functools.cache(self._find_uses)
-        self._users = functools.cache(self._mentioning)
+        self._imports = functools.cache(_imports)
+        self._matching = functools.cache(self._search)
 
     def mark_branches(self, file: File) -> None:
         file.module.marks = self._release.branches(file.path, file.module)
+
+    def with_branches(self, path: Path) -> Module:
+        self.mark_branches(file := File(path, self._read(path), self))
+        return file.module
 
     @staticmethod
     def _read(path: Path) -> Module:
@@ -135,7 +174,7 @@ class Project:
 
     def _locate(self, name: str, importer: Path) -> Path | None:
         """The file that an import means, if it may hold a test of the version."""
-        paths = list(self._modules(name, importer))
+        paths = list(self.modules(name, importer))
         paths = [it for it in paths if _stem(it).parent == importer.parent] or paths
         return paths[0] if len(paths) == 1 and self._may_test(paths[0]) else None
 
@@ -149,8 +188,7 @@ class Project:
             return None
         if len(self._parse(path).bound(name, self._parse(path).tree)) == 1:
             return self._summary(path).plain[name]
-        self.mark_branches(file := File(path, self._read(path), self))
-        return self._find_plain(file.module).get(name)
+        return self._find_plain(self.with_branches(path)).get(name)
 
     def _summarize(self, module: Module) -> _Summary:
         aliases = [it for it in module.nodes if isinstance(it, ast.alias)]
@@ -170,14 +208,33 @@ class Project:
             assigned=set(_assigned(module)),
             reached={module.dotted(it) or "" for it in module.nodes if hasattr(it, "attr")},
             handed_on=set(_handed_on(module)),
+            reflects=any(_reflects(module, it) for it in module.nodes),
         )
 
-    def _mentioning(self, path: Path) -> list[Path]:
-        """The files that could import this one, itself included."""
-        name = os.fsencode(_stem(path).name)
-        return [it for it in self._paths if it == path or name in _bytes(it)]
+    def _search(self, pattern: str) -> list[Path]:
+        search = re.compile(os.fsencode(pattern)).search
+        return [it for it in self._paths if search(_bytes(it))]
 
-    def _modules(self, name: str, importer: Path) -> Iterator[Path]:
+    def users(self, path: Path) -> list[Path]:
+        """The files that could import this one, itself included."""
+        beside = self._matching(re.escape(_stem(path).name))
+        return beside if path in beside else [path, *beside]
+
+    def importers(self, path: Path) -> Iterator[Path]:
+        """The other files that import this one, or something from it."""
+        for user in self.users(path):
+            if user != path and any(
+                path in (*self.modules(it, user), *self.homes(it, user))
+                for it in self._imports(user)
+            ):
+                yield user
+
+    def takers(self, path: Path, name: str) -> list[Path]:
+        """The other files that could get this global of `path`, or pass it on."""
+        named = {*self._matching(rf"\b{name}\b"), *self._matching(_STAR)} - {path}
+        return [it for it in self.users(path) if it in named]
+
+    def modules(self, name: str, importer: Path) -> Iterator[Path]:
         """The files that `name` may be, without knowing `sys.path`."""
         parts = tuple(filter(None, name.split(".")))
         if level := len(name) - len(name.lstrip(".")):
@@ -191,10 +248,10 @@ class Project:
                 if root == importer.parent or not (root / "__init__.py").exists():
                     yield path
 
-    def _homes(self, name: str, importer: Path) -> Iterator[Path]:
+    def homes(self, name: str, importer: Path) -> Iterator[Path]:
         """The files that may hold the global with this dotted name."""
         home, dot, _ = name.rpartition(".")
-        return self._modules(home if home.strip(".") else home + dot, importer)
+        return self.modules(home if home.strip(".") else home + dot, importer)
 
     def _sources(self, path: Path, name: str) -> list[tuple[str, Path]]:
         file = self._summary(path)
@@ -209,7 +266,7 @@ class Project:
         while pending:
             dotted, importer = pending.pop()
             last = dotted.rpartition(".")[2]
-            for home in self._homes(dotted, importer):
+            for home in self.homes(dotted, importer):
                 if line := self._plain_line(home, last):
                     return f"{home.name}:{line}"
                 if (home, last) not in seen:
@@ -219,18 +276,47 @@ class Project:
 
     def may_rebind(self, path: Path, name: str) -> bool:
         """Whether some file may give this global of `path` another value."""
-        for user in self._users(path):
-            file = self._uses(user)
-            if name in file.assigned or any(
-                path in self._modules(it, user) for it in file.handed_on
-            ):
-                return True
+        # Searching the text first spares most files a parse.
+        users, stem = set(self.users(path)), re.escape(_stem(path).name)
+        # A file may also get at the module through another's name for it.
+        naming = self._matching(rf"""\.\s*{name}\b|['"]{name}['"]""")
+        setting = users.intersection(self._matching("|".join(_SETTERS)), self._matching(name))
+        reflecting = users.intersection(self._matching(_REFLECTIVE))
+        holding = self._matching(rf"(?<!\w){stem}(?!\w|\.(?!__dict__)| import\b)")
+        return (
+            any(name in self._uses(it).assigned for it in (path, *naming, *setting))
+            or any(self._uses(it).reflects for it in reflecting)
+            or any(
+                path in self.modules(it, user)
+                for user in holding
+                for it in self._uses(user).handed_on
+            )
+        )
+
+    def is_member_read(self, name: str) -> bool:
+        """Whether some file may read an attribute of this name, from any object."""
+        return bool(self._matching(rf"""\.{name}\b|['"]{name}['"]"""))
+
+    def would_shadow(self, path: Path, name: str) -> bool:
+        """Whether a new global of `path` could replace another, through `from ... import *`."""
+        pending, seen = [path], {path}
+        for home in pending:
+            for user in set(self.users(home)).intersection(self._matching(_STAR)) - seen:
+                if any(home in self.homes(it, user) for it in self._summary(user).starred):
+                    imported = self._summary(user).imports.get(name)
+                    if user in self._matching(rf"\b{name}\b") and imported not in _OURS:
+                        return True
+                    seen.add(user)
+                    pending.append(user)
         return False
 
-    def is_attribute_elsewhere(self, path: Path, name: str) -> bool:
-        """Whether some file reads this global of `path` as `module.name`."""
-        return any(
-            it.endswith(f".{name}") and path in self._homes(it, user)
-            for user in self._users(path)
-            for it in self._uses(user).reached
-        )
+    def is_used_elsewhere(self, path: Path, name: str) -> bool:
+        """Whether another file gets this global of `path`, as `module.name` or by an import."""
+        for user in self.takers(path, name):
+            file = self._summary(user)
+            names = [*self._uses(user).reached, *file.imports.values()]
+            if user in self._matching(rf"\b{name}\b"):
+                names += [it + name for it in file.starred]
+            if any(it.endswith(f".{name}") and path in self.homes(it, user) for it in names):
+                return True
+        return False

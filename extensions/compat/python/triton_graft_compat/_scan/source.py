@@ -68,15 +68,16 @@ class Source:
         start, end = self.start(node), self.end(node)
         return [Edit(start, start, before), Edit(end, end, after)]
 
+    def is_continued(self, statement: ast.stmt) -> bool:
+        """Whether the line before may run on into the statement's first."""
+        return statement.lineno > 1 and self.lines[statement.lineno - 2].rstrip().endswith(b"\\")
+
     def add_line_after(self, statement: ast.stmt, line: str) -> Edit | None:
         """None unless the statement has its lines to itself."""
         after = self.line_start((statement.end_lineno or 0) + 1)
         indent = self.data[self.line_start(statement.lineno) : self.start(statement)].decode()
         rest = self.data[self.end(statement) : after].decode()
-        continued = statement.lineno > 1 and self.lines[statement.lineno - 2].rstrip().endswith(
-            b"\\"
-        )
-        if indent.strip() or continued or rest.strip()[:1] not in ("", "#"):
+        if indent.strip() or self.is_continued(statement) or rest.strip()[:1] not in ("", "#"):
             return None
         if newline := rest[len(rest.rstrip("\r\n")) :]:
             return Edit(after, after, indent + line + newline)

@@ -4,6 +4,7 @@ import ast
 from collections.abc import Iterator
 
 from .module import Module
+from .project import File
 from .source import Edit
 
 Place = ast.expr | ast.stmt
@@ -61,9 +62,9 @@ def is_unused(module: Module, name: str) -> bool:
     return not bound and all(getattr(it, "id", None) != name for it in module.nodes)
 
 
-def spell(module: Module, name: str, node: Place) -> tuple[str, list[Edit]] | None:
+def spell(file: File, name: str, node: Place) -> tuple[str, list[Edit]] | None:
     """The text for an absolute name at `node`, and the import that this needs."""
-    home = name.rpartition(".")[0]
+    module, home = file.module, name.rpartition(".")[0]
     # Only an imported libdevice is swapped for the back end's own on every release.
     exact = home.endswith(".libdevice")
     in_use = getattr(root_of(node), "id", None)
@@ -87,6 +88,8 @@ def spell(module: Module, name: str, node: Place) -> tuple[str, list[Edit]] | No
     package = home if exact else "triton"
     parent, _, local = package.rpartition(".")
     if anchor is None or not is_unused(module, local) or is_exposed(module, anchor):
+        return None
+    if file.project.would_shadow(file.path, local):
         return None
     addition = module.source.add_line_after(
         anchor, f"from {parent} import {local}" if parent else f"import {local}"

@@ -121,7 +121,9 @@ class Evaluator(ABC):
             case ast.BinOp():
                 return self._operate(node.op, self.value(node.left), self.value(node.right))
             case ast.Subscript():
-                return apply(operator.getitem, self.value(node.value), self.value(node.slice))
+                table, key = self.value(node.value), self.value(node.slice)
+                self.mark([node.value] if key.versioned else [], Branch.GUARDED)
+                return apply(operator.getitem, table, key)
             case ast.Slice():
                 return apply(slice, *map(self.value, (node.lower, node.upper, node.step)))
             case ast.Tuple() | ast.Set():

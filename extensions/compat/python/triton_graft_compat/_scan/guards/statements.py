@@ -2,6 +2,7 @@
 
 import ast
 import builtins
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -23,6 +24,8 @@ _MAX_CALLS = 20_000
 _ALWAYS_INSTALLED = {*sys.stdlib_module_names, "torch"}
 _VERSION_TOOLS = ("importlib", "packaging", "pkg_resources")
 _EXITS = ("sys.exit", "builtins.exit", "pytest.skip")
+# Decorators with such a name decide whether a function runs.
+_CONDITIONS = re.compile("skip|require|only|unless|xfail")
 _TRANSPARENT = ("cache", "lru_cache", "constexpr_function")
 _LOOK_UP_ERRORS = {"ImportError", "ModuleNotFoundError", "AttributeError"}
 
@@ -322,6 +325,7 @@ class _Frame(Evaluator):
         if isinstance(node, ast.Assert):
             self.risks.add("Exception")
             self.decide(parts[0])
+            self.doubtful |= parts[0].versioned and not truth(parts[0])
         elif isinstance(target := getattr(node, "target", None), ast.expr):
             self.assign(target, unknown(*parts))
         blocks = [getattr(node, it, []) for it in ("body", "orelse", "finalbody")]
@@ -351,11 +355,13 @@ class _Frame(Evaluator):
 
     def _define(self, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef) -> None:
         for decorator in node.decorator_list:
-            self._perhaps(decorator)
-            skips = getattr(getattr(decorator, "func", None), "attr", "").lower() == "skipif"
-            if isinstance(decorator, ast.Call) and skips and decorator.args:
+            fact = self._perhaps(decorator)
+            name = ast.unparse(getattr(decorator, "func", decorator)).rpartition(".")[2].lower()
+            if isinstance(decorator, ast.Call) and name == "skipif" and decorator.args:
                 if (test := self._perhaps(decorator.args[0])).versioned:
                     self.mark(node.body, Branch.SKIPPED if truth(test) else Branch.GUARDED)
+            elif by_name(name).versioned or (fact.versioned and _CONDITIONS.search(name)):
+                self.mark(node.body, Branch.GUARDED)
         # Methods do not see the names of their class.
         home = self.outer if self.outer and isinstance(self.scope, ast.ClassDef) else self
         if isinstance(node, ast.ClassDef):
