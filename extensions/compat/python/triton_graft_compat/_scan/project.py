@@ -231,8 +231,16 @@ class Project:
 
     def takers(self, path: Path, name: str) -> list[Path]:
         """The other files that could get this global of `path`, or pass it on."""
-        named = {*self._matching(rf"\b{name}\b"), *self._matching(_STAR)} - {path}
-        return [it for it in self.users(path) if it in named]
+        named = set(self._matching(rf"\b{name}\b"))
+        return [
+            it for it in self.users(path) if it != path and (it in named or self._stars(it, path))
+        ]
+
+    def _stars(self, user: Path, path: Path) -> bool:
+        """Whether `user` imports everything from `path`."""
+        return user in self._matching(_STAR) and any(
+            it.endswith("*") and path in self.homes(it, user) for it in self._imports(user)
+        )
 
     def modules(self, name: str, importer: Path) -> Iterator[Path]:
         """The files that `name` may be, without knowing `sys.path`."""
@@ -301,8 +309,8 @@ class Project:
         """Whether a new global of `path` could replace another, through `from ... import *`."""
         pending, seen = [path], {path}
         for home in pending:
-            for user in set(self.users(home)).intersection(self._matching(_STAR)) - seen:
-                if any(home in self.homes(it, user) for it in self._summary(user).starred):
+            for user in set(self.users(home)) - seen:
+                if self._stars(user, home):
                     imported = self._summary(user).imports.get(name)
                     if user in self._matching(rf"\b{name}\b") and imported not in _OURS:
                         return True
