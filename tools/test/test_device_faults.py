@@ -81,9 +81,14 @@ def test_without_a_gpu_a_fault_is_no_all_clear(cut_short, graft):
     assert (status, report["right"], len(report["unjudged"])) == (3, 1, 2)
 
 
-def test_a_fault_reduces(cut_short, graft, imitate, tmp_path):
-    imitate("fault", "ttgpuir.pipeline")
+@pytest.mark.parametrize("trouble", ["fault", "wrong"])
+def test_what_only_the_gpu_shows_reduces(cut_short, graft, imitate, tmp_path, trouble):
+    imitate(trouble, "ttgpuir.pipeline")
     options = "--kernel", "looping", "-o", tmp_path / "small.py", "-j1", "--time-limit", "1"
     status, report = graft("reduce", cut_short, *options)
-    assert (status, report["culprit"]) == (1, "ttgpuir.pipeline")
+    assert (status, report["findings"][0]["kind"], report["culprit"]) == (
+        1,
+        trouble,
+        "ttgpuir.pipeline",
+    )
     assert "scf.for" in report["ir"] and "DeviceMemory" in (tmp_path / "small.py").read_text()

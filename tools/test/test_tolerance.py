@@ -10,6 +10,7 @@ from triton_graft_tools._portable.trace import Trace, digest
 
 CASES = [
     ("deviation", 0, "right"),
+    ("deviation", 0.0001, "right"),
     ("deviation", 12345, "wrong"),
     ("deviation", 0.0005, "unjudged"),
     ("deviation", math.nan, "unjudged"),

@@ -57,7 +57,8 @@ def _lines(report: Record) -> Iterator[str]:
         f"{len(report['unjudged'])} not judged, "
         f"{_cli.count(len(report['findings']), 'finding')}"
     )
-    if not report["gpu"] and any(each["kind"] == "wrong" for each in report["findings"]):
+    unexplained = [x for x in report["findings"] if x["kind"] == "wrong" and "culprit" not in x]
+    if unexplained and not report["gpu"]:
         yield "run this again with a GPU to find the culprits"
 
 

@@ -75,7 +75,7 @@ def _at(owner: tuple[str, int]) -> int:
     return owner[1]
 
 
-def _partition(launch: Record, contents: Sequence[Any]) -> list[Lanes]:
+def partition(launch: Record, contents: Sequence[Any]) -> list[Lanes]:
     """Gives each byte the type of the nearest argument that points at or before it."""
     parts: list[Lanes] = []
     ordered = sorted(pointers(launch["arguments"]), key=lambda p: (p[1]["buffer"], p[1]["offset"]))
@@ -98,7 +98,7 @@ def differing(
 ) -> list[Lanes]:
     """Where two results differ. All NaNs are alike."""
     found = []
-    for lanes in _partition(launch, one):
+    for lanes in partition(launch, one):
         lanes.indices = np.flatnonzero(lanes.bits(one) != lanes.bits(other))
         left, right = lanes.values(one), lanes.values(other)
         alike = np.isnan(left) & np.isnan(right)

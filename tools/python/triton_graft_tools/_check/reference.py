@@ -21,7 +21,7 @@ from .._portable import kernels, replay
 from .._portable.trace import Record, Trace
 from .lanes import Lanes, differing, grossly_differing
 from .steering import only_with, steered, variable
-from .tolerance import MANY_LANES, Suspects, distance
+from .tolerance import MANY_LANES, Suspects, distance, negligible
 
 _MAX_SAMPLES, _SAMPLES_BEFORE_GIVING_UP = 32, 16
 _FILLS = (1, 2, 3)
@@ -125,11 +125,11 @@ class Reference:
                     compiled, self.launch, replay.HostMemory(self.launch, self.before)
                 )
         except triton_graft_cpu.KernelError as error:
-            raise self._explain(error) from None
+            if "in none of the tensors" in str(error) and "int_to_ptr" in compiled.asm["ttir"]:
+                raise CannotJudge(_FOREIGN_POINTERS) from None
+            raise self._locate(error) from None
 
-    def _explain(self, error: triton_graft_cpu.KernelError) -> CannotJudge:
-        if "in none of the tensors" in str(error):
-            return CannotJudge(_FOREIGN_POINTERS)
+    def _locate(self, error: triton_graft_cpu.KernelError) -> InvalidLaunch:
         where, _, message = str(error).partition(f": in {self.kernel['function']}, ")
         file, _, line = where.rpartition(":")
         is_recorded = file.endswith(f"{self.kernel['source']}.py")
@@ -139,6 +139,10 @@ class Reference:
     @functools.cached_property
     def _plain(self) -> Any:
         return self._build()
+
+    @property
+    def binary(self) -> bytes:
+        return bytes(self._plain.kernel)
 
     @functools.cached_property
     def expected(self) -> list[Any]:
@@ -179,7 +183,9 @@ class Reference:
             backwards = self._build()
         with _on_one_thread():
             result = self._run(backwards)
-            if not differing(self.launch, self.expected, result) or self.traits["unmodelled"]:
+            if not differing(self.launch, self.expected, result):
+                return
+            if self.traits["unmodelled"] and re.search(r"tt\.(atomic|descriptor_reduce)", code):
                 return
             # The noise is that of one order of the additions, and the reverse may round far more.
             if self.traits["float_atomics"]:
@@ -234,7 +240,8 @@ class Reference:
         if not found:
             return {"verdict": "right", "undefined": 0}
         inexact = self.traits["inexact"]
-        suspects = [Suspects(x, self.before, self.expected, actual, inexact) for x in found]
+        tiny = negligible(self.launch, self.before, self.expected)
+        suspects = [Suspects(x, self.before, self.expected, actual, inexact, tiny) for x in found]
         meaningless = self._mark_undefined(suspects)
         self._drop_rounding(suspects)
         if wrong := [each for each in suspects if each.wrong().any()]:

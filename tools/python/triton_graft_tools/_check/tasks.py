@@ -53,6 +53,8 @@ def _front_end_fault(reference: Reference, actual: Sequence[Any]) -> Record | No
     if "errata" in reference.kernel["extensions"] or "errata" not in _installed.extensions():
         return None
     cured = Reference(reference.trace, reference.launch, also_with=["errata"])
+    if cured.binary == reference.binary:
+        return None
     changed = differing(cured.launch, cured.expected, reference.expected, zeros_alike=False)
     if not changed:
         return None

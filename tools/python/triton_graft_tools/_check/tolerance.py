@@ -8,12 +8,14 @@ import numpy as np
 
 from .._portable import replay
 from .._portable.trace import Record
-from .lanes import Lanes
+from .lanes import Lanes, partition
 
 #: A difference passes if it is within this many times the largest that the noise has caused.
 _MARGIN = 3.0
 #: A tolerance over this share of a float's size would excuse too much.
 _WIDEST = 0.1
+#: What is under this share of every input's size is as good as zero.
+_NEGLIGIBLE = 2.0**-12
 #: A run that comes within this share of a value has reproduced it.
 _CLOSE = 2.0**-10
 #: Fewer finite runs than this say too little of the noise to convict.
@@ -29,14 +31,26 @@ def distance(one: Any, other: Any) -> Any:
     return np.where(alike, 0, np.nan_to_num(np.abs(one - other), nan=np.inf, posinf=np.inf))
 
 
-def _typical_size(lanes: Lanes, before: Sequence[Any], after: Sequence[Any]) -> float:
-    """Of what the launch wrote there. A sum that cancels is measured against its neighbours."""
-    whole = dataclasses.replace(lanes, indices=None)
-    written = np.flatnonzero(whole.bits(before) != whole.bits(after))
-    whole.indices = written[:: len(written) // _SAMPLE_SIZE + 1]
-    sizes = np.abs(whole.values(after))
+def _typical_size(lanes: Lanes, indices: Any, contents: Sequence[Any]) -> float:
+    sample = dataclasses.replace(lanes, indices=indices[:: len(indices) // _SAMPLE_SIZE + 1])
+    sizes = np.abs(sample.values(contents))
     sizes = sizes[np.isfinite(sizes) & (sizes > 0)]
     return float(np.quantile(sizes, 0.9, method="lower")) if len(sizes) else 0.0
+
+
+def _written(lanes: Lanes, before: Sequence[Any], after: Sequence[Any]) -> Any:
+    whole = dataclasses.replace(lanes, indices=None)
+    return np.flatnonzero(whole.bits(before) != whole.bits(after))
+
+
+def negligible(launch: Record, before: Sequence[Any], after: Sequence[Any]) -> float:
+    """For an output that cancels throughout, as the gradient of a bias on attention's keys does."""
+    sizes = [
+        _typical_size(lanes, np.flatnonzero(lanes.bits(before)), before)
+        for lanes in partition(launch, before)
+        if lanes.is_float and not len(_written(lanes, before, after))
+    ]
+    return _NEGLIGIBLE * min(filter(None, sizes), default=0.0)
 
 
 class Suspects:
@@ -49,9 +63,12 @@ class Suspects:
         expected: Sequence[Any],
         actual: Sequence[Any],
         inexact: bool,
+        negligible: float,
     ) -> None:
         self.lanes, self._inexact = lanes, inexact
-        self._typical = _typical_size(lanes, before, expected) if lanes.is_float else 0.0
+        #: A sum that cancels is measured against the rest of what the launch wrote there.
+        typical = _typical_size(lanes, _written(lanes, before, expected), expected)
+        self._always_narrow = max(_WIDEST * typical, negligible) * lanes.is_float
         self.expected, self.actual = lanes.values(expected), lanes.values(actual)
         #: The expected value or, if that is not finite, the first run's that is.
         self._centre = self.expected
@@ -91,8 +108,8 @@ class Suspects:
 
     def _widest(self) -> Any:
         share = _WIDEST if self.lanes.is_float else _CLOSE
-        size = np.maximum(np.abs(self._centre), self._typical)
-        return share * size + self.lanes.last_place(self._centre)
+        widest = np.maximum(share * np.abs(self._centre), self._always_narrow)
+        return widest + self.lanes.last_place(self._centre)
 
     def _right(self) -> Any:
         difference = distance(self.actual, self.expected)

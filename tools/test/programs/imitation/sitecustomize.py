@@ -20,6 +20,7 @@ def require_health():
 
 
 def misbehave():
+    """For "wrong" it does nothing, which leaves the outputs unwritten."""
     trouble = os.environ["IMITATED_TROUBLE"]
     if trouble == "crash":
         os.abort()
@@ -29,7 +30,8 @@ def misbehave():
         time.sleep(600)
     if trouble == "memory":
         raise RuntimeError("CUDA error: out of memory")
-    faults.append(trouble)
+    if trouble == "fault":
+        faults.append(trouble)
 
 
 def imitate():
