@@ -102,7 +102,7 @@ def judge_sample(op: Any, sample: Any, dtype: torch.dtype) -> tuple[str, str]:
 
 def judge(op: Any, dtype: torch.dtype, options: argparse.Namespace) -> tuple[str, str]:
     warnings.simplefilter("ignore")
-    logging.disable(logging.WARNING)
+    logging.disable(logging.ERROR)
     torch.set_num_threads(2)
     torch.manual_seed(options.seed)
     backward = options.backward and op.supports_autograd
@@ -127,7 +127,7 @@ def is_comparable(op: Any) -> bool:
     """Not if it gives uninitialised memory, or random numbers, which Inductor draws its own way."""
     code = getattr(op.op, "__code__", None)
     is_seeded = code is not None and "wrapper_set_seed" in code.co_names
-    return not is_seeded and not op.has_nondeterministic_output and "empty" not in op.name
+    return not is_seeded and "empty" not in op.name
 
 
 def run_apart(jobs: list[Any], options: argparse.Namespace) -> Iterator[tuple[Any, str, str]]:

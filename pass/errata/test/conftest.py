@@ -1,6 +1,10 @@
+import contextlib
+
 import pytest
 from cases import all_cases
 
+import triton_graft
+import triton_graft_cpu  # noqa: F401
 import triton_graft_errata
 from triton_graft_errata._catalogue import CATALOGUE
 
@@ -17,6 +21,13 @@ def pytest_generate_tests(metafunc):
 def pytest_configure(config):
     config.addinivalue_line("markers", "cases(where): the reproducers to run a test on")
     config.addinivalue_line("filterwarnings", "error::triton_graft.GraftWarning")
+
+
+@pytest.fixture(autouse=True)
+def device(request):
+    """Importing the CPU back end has made it the active one."""
+    with triton_graft.disabled("cpu") if "gpu" in request.keywords else contextlib.nullcontext():
+        yield
 
 
 @pytest.fixture
