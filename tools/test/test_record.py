@@ -94,7 +94,8 @@ def test_a_full_disk_leaves_what_was_complete(record, graft, writes):
         "the trace cannot be written: No space left on device"
     ]
     status, report = graft("check", trace, "--no-gpu", "-j1")
-    assert (status, report["right"]) == (0, 1)
+    # Once the second launch is in the trace, its outputs are missing and it cannot be judged.
+    assert (status, report["right"]) == (3 if writes else 0, 1)
 
 
 @pytest.mark.parametrize("kind", ["sources", "kernels", "launches", "buffers"])

@@ -42,7 +42,8 @@ def test_it_merges_and_checks(graft, tmp_path):
         assert (tmp_path / "merged" / path.relative_to(FROZEN)).read_bytes() == path.read_bytes()
     status, report = graft("check", FROZEN, tmp_path / "merged", "--no-gpu", "-j1")
     assert [each["kernel"] for each in report["unjudged"]] == LACKING
-    assert (status, report["right"], report["omitted"]) == (0, 4 - len(LACKING), OMITTED)
+    assert (report["right"], report["omitted"]) == (4 - len(LACKING), OMITTED)
+    assert status == (3 if LACKING else 0)
 
 
 def test_it_compares(graft):
