@@ -24,7 +24,7 @@ def _noise():
 def _contents(tensor, dtype):
     if tensor == "wild":
         edges = [0.5, 1, 127, 128, 200, 256, 300, 2**15, 40000, 2**16, 2**31, 2**32, 2**63, 2**64]
-        edges = np.array([*edges, np.inf, np.nan])
+        edges = np.array([*edges, np.inf, np.nan], np.float64)
         with np.errstate(over="ignore"):
             return np.append(edges, -edges).astype(dtype)[_noise() % (2 * len(edges))]
     if tensor == "own":
