@@ -73,6 +73,7 @@ class Indices(Source):
         self.bends = {"divided": 10, "sum": 5, "shifted": 2} | self.some(rare, 0.25)
         self.divisors = {"constant": 12, "argument": 9}
         self.divisors |= self.some({"signed": 4, "other": 4, "block": 12}, 0.25)
+        self.block_divisors = []
 
     def constant(self):
         return literal(self.pick(self.constants))
@@ -88,7 +89,9 @@ class Indices(Source):
         kind = self.weighted(self.divisors)
         if kind == "block" and shape:
             constant = self.constant()
-            return self.define(constant.but(f"tl.full({shape}, {constant}, tl.int32)", shape=shape))
+            block = constant.but(f"tl.full({shape}, {constant}, tl.int32)", shape=shape)
+            self.block_divisors.append(self.define(block))
+            return self.block_divisors[-1]
         if kind == "other":
             return add(combine("{} & 31", self.index(shape, 0), bound=31), literal(1))
         if kind == "signed":

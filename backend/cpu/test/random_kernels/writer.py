@@ -61,6 +61,10 @@ class Writer(Accesses):
         return self.define(self.index(shape).spread(shape)) if kind == "index" else self.load(shape)
 
     def block_value(self):
+        # An address is then made of a block that a gather or a scan wants in a buffer.
+        divisors = [block for block in self.block_divisors if block in self.values]
+        if divisors and self.chance(0.6):
+            return self.pick(divisors)
         value = self.value()
         return value if value.shape else self.value(self.main_shape)
 
@@ -314,7 +318,10 @@ class Writer(Accesses):
         weights |= {self.tile: 12 * self.has_tile, self.leave: 0.5 * (self.depth == 1)}
         weights |= {self.loop: [0, 6, 3, 0][self.depth], self.branch: [0, 2, 4, 0][self.depth]}
         for _ in range(count):
+            known = len(self.block_divisors)
             self.weighted(weights)()
+            if len(self.block_divisors) > known and self.chance(0.5):
+                self.pick([self.gather, self.gather, self.scan, self.rearrange])()
 
     def keep_unused(self, values):
         words = re.findall(r"\w+", " ".join(self.lines))
