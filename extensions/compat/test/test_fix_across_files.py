@@ -79,3 +79,34 @@ def test_guards_at_a_distance(is_fixed, kernel):
 def test_a_fix_that_another_file_would_notice_is_left(is_fixed, kernel, others):
     assert not is_fixed(kernel, *others)
     assert is_fixed(kernel, "", "")
+
+
+HOOK = "from triton import JITFunction\nJITFunction.{0} = print\nassert JITFunction.{0}\n"
+
+
+@pytest.mark.parametrize("hook", ["cache_hook", "compiled_hook"])
+@pytest.mark.parametrize(
+    "use",
+    [
+        "class Mine(JITFunction): pass\nMine.{0}",
+        "class Mine(JITFunction):\n    def run(self): self.{0}()",
+        "class Mine(JITFunction):\n    {0} = None",
+        "def f(kernel): return kernel.{0}, type(kernel).{0}",
+        "getattr(JITFunction, '{0}', None)",
+        "mock.patch('triton.JITFunction.{0}', None)",
+        "f'{{JITFunction.{0}}}'",
+    ],
+)
+def test_a_hook_with_a_use_that_would_stay_is_left(scan, tmp_path, hook, use):
+    here, use = HEAD + HOOK.format(hook), use.format(hook)
+    assert scan(here + use, "--fix")[1].decode() == here + use
+    (tmp_path / "other.py").write_text(f"from triton import JITFunction\n{use}")
+    assert scan(here, "--fix")[1].decode() == here
+
+
+@pytest.mark.parametrize("only_it", [False, True])
+def test_a_hook_moves_in_all_files_or_none(scan, tmp_path, only_it):
+    (other := tmp_path / "other.py").write_text(text := HEAD + HOOK.format("cache_hook"))
+    after = scan(text, "--fix", only_it=only_it)[1].decode()
+    assert after == other.read_text()
+    assert after.count("knobs.runtime.jit_cache_hook") == (0 if only_it else 2)

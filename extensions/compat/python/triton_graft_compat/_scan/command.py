@@ -2,13 +2,14 @@
 
 import argparse
 import ast
+import functools
 import json
 import sys
 from pathlib import Path
 from typing import Any, TextIO
 
 from .._catalog import RELEASES
-from . import calls, files, global_values, names
+from . import calls, files, global_values, hooks, names
 from .callers import Callers
 from .files import UNREADABLE
 from .module import Branch, Finding, Module
@@ -18,7 +19,7 @@ from .source import Edit, Source
 _MAX_ROUNDS = 64
 
 
-def _may_rewrite(file: File, callers: Callers, node: ast.AST) -> bool:
+def _may_rewrite(callers: Callers, file: File, node: ast.AST) -> bool:
     # An f-string can print its own source, and before Python 3.12 positions in it can be off.
     if any(isinstance(it, ast.JoinedStr) for it in file.module.lineage(node)):
         return False
@@ -46,8 +47,10 @@ def scan(source: Source, release: str, callers: Callers, path: Path) -> list[Fin
         file.project.mark_branches(file)
     if module.marks:
         found = _findings(file, release)
+    may_rewrite = functools.partial(_may_rewrite, callers)
     for finding in (it for it in found if it.edits):
-        if not all(_may_rewrite(file, callers, it) for it in (finding.node, *finding.others)):
+        is_allowed = all(may_rewrite(file, it) for it in (finding.node, *finding.others))
+        if not is_allowed or hooks.would_split(file, finding, may_rewrite):
             finding.edits = []
     return sorted(found, key=lambda it: (it.node.lineno, it.node.col_offset))
 

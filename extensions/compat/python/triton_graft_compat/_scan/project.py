@@ -145,6 +145,8 @@ class Project:
 
     def __init__(self, paths: list[Path], release: str, find_plain: PlainFinder) -> None:
         paths = [it.resolve() for it in paths]
+        #: Those that the command was asked for. Their neighbours are only read.
+        self.given = set(paths)
         self._paths = list(dict.fromkeys([*paths, *_neighbours(paths)]))
         self._by_name: dict[str, list[Path]] = defaultdict(list)
         for path in self._paths:
@@ -304,6 +306,10 @@ class Project:
     def is_member_read(self, name: str) -> bool:
         """Whether some file may read an attribute of this name, from any object."""
         return bool(self._matching(rf"""\.{name}\b|['"]{name}['"]"""))
+
+    def naming(self, name: str) -> list[Path]:
+        """The files whose text holds this word."""
+        return self._matching(rf"\b{name}\b")
 
     def would_shadow(self, path: Path, name: str) -> bool:
         """Whether a new global of `path` could replace another, through `from ... import *`."""
