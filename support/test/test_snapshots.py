@@ -273,3 +273,39 @@ first.disable()
 print(Autotuner.run.__wrapped__ is stock)
 """
     assert python(script) == "True\n"
+
+
+def test_options_that_print_alike(register):
+    extension, kernel = register("table", options={"table": None}), make_kernel()
+    extension.hook("ttir")(lambda it: it.data.update(sum=float(extension.options["table"].sum())))
+    for middle in 1.0, 2.0:
+        table = np.zeros(2000)
+        table[1000] = middle
+        extension.configure(table=table)
+        assert kernel_data(kernel[(1,)](np.zeros(1, np.float32)), "table") == {"sum": middle}
+
+
+def test_an_edit_to_a_module_that_an_extension_imports(python, tmp_path):
+    (tmp_path / "labelling.py").write_text(
+        "import triton_graft\nfrom labels import LABEL\n"
+        "extension = triton_graft.register('labelling', __name__)\n"
+        "extension.hook('ttir')(lambda compilation: compilation.data.update(label=LABEL))\n"
+    )
+    script = "import corpus, labelling; print(corpus.build().metadata.graft['data']['labelling'])"
+    for label in "old", "newer":
+        (tmp_path / "labels.py").write_text(f"LABEL = {label!r}")
+        assert python(script) == f"{ {'label': label} }\n"
+
+
+@pytest.mark.only_if(hasattr(triton, "AsyncCompileMode"))
+def test_a_failure_in_a_pool_is_not_kept(register):
+    flaky(register, failures := [True])
+    kernel = make_kernel()
+    with (
+        pytest.warns(triton_graft.GraftWarning),
+        concurrent.futures.ThreadPoolExecutor(1) as pool,
+        triton.AsyncCompileMode(pool),
+    ):
+        assert [is_whole(kernel) for _ in range(2)] == [False] * 2
+    failures.clear()
+    assert is_whole(kernel)

@@ -12,7 +12,7 @@ import re
 import sys
 from typing import Any
 
-from . import _builtin_keys, _job, _snapshot, _state
+from . import _builtin_keys, _description, _job, _snapshot, _state
 from ._digest import digest_text
 from ._import_hooks import when_imported
 from ._job import Request
@@ -49,7 +49,7 @@ def remember(graph: Graph) -> Graph:
 
 @functools.cache
 def _builtins_digest(count: int) -> str:
-    return _builtin_keys.digest(_builtin_keys.defined[:count]) if count else ""
+    return _description.digest(_builtin_keys.defined[:count]) if count else ""
 
 
 @functools.cache

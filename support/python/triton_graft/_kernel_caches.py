@@ -29,8 +29,11 @@ class _Kernels(dict[Any, Any]):
 
     def __setitem__(self, key: Any, kernel: Any) -> None:
         super().__setitem__(key, kernel)
-        if isinstance(kernel, CompiledKernel) and lacks_a_step(kernel):
-            self._failures[key] += 1
+        # `AsyncCompileMode` hands out a finished future again, which is no new try.
+        is_compiled = isinstance(kernel, CompiledKernel)
+        compiled = kernel if is_compiled else getattr(kernel, "__dict__", {}).get("kernel")
+        if isinstance(compiled, CompiledKernel) and lacks_a_step(compiled):
+            self._failures[key] += is_compiled
             if self._failures[key] < _TRIES:
                 del self[key]
 

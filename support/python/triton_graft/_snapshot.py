@@ -5,12 +5,15 @@ from __future__ import annotations
 import contextlib
 import contextvars
 import dataclasses
+import functools
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from . import _description
 from ._digest import digest_file, digest_package, digest_text
 from ._host import HOST
+from ._imports import digest_modules, is_followed
 from ._patch import Patch
 
 if TYPE_CHECKING:
@@ -18,6 +21,12 @@ if TYPE_CHECKING:
 
 Patcher = Callable[[Patch], object]
 _Value = TypeVar("_Value")
+
+
+@functools.cache
+def _digest_sources(module: str) -> list[str]:
+    """Of a module's package and what it imports, when first asked: Python reads them once."""
+    return [digest_package(module), *digest_modules(filter(is_followed, [module]))]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -40,8 +49,11 @@ class Definition:
     #: Set if importing `module` would not make this extension again, in another process.
     unique: str = ""
 
+    @functools.cached_property
     def options_text(self) -> str:
-        return repr(sorted(self.options.items()))
+        """`repr` alone cuts arrays short, rounds, and says nothing of what a function does."""
+        options = sorted(self.options.items())
+        return repr(options) + _description.digest(options)
 
     def library_digests(self) -> tuple[str, ...]:
         return tuple(digest_file(path) for path in (self.plugin, self.native_library) if path)
@@ -54,10 +66,8 @@ class Definition:
         ]
         functions = [each for s in self.steps for each in (s.function, s.when, s.options)]
         modules = {getattr(each, "__module__", None) for each in (*functions, *self.patchers)}
-        sources = [digest_package(each) for each in sorted({self.module, *filter(None, modules)})]
-        return repr(
-            (self.name, sources, self.unique, len(self.patchers), steps, self.options_text())
-        )
+        sources = [_digest_sources(each) for each in sorted({self.module, *filter(None, modules)})]
+        return repr((self.name, sources, self.unique, len(self.patchers), steps, self.options_text))
 
 
 class Snapshot:
@@ -87,7 +97,7 @@ class Snapshot:
         keyed = [each for each in extensions if each.in_cache_key]
         libraries = [digest for each in keyed for digest in each.library_digests()]
         digests = (digest_file(HOST), *libraries) if keyed else ()
-        parts = (dataclasses.replace(each, options=each.options_text()) for each in extensions)  # type: ignore[arg-type]
+        parts = (dataclasses.replace(each, options=each.options_text) for each in extensions)  # type: ignore[arg-type]
         identity = (*parts, patchers, digests)
         return cls._made.get(identity) or cls._made.setdefault(
             identity, cls(extensions, patchers, digests)

@@ -129,7 +129,7 @@ def _publish() -> None:
     on = {name: each._definition for name, each in registry.items() if each._enabled}
     ordered = _in_order(on)
     # In order of import, so that a new extension does not make the others patch again.
-    patchers = [(patcher, each.options_text()) for each in on.values() for patcher in each.patchers]
+    patchers = [(patcher, each.options_text) for each in on.values() for patcher in each.patchers]
     _snapshot.latest = Snapshot.of(ordered, tuple(patchers))
     active[:] = [registry[each.name] for each in ordered]
     _patchers.apply()
