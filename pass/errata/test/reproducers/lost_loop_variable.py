@@ -2,6 +2,7 @@ import numpy as np
 import triton
 import triton.language as tl
 from cases import Case
+from triton.compiler.code_generator import CodeGenerator
 
 
 @triton.jit
@@ -70,6 +71,20 @@ def never_assigned(out, n, AGAIN: tl.constexpr):
     tl.store(out, cur)
 
 
+@triton.jit
+def set_in_the_condition(out, n):
+    total = 0
+    for _ in range(2):
+        left = n
+        while (left := left - 1) > 0:
+            total += left
+        total += 100 * left
+    last = total
+    while tl.condition((last := total) < 25, disable_licm=True):
+        total += 3
+    tl.store(out, last)
+
+
 def cases():
     one, lanes = np.ones(1, np.int32), np.arange(4, dtype=np.int32)
     yield Case("fibonacci", fibonacci, 144 * one, (10,), initial=one)
@@ -77,4 +92,6 @@ def cases():
     yield Case("in-a-branch", last_even, np.array([0, 0, 0, 0, 7, 0], np.int32), (6,))
     yield Case("nested", nested, 144 * one, (5,), initial=one)
     yield Case("in-a-tuple", in_a_tuple, 5 * one, (5,), initial=one)
+    if hasattr(CodeGenerator, "visit_NamedExpr"):
+        yield Case("in-the-condition", set_in_the_condition, 26 * one, (5,))
     yield Case("lookalike", never_assigned, 6 * one, (5,), {"AGAIN": False}, hit=False, initial=one)

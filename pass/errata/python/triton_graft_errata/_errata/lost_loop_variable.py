@@ -1,6 +1,8 @@
 import ast
+import copy
 from typing import Any
 
+import triton.language as tl
 from triton.compiler import code_generator
 from triton.compiler.code_generator import CodeGenerator
 from triton.language.core import base_value
@@ -31,7 +33,35 @@ def _may_lose_one(node: ast.AST, liveins: dict[str, Any], carried: list[str]) ->
     return any(handle in starts for handle in _handles(*values))
 
 
+def _move_condition(generator: Any, node: ast.While) -> list[ast.stmt]:
+    """The same loop, with its condition worked out before it and at the end of each trip."""
+    name, test = f"_condition_{node.lineno}", copy.copy(node.test)
+    condition: ast.expr = test
+    result: ast.expr = ast.Name(name, ast.Load())
+    # `tl.condition` gives the loop its options, so it stays where it is.
+    if isinstance(test, ast.Call) and test.args and generator.visit(test.func) is tl.condition:
+        condition, test.args, result = test.args[0], [result, *test.args[1:]], test
+    assign = ast.Assign([ast.Name(name, ast.Store())], condition)
+    statements = assign, ast.While(result, [*node.body, assign], node.orelse)
+    return [ast.fix_missing_locations(ast.copy_location(each, node)) for each in statements]
+
+
+def _patch_conditions(patch: Patch) -> None:
+    """Triton drops what a `while` condition assigns, as in `while (n := n - 1) > 0`."""
+    stock = CodeGenerator.visit_While
+
+    def visit_while(self: Any, node: ast.While) -> Any:
+        named = (each for each in ast.walk(node.test) if isinstance(each, ast.NamedExpr))
+        if any(each.target.id in self.lscope for each in named) and _frontend.hit(ERRATUM.id):
+            return self.visit_compound_statement(_move_condition(self, node))
+        return stock(self, node)
+
+    patch.attribute(CodeGenerator, "visit_While", visit_while)
+
+
 def _patch(patch: Patch) -> None:
+    if hasattr(CodeGenerator, "visit_NamedExpr"):
+        _patch_conditions(patch)
     stock = CodeGenerator._find_carries
 
     def find_carries(self: Any, node: Any, liveins: Any, *args: Any, **kwargs: Any) -> Any:
@@ -66,7 +96,7 @@ ERRATUM = Erratum(
     id="lost-loop-variable",
     effect="wrong",
     fault="A loop does not carry a variable that starts as another and is set to it, as by "
-    "`prev = cur` before the loop and in it.",
+    "`prev = cur` before the loop and in it, or one that `:=` sets in a `while` condition.",
     cure="A hook in the front end carries it.",
     reports=(),
     since=(3, 5),
