@@ -48,9 +48,11 @@ def test_a_child_without_graft_is_refused_triton(bare, tmp_path):
     assert (done.stdout, "Graft is not installed for" in done.stderr) == ("1\n", True)
 
 
-@pytest.mark.parametrize("options", [["-S"], ["-uI"], ["-W", "ignore", "-E"]])
+@pytest.mark.parametrize(
+    "options", ["-S", "-uI", "-W ignore -E", "--check-hash-based-pycs never -RS"]
+)
 def test_options_that_isolate_python_are_refused(options):
-    assert graft("run", "--with", "split", "--", *options, "-c", REPORT).returncode == 2
+    assert graft("run", "--with", "split", "--", *options.split(), "-c", REPORT).returncode == 2
 
 
 @pytest.fixture

@@ -8,7 +8,8 @@ from . import _arguments
 
 #: Python's own options, up to one that keeps it from reading a .pth file or PYTHONPATH.
 _ISOLATING = re.compile(
-    r"(?:(?:-[bBdiOPqsuvx]+|-[bBdiOPqsuvx]*[WX]\0?[^\0]+)\0)*-[bBdiOPqsuvx]*[EIS]"
+    r"(?:(?:-[bBdiOPqRstuvx]+|(?:-[bBdiOPqRstuvx]*[WX]|--check-hash-based-pycs)\0?[^\0]+)\0)*"
+    r"-[bBdiOPqRstuvx]*[EIS]"
 )
 
 
