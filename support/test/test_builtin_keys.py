@@ -133,6 +133,7 @@ INDIRECT = {
     "globals": "N = @\ndef get(): return globals()['N']",
     "module as an argument": "import key_near as m\nf = lambda m: m.FAR\nget = lambda: f(m)",
     "set in a module": "import key_empty as m\nm.N = @\nf = lambda m: m.N\nget = lambda: f(m)",
+    "beside the kernel's own name": "a = types.SimpleNamespace(kernel=@)\nget = lambda: a.kernel",
     "import of an import": "def get():\n from key_near import FAR\n return FAR",
     "set in an import": "import key_empty as m\nm.N = @\n"
     "def get():\n import key_empty\n return key_empty.N",

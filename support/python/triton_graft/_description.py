@@ -99,8 +99,9 @@ class _Description:
                 return [value.__module__, value.__qualname__]
             own = [each for each in vars(value).items() if each[0] not in _MADE_ON_USE]
             return [value.__qualname__, kind, *value.__bases__, *own]
-        if hasattr(kind, "cache_key") and isinstance(value.cache_key, str):
-            return [value.cache_key, getattr(value, "noinline", None)]
+        if hasattr(kind, "cache_key") and hasattr(value, "fn"):
+            # Not Triton's key of it, which may be what is being worked out.
+            return [getattr(value, name, None) for name in ("src", "noinline", "fn")]
         if str(kind.__module__).startswith("triton_graft."):
             return [kind]
         attributes = getattr(value, "__dict__", None) if is_followed(kind.__module__) else None
