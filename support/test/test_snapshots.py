@@ -297,6 +297,16 @@ def test_an_edit_to_a_module_that_an_extension_imports(python, tmp_path):
         assert python(script) == f"{ {'label': label} }\n"
 
 
+def test_a_package_that_adds_steps_from_several_modules_keeps_its_key(python, tmp_path):
+    (package := tmp_path / "parted").mkdir()
+    (package / "first.py").write_text(
+        "import triton_graft\nextension = triton_graft.register('parted', __name__)"
+    )
+    (package / "__init__.py").write_text("from .first import extension\nextension.hook('ttir')(id)")
+    script = "import corpus, parted; print(corpus.build().hash)"
+    assert python(script) == python(script)
+
+
 @pytest.mark.only_if(hasattr(triton, "AsyncCompileMode"))
 def test_a_failure_in_a_pool_is_not_kept(register):
     flaky(register, failures := [True])

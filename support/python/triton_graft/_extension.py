@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import itertools
 import os
 import uuid
 from collections.abc import Callable, Iterable, Mapping
@@ -29,7 +30,8 @@ def _names(names: str | Iterable[str]) -> tuple[str, ...]:
 
 def _uniqueness(module: str) -> dict[str, str]:
     """Marks a definition that importing its module would not repeat."""
-    return {} if is_being_imported(module) else {"unique": uuid.uuid4().hex}
+    with_packages = itertools.accumulate(module.split("."), "{}.{}".format)
+    return {} if any(map(is_being_imported, with_packages)) else {"unique": uuid.uuid4().hex}
 
 
 class Extension:
