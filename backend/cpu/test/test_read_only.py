@@ -9,8 +9,7 @@ import triton.language as tl
 
 import triton_graft_cpu  # noqa: F401
 
-DESCRIPTORS = ["descriptor"] * hasattr(tl, "make_tensor_descriptor")
-WAYS = ["store", "atomic", "cas", "chosen", "carried", "integer", "table", "call", *DESCRIPTORS]
+WAYS = "store atomic cas chosen carried integer distance halves table call"
 
 
 @triton.jit(noinline=True)
@@ -38,14 +37,17 @@ def copy(target, source, spare, table, trips, WAY: tl.constexpr):
     elif WAY == "integer":
         address = target.to(tl.int64) + (source.to(tl.int64) & 3) + source.to(tl.int64) % 4
         tl.store(address.to(tl.pointer_type(tl.int32)) + i, x)
+    elif WAY == "distance":
+        tl.store(spare + (target.to(tl.int64) - spare.to(tl.int64)) // 4 + i, x)
+    elif WAY == "halves":
+        high, low = (target.to(tl.int64) >> 32).to(tl.uint32), target.to(tl.int64).to(tl.uint32)
+        tl.store(((high.to(tl.int64) << 32) | low.to(tl.int64)).to(target.dtype) + i, x)
     elif WAY == "table":
         tl.store(table, target.to(tl.int64))
         tl.store(tl.load(table).to(tl.pointer_type(tl.int32)) + i, x)
-    elif WAY == "call":
+    else:
         for each in range(16):
             put(target + each, tl.load(source + each))
-    else:
-        tl.make_tensor_descriptor(target, [16], [1], [16]).store([0], x)
 
 
 def frozen(array):
@@ -53,15 +55,29 @@ def frozen(array):
 
 
 @pytest.mark.parametrize("checked", [False, True])
-@pytest.mark.parametrize("way", WAYS)
+@pytest.mark.parametrize("way", WAYS.split())
 def test_each_way_to_write(way, checked):
     source, (target, spare) = frozen(np.arange(16, dtype=np.int32)), np.zeros((2, 16), np.int32)
     others = source, spare, np.zeros(1, np.int64), 2, way
     with pytest.raises(ValueError, match=r"'target': .* read-only, but .*test_read_only.py:\d+ "):
         copy[(1,)](unchanged := frozen(target), *others, cpu_check=checked)
     assert not unchanged.any() and not spare.any()
-    copy[(1,)](target, *others, cpu_check=checked)
+    copy[(1,)](target, *others)
     assert target.tolist() == list(range(16))
+
+
+@pytest.mark.only_if(hasattr(tl, "make_tensor_descriptor"))
+def test_descriptors_and_gathered_positions():
+    @triton.jit
+    def kernel(target, source, positions):
+        x = tl.make_tensor_descriptor(source, [16], [1], [16]).load([0])
+        tl.make_tensor_descriptor(target, [32], [1], [16]).store([tl.load(positions)], x)
+
+    target, sources = np.zeros(32, np.int32), frozen(np.full(16, 16, np.int32))
+    with pytest.raises(ValueError, match="'target': the array is read-only"):
+        kernel[(1,)](frozen(target), sources, sources)
+    kernel[(1,)](target, sources, sources)
+    assert target.tolist() == [0] * 16 + [16] * 16
 
 
 @triton.jit

@@ -7,6 +7,7 @@
 #include "mlir/IR/Matchers.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "mlir/Interfaces/ControlFlowInterfaces.h"
+#include "mlir/Interfaces/SideEffectInterfaces.h"
 #include "llvm/ADT/SetVector.h"
 
 using namespace mlir;
@@ -58,8 +59,10 @@ SmallVector<BlockArgument> graft::getPointerOrigins(Value pointer) {
   return origins;
 }
 
+/// Whether `value` is wide enough for an address, or for half of one.
 static bool mayHoldAddress(Value value) {
-  return isAddress(value) || getElementTypeOrSelf(value).isInteger(64);
+  Type element = getElementTypeOrSelf(value);
+  return isAddress(value) || element.isInteger(64) || element.isInteger(32);
 }
 
 /// Whether `op` keeps only the low bits of its operand, as an alignment test
@@ -69,48 +72,52 @@ static bool takesLowBits(Operation *op) {
   return isa<arith::RemSIOp, arith::RemUIOp>(op) ||
          (isa<arith::AndIOp>(op) &&
           matchPattern(op->getOperand(1), m_ConstantInt(&mask)) &&
-          mask.getActiveBits() <= 32);
+          mask.getActiveBits() <= 16);
 }
 
-/// The values from which an address may pass into `value`.
+/// The values from which an address may pass into `value`, memory aside.
 static SmallVector<Value> getCarriers(Value value) {
   Operation *op = value.getDefiningOp();
   if (!op || isa<RegionBranchOpInterface>(op))
     return getIncoming(value);
-  if (isa<triton::LoadOp, triton::AtomicLoadOp, triton::AtomicRMWOp,
-          triton::AtomicCASOp>(op)) {
-    SmallVector<Value> stored;
-    op->getParentOfType<triton::FuncOp>().walk([&](Operation *writer) {
-      if (isa<triton::StoreOp, triton::AtomicStoreOp, triton::AtomicRMWOp,
-              triton::AtomicCASOp>(writer))
-        llvm::append_range(stored, writer->getOperands().drop_front());
-    });
-    if (auto load = dyn_cast<triton::LoadOp>(op); load && load.getOther())
-      stored.push_back(load.getOther());
-    return stored;
-  }
-  if (isAddress(value) && !isa<triton::IntToPtrOp>(op))
-    return getIncoming(value);
-  if (takesLowBits(op))
+  if (auto load = dyn_cast<triton::LoadOp>(op))
+    return {load.getOther()};
+  if (takesLowBits(op) || !isMemoryEffectFree(op))
     return {};
+  // A descriptor's shape is read from it, but is no address.
+  if (!isAddress(value) && !isa<triton::PtrToIntOp>(op))
+    return llvm::filter_to_vector(llvm::to_vector_of<Value>(op->getOperands()),
+                                  std::not_fn(isAddress));
   return op->getOperands();
 }
 
 SmallVector<BlockArgument> graft::getAddressSources(Value pointer) {
+  auto function = pointer.getParentRegion()->getParentOfType<triton::FuncOp>();
   SmallVector<BlockArgument> sources;
   llvm::SetVector<Value> seen;
+  auto follow = [&](auto &&values) {
+    for (Value value : values)
+      if (value && mayHoldAddress(value))
+        seen.insert(value);
+  };
   seen.insert(pointer);
+  bool followsMemory = false;
   for (size_t next = 0; next < seen.size(); ++next) {
-    auto argument = dyn_cast<BlockArgument>(seen[next]);
-    if (argument && argument.getOwner()->isEntryBlock() &&
-        isa<triton::FuncOp>(argument.getOwner()->getParentOp())) {
-      if (isAddress(argument))
-        sources.push_back(argument);
+    Value value = seen[next];
+    if (isAddress(value) && llvm::is_contained(function.getArguments(), value))
+      sources.push_back(cast<BlockArgument>(value));
+    follow(getCarriers(value));
+    if (followsMemory ||
+        !isa_and_present<triton::LoadOp, triton::AtomicLoadOp,
+                         triton::AtomicRMWOp, triton::AtomicCASOp>(
+            value.getDefiningOp()))
       continue;
-    }
-    for (Value carrier : getCarriers(seen[next]))
-      if (carrier && mayHoldAddress(carrier))
-        seen.insert(carrier);
+    followsMemory = true;
+    function.walk([&](Operation *op) {
+      if (isa<triton::StoreOp, triton::AtomicStoreOp, triton::AtomicRMWOp,
+              triton::AtomicCASOp>(op))
+        follow(op->getOperands().drop_front());
+    });
   }
   return sources;
 }

@@ -103,7 +103,7 @@ int64_t getElementBytes(mlir::Type type);
 /// entry stands for an address that was loaded or made from an integer.
 llvm::SmallVector<mlir::BlockArgument> getPointerOrigins(mlir::Value pointer);
 
-/// As `getPointerOrigins`, but follows an address through integers and through
+/// As `getPointerOrigins`, but follows an address through integers, offsets and
 /// the function's own stores, and has no null entry.
 llvm::SmallVector<mlir::BlockArgument> getAddressSources(mlir::Value pointer);
 
