@@ -66,8 +66,8 @@ void addCell(const Program &program, uint64_t offset, size_t layers) {
   uint64_t address = key % (Word(1) << kSumKindShift) + offset % kSumPageBytes;
   // NOLINTNEXTLINE(performance-no-int-to-ptr)
   auto *target = reinterpret_cast<Word *>(address);
-  const Word *addends =
-      static_cast<Word *>(program.sums) + offset / sizeof(Word);
+  size_t word = offset / sizeof(Word);
+  const Word *addends = static_cast<Word *>(program.sums) + word;
   for (size_t i = 0; i < kSumCellBytes / sizeof(Word); ++i)
     adders[size_t(getKind(key)) - 1](target + i, addends + i, layers);
 }
