@@ -13,6 +13,7 @@
 #include "mlir/Pass/Pass.h"
 #include "llvm/Support/Regex.h"
 
+#include <array>
 #include <cmath>
 #include <set>
 
@@ -127,10 +128,12 @@ private:
   }
 
   /// Uniform in [-scale, scale]. `x` is at least 32 bits wide.
-  Value noise(Value x) {
+  Value noise(Value x, uint32_t salt = 0) {
     FloatType f32 = builder.getF32Type();
     Value hash = bitcast(convert(x, f32), builder.getI32Type());
     hash = make<arith::XOrIOp>(hash, splat(seed, x));
+    if (salt)
+      hash = make<arith::AddIOp>(hash, word(salt * 0x632be5ab, x));
     hash = make<arith::MulIOp>(hash, word(0x9e3779b1, x));
     Value high = make<arith::ShRUIOp>(hash, word(15, x));
     hash = make<arith::XOrIOp>(hash, high);
@@ -143,9 +146,10 @@ private:
     return mul(x, add(number(1, x), error));
   }
 
-  Value withRelativeError(Value x, double bound) {
+  Value withRelativeError(Value x, double bound, uint32_t salt = 0) {
     Value wide = widen(x);
-    return convert(scaleBy(wide, times(noise(wide), bound)), floatTypeOf(x));
+    return convert(scaleBy(wide, times(noise(wide, salt), bound)),
+                   floatTypeOf(x));
   }
 
   Value withAbsoluteError(Value x, Value bound) {
@@ -196,6 +200,7 @@ private:
     });
   }
 
+  void visitProduct(arith::MulFOp product);
   void visitLibraryCall(triton::ExternElementwiseOp call);
   void visitSum(Operation *op, int64_t axis);
   void visitDot(triton::DotOp dot);
@@ -208,6 +213,22 @@ private:
   Findings &findings;
   Value seed, scale, drift, fill;
 };
+
+/// A GPU may fuse a product into a sum, unrounded, so there it does not cancel
+/// with an equal value. Each side of a sum gets noise of its own.
+void Perturber::visitProduct(arith::MulFOp product) {
+  SmallVector<OpOperand *> uses(llvm::make_pointer_range(product->getUses()));
+  builder.setInsertionPointAfter(product);
+  std::array<Value, 3> versions;
+  for (OpOperand *use : uses) {
+    bool mayFuse = isa<arith::AddFOp, arith::SubFOp>(use->getOwner());
+    uint32_t salt = mayFuse ? 1 + use->getOperandNumber() : 0;
+    if (!versions[salt])
+      versions[salt] = withRelativeError(product, roundingBound(product), salt);
+    use->set(versions[salt]);
+  }
+  findings.inexact = true;
+}
 
 void Perturber::visitLibraryCall(triton::ExternElementwiseOp call) {
   static const llvm::Regex exact(
@@ -377,7 +398,9 @@ bool mayReorder(Operation *op) {
 
 void Perturber::visit(Operation *op) {
   loc = op->getLoc();
-  if (isa<arith::AddFOp, arith::SubFOp, arith::MulFOp, math::FmaOp>(op)) {
+  if (auto product = dyn_cast<arith::MulFOp>(op)) {
+    visitProduct(product);
+  } else if (isa<arith::AddFOp, arith::SubFOp, math::FmaOp>(op)) {
     if (!isPlainSum(op->getParentOp()) && !addsZero(op))
       replace(op->getResult(0),
               [&](Value x) { return withRelativeError(x, roundingBound(x)); });

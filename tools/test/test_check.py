@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 
+import ml_dtypes
 import numpy as np
 import pytest
 import triton
@@ -17,14 +18,22 @@ def as_tf32(x):
     return (x.view(np.uint32) & 0xFFFFE000).view(np.float32)
 
 
+def as_bf16(x):
+    return x.astype(ml_dtypes.bfloat16).astype(np.float32)
+
+
 def like_a_gpu(name, x, out):
-    """Other orders of summation, tf32 whether allowed or not, and rubbish in undefined lanes."""
+    """Other orders of sums, fused products, tf32 even if not allowed, rubbish in undefined lanes."""
     if name == "total":
         return np.cumsum(x.reshape(64, 512)[:, ::-1], 1, np.float32)[:, -1]
     if name == "product":
         return as_tf32(x[:1024].reshape(32, 32)) @ as_tf32(x[:1024].reshape(32, 32))
     if name == "accumulate":
         return np.cumsum(x.reshape(2048, 16)[::-1], 0, np.float32)[-1]
+    if name == "rotate":
+        a, b, c, d = as_bf16(x).reshape(4, -1)
+        assert (as_bf16(a * b) == as_bf16(c * d)).any()
+        return as_bf16(a * b - as_bf16(c * d))
     if name == "unfilled":
         return np.where(np.arange(16) < 10, out, np.float32(1e30))
     return out[::-1]
@@ -32,7 +41,7 @@ def like_a_gpu(name, x, out):
 
 def slightly_wrong(name, x, out):
     out = out.copy()
-    out[3] += 0.25 if name == "product" else 0.01
+    out[3] += 0.25 if name in ("product", "rotate") else 0.01
     return out
 
 
@@ -58,7 +67,7 @@ def check_with(record, graft, tmp_path_factory):
 def test_only_a_kernels_own_rounding_is_forgiven(check_with):
     status, report = check_with(like_a_gpu)
     assert [each["configuration"]["PRECISION"] for each in report["findings"]] == ["'ieee'"]
-    assert (status, report["right"], report["undefined_lanes"]) == (1, 4, 6)
+    assert (status, report["right"], report["undefined_lanes"]) == (1, 5, 6)
     (unjudged,) = report["unjudged"]
     assert unjudged["kernel"] == "ticket" and "order of its atomics" in unjudged["reason"]
 
@@ -66,7 +75,7 @@ def test_only_a_kernels_own_rounding_is_forgiven(check_with):
 def test_one_wrong_element_is_found_and_located(check_with):
     findings = check_with(slightly_wrong)[1]["findings"]
     names = sorted(each["kernel"] for each in findings)
-    assert names == ["accumulate", "product", "product", "total", "unfilled"]
+    assert names == ["accumulate", "product", "product", "rotate", "total", "unfilled"]
     for finding in findings:
         (difference,) = finding["differences"]
         assert (difference["argument"], difference["offset"], difference["count"]) == ("out", 3, 1)

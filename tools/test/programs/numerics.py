@@ -32,6 +32,14 @@ def unfilled(x, out):
 
 
 @triton.jit
+def rotate(x, out):
+    i = tl.arange(0, 8192)
+    a, b = tl.load(x + i).to(tl.bfloat16), tl.load(x + 8192 + i).to(tl.bfloat16)
+    c, d = tl.load(x + 16384 + i).to(tl.bfloat16), tl.load(x + 24576 + i).to(tl.bfloat16)
+    tl.store(out + i, a * b - c * d)
+
+
+@triton.jit
 def ticket(x, out):
     tl.store(out + tl.program_id(0), tl.atomic_add(x, 1))
 
@@ -42,4 +50,5 @@ for precision in ("tf32", "ieee"):
     product[(1,)](x, np.zeros(1024, np.float32), precision)
 accumulate[(2048,)](x, np.zeros(16, np.float32))
 unfilled[(1,)](x, np.zeros(16, np.float32))
+rotate[(1,)](x, np.zeros(8192, np.float32))
 ticket[(8,)](np.zeros(1, np.int32), np.zeros(8, np.int32))
