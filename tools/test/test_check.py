@@ -23,7 +23,7 @@ def as_bf16(x):
 
 
 def like_a_gpu(name, x, out):
-    """Other orders of sums, fused products, tf32 even if not allowed, rubbish in undefined lanes."""
+    """Other orders of sums, fused products, tf32 always, and rubbish in undefined lanes."""
     if name == "total":
         return np.cumsum(x.reshape(64, 512)[:, ::-1], 1, np.float32)[:, -1]
     if name == "product":
