@@ -1,6 +1,8 @@
 """A fix keeps behaviour or leaves the line alone."""
 
+import os
 import runpy
+import subprocess
 import sys
 
 import numpy as np
@@ -10,6 +12,8 @@ import triton_graft
 
 HEAD = "import triton\nimport triton.language as tl\n"
 KERNEL = "@triton.jit\ndef k(X):\n    tl.store(X, N)\n"
+FIXED = KERNEL.replace("N", "_tl_N")
+TWIN = '_tl_N = N if os.getenv("TRITON_INTERPRET") == "1" else tl.constexpr(N)'
 
 
 def run(path, capsys):
@@ -84,6 +88,37 @@ def test_a_file_that_works_without_triton_still_does(scan, tmp_path, monkeypatch
     assert run(tmp_path / "kernel.py", capsys)[1] == "1\n"
 
 
+INTERPRETED = """
+N = 3
+SCALE = 0.5
+
+@triton.jit
+def times(n, x):
+    return (n * x).to(tl.float32)
+
+@triton.jit
+def k():
+    x = tl.arange(0, 4)
+    y = (N * x).to(tl.float32) + (1 << N) + 7 % N + (N * SCALE * x).to(tl.float32) + times(N, x)
+    print(y)
+
+k[(1,)]()
+"""
+
+
+def test_a_fixed_kernel_runs_the_same_in_the_interpreter(scan, tmp_path):
+    def interpret():
+        variables = {**os.environ, "TRITON_INTERPRET": "1"}
+        command = [sys.executable, tmp_path / "kernel.py"]
+        return subprocess.check_output(command, env=variables, text=True)
+
+    scan(HEAD + INTERPRETED)
+    before = interpret()
+    report, _ = scan(HEAD + INTERPRETED, "--fix")
+    assert report["fixed"] and not report["findings"]
+    assert "31.5" in before and interpret() == before
+
+
 def in_kernel(*lines):
     return "@triton.jit\ndef k(x):\n" + "".join(f"    {it}\n" for it in lines)
 
@@ -94,6 +129,7 @@ def in_kernel(*lines):
         "N = 1\nN = 2\n" + KERNEL,
         "N = 1\nfrom settings import *\n" + KERNEL,
         "N = 1; M = 2\n" + KERNEL,
+        "os = 'linux'\nN = 1\n" + KERNEL,
         "if tl: N = 1\n" + KERNEL,
         "M = (1, 2)\nN = M\n" + KERNEL,
         "N = 'ab'\n" + in_kernel("N.startswith('a')"),
@@ -133,11 +169,9 @@ def test_unsafe_fixes_are_left_to_a_person(scan, code):
 @pytest.mark.parametrize(
     "old, new",
     [
-        (KERNEL + "N = 1", KERNEL.replace("N", "_tl_N") + "N = 1\n_tl_N = tl.constexpr(N)"),
-        (
-            "N = 1\n_tl_N = tl.constexpr(N)\n" + KERNEL,
-            "N = 1\n_tl_N = tl.constexpr(N)\n" + KERNEL.replace("N", "_tl_N"),
-        ),
+        (f"{KERNEL}N = 1", f"import os\n{FIXED}N = 1\n{TWIN}"),
+        (f"import os\nN = 1\n{TWIN}\n{KERNEL}", f"import os\nN = 1\n{TWIN}\n{FIXED}"),
+        (f"import os.path\nN = 1\n{KERNEL}", f"import os.path\nN = 1\n{TWIN}\n{FIXED}"),
         (
             "from triton.language import libdevice as ld\n" + in_kernel("ld.exp(x)"),
             "from triton.language.extra import libdevice as ld\n" + in_kernel("ld.exp(x)"),

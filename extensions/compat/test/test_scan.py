@@ -27,11 +27,12 @@ import triton.language as tl
 from triton.runtime.cache import triton_key
 from triton.compiler.compiler import ASTSource
 from triton.language.extra import libdevice
+import os
 
 SIZE: tl.constexpr = 4  # café
-_tl_SIZE = tl.constexpr(SIZE)
+_tl_SIZE = SIZE if os.getenv("TRITON_INTERPRET") == "1" else tl.constexpr(SIZE)
 NAME = "é"
-_tl_NAME = tl.constexpr(NAME)
+_tl_NAME = NAME if os.getenv("TRITON_INTERPRET") == "1" else tl.constexpr(NAME)
 GOOD = tl.constexpr(1)
 \f
 @triton.autotune([triton.Config({}, num_warps=4)], [])

@@ -1,6 +1,7 @@
 """Globals that kernels read but that are not constexprs.
 
 A fix leaves the global as it is, for host code in any file, and gives kernels a constexpr twin.
+In Triton's interpreter the twin is the plain value, because `constexpr * tensor` fails there.
 """
 
 import ast
@@ -112,12 +113,22 @@ def _reflects(module: Module) -> bool:
     return False
 
 
-def _wraps(module: Module, binding: ast.AST, name: str) -> bool:
-    """Whether a binding is `... = tl.constexpr(name)`."""
-    call = _value(module, binding)
+def _is_constexpr_of(module: Module, call: ast.expr | None, name: str) -> bool:
     if not isinstance(call, ast.Call) or not module.is_language(call.func, "constexpr"):
         return False
     return [getattr(it, "id", None) for it in call.args] == [name]
+
+
+def _wraps(module: Module, binding: ast.AST, name: str) -> bool:
+    """Whether a binding is `... = tl.constexpr(name)`."""
+    return _is_constexpr_of(module, _value(module, binding), name)
+
+
+def _is_twin(module: Module, binding: ast.AST, name: str) -> bool:
+    match _value(module, binding):
+        case ast.IfExp(body=ast.Name(id=plain), orelse=wrapped):
+            return plain == name and _is_constexpr_of(module, wrapped, name)
+    return False
 
 
 def _twin(file: File, target: ast.Name) -> list[Edit] | None:
@@ -143,19 +154,21 @@ def _twin(file: File, target: ast.Name) -> list[Edit] | None:
             len(earlier) == 1
             and module.parent[module.parent[earlier[0]]] is module.parent[statement]
         )
-        return [] if ours and _wraps(module, earlier[0], name) else None
-    spelled = spelling.spell(file, f"{_catalog.TL}.constexpr", statement)
-    if spelled is None:
+        return [] if ours and _is_twin(module, earlier[0], name) else None
+    constexpr = spelling.spell(file, f"{_catalog.TL}.constexpr", statement)
+    getenv = spelling.spell(file, "os.getenv", statement)
+    if constexpr is None or getenv is None:
         return None
     text = module.source.text(target)
-    line = module.source.add_line_after(statement, f"{_TWIN_PREFIX}{text} = {spelled[0]}({text})")
-    return [line, *spelled[1]] if line else None
+    value = f'{text} if {getenv[0]}("TRITON_INTERPRET") == "1" else {constexpr[0]}({text})'
+    line = module.source.add_line_after(statement, f"{_TWIN_PREFIX}{text} = {value}")
+    return [line, *constexpr[1], *getenv[1]] if line else None
 
 
 def _reads_alike(module: Module, use: ast.Name) -> bool:
     """Older releases do not look through a constexpr for a member or an item.
 
-    Nor does Python, which runs the kernel in Triton's interpreter, for `is` or its own functions.
+    Nor does Python, for `is` or its own functions.
     """
     outer = module.parent[use]
     match outer:

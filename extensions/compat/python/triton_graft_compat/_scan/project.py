@@ -25,7 +25,7 @@ _REFLECTIVE = r"\bmodules\s*\[|__globals__|_unsafe_update_src"
 _STAR = r"import[\s\\]*\*"
 _SMALL_BYTES = 8 << 10
 # What a fix may import.
-_OURS = ("triton", LIBDEVICE)
+_OURS = ("os", "triton", LIBDEVICE)
 
 
 @dataclass

@@ -1,4 +1,4 @@
-"""How a fix can write one of Triton's names at a given place, so that it is sure to mean that."""
+"""How a fix can write a library's name at a given place, so that it is sure to mean that."""
 
 import ast
 from collections.abc import Iterator
@@ -64,13 +64,13 @@ def is_unused(module: Module, name: str) -> bool:
 
 def spell(file: File, name: str, node: Place) -> tuple[str, list[Edit]] | None:
     """The text for an absolute name at `node`, and the import that this needs."""
-    module, home = file.module, name.rpartition(".")[0]
+    module, library, home = file.module, name.partition(".")[0], name.rpartition(".")[0]
     # Only an imported libdevice is swapped for the back end's own on every release.
     exact = home.endswith(".libdevice")
     in_use = getattr(root_of(node), "id", None)
     known, anchor = [], None
     for alias, line in _aliases(module):
-        if module.imported(alias).partition(".")[0] != "triton":
+        if module.imported(alias).partition(".")[0] not in (library, "triton"):
             continue
         local = alias.asname or alias.name.partition(".")[0]
         meant = module.meaning(local, node) or "?"
@@ -85,7 +85,7 @@ def spell(file: File, name: str, node: Place) -> tuple[str, list[Edit]] | None:
             anchor = max(anchor or line, line, key=lambda it: it.lineno)
     if known:
         return min(known)[1], []
-    package = home if exact else "triton"
+    package = home if exact else library
     parent, _, local = package.rpartition(".")
     if anchor is None or not is_unused(module, local) or is_exposed(module, anchor):
         return None
