@@ -154,6 +154,37 @@ def test_an_index_that_wraps_is_not_called_exact():
 
 
 @triton.jit
+def limited(X, n, k, OP: tl.constexpr, IN_BOUND: tl.constexpr):
+    at, k = tl.arange(0, 8), k - tl.program_id(0)
+    if OP == "//":
+        limit = n // k
+    elif OP == "%":
+        limit = n % k
+    elif OP == "<<":
+        limit = n << k
+    else:
+        limit = n >> k
+    if IN_BOUND:
+        for trip in range(limit & 7):
+            tl.store(X + trip, 0.0)
+    else:
+        tl.store(X + at, 0.0, at < limit)
+
+
+@pytest.mark.parametrize("programs", [1, 2])
+@pytest.mark.parametrize("n", [0, 5])
+@pytest.mark.parametrize(
+    ("op", "k"), [("//", 0), ("%", 0), ("<<", -1), (">>", -1), ("<<", 32), (">>", 32)]
+)
+def test_undefined_arithmetic_is_not_called_exact(op, k, n, programs):
+    def bounds(k):
+        return [measured(limited, (programs,), data(), n, k, op, b).bound for b in (False, True)]
+
+    assert bounds(k + programs - 1) == ["upper", "lower"]
+    assert bounds(3) == [None, None]
+
+
+@triton.jit
 def always_on(X, n, k):
     at = (tl.program_id(0) * 128 + tl.arange(0, 128)) * k
     tl.store(X + at, 0.0, at < n)

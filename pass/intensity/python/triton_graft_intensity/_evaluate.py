@@ -6,6 +6,7 @@ its interval shows that to be safe, and a Python integer elsewhere.
 
 import functools
 import itertools
+import math
 import operator
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
@@ -24,12 +25,12 @@ _WIDE_COST = 8
 Interval = tuple[int, int]
 
 
-class TooMuchWork(Exception):
-    pass
+class Uncountable(Exception):
+    """There are too many points, or the kernel's own arithmetic is undefined at one."""
 
 
 def _divide(a: Any, b: Any) -> Any:
-    """Toward zero. A division by zero is undefined in a kernel, so any result will do."""
+    """Toward zero. Any result will do for a zero divisor, since `Evaluator` refuses one."""
     return np.abs(a) // np.maximum(np.abs(b), 1) * np.sign(a) * np.sign(b)
 
 
@@ -50,7 +51,7 @@ def _wrap(value: Any, width: int) -> Any:
 
 
 def _shift(shift: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
-    """Any other amount is undefined in a kernel."""
+    """`Evaluator` refuses any other amount."""
     return lambda value, amount: shift(value, np.clip(amount, 0, 63))
 
 
@@ -98,6 +99,8 @@ class Evaluator:
         self._top: dict[int, Any] = {}
         self.interval = functools.cache(self._interval)
         self._variables = functools.cache(self._find_variables)
+        self._hazards = functools.cache(self._find_hazards)
+        self._is_safe = functools.cache(self._check_safe)
 
     def stays_between(self, node: int, least: int, most: int) -> bool:
         low, high = self.interval(node)
@@ -109,7 +112,7 @@ class Evaluator:
     def _spend(self, points: int) -> None:
         self._points += points
         if self._points > MAX_POINTS:
-            raise TooMuchWork
+            raise Uncountable
 
     def _interval(self, node: int) -> Interval:
         """Holds every value that the node takes in the launch."""
@@ -155,6 +158,26 @@ class Evaluator:
         found = frozenset().union(*map(self._variables, operands))
         return found - {operands[0]} if op == "sum" else found
 
+    def _find_hazards(self, node: int) -> list[tuple[int, float, float]]:
+        """Each is a node, and a range that it may enter and in which this op is undefined."""
+        op, _, *operands = self._nodes[node]
+        hazards: list[tuple[int, float, float]] = []
+        if op in ("div", "rem"):
+            hazards = [(operands[1], 0, 0)]
+        elif op in ("wrap", "unsigned") and self._nodes[operands[0]][0] in ("shl", "shr"):
+            # A shift's width is in the wrap that always follows it.
+            amount, width = self._nodes[operands[0]][-1], self.interval(operands[1])[0]
+            hazards = [(amount, -math.inf, -1), (amount, width, math.inf)]
+        return [
+            (each, least, most)
+            for each, least, most in hazards
+            if least <= self.interval(each)[1] and self.interval(each)[0] <= most
+        ]
+
+    def _check_safe(self, node: int) -> bool:
+        _, _, *operands = self._nodes[node]
+        return not self._hazards(node) and all(map(self._is_safe, operands))
+
     def _value(self, node: int, scopes: list[tuple[int, dict[int, Any]]]) -> Any:
         """Each scope is a variable, with the values that no inner variable changes."""
         variables = self._variables(node)
@@ -168,8 +191,12 @@ class Evaluator:
         op, _, *operands = self._nodes[node]
         low, high = self.interval(node)
         kind = np.int64 if _is_narrow((low, high)) else object
-        if low == high:
+        if low == high and self._is_safe(node):
             return np.array(low, kind)
+        for each, least, most in self._hazards(node):
+            value = self._value(each, scopes)
+            if np.any((least <= value) & (value <= most)):
+                raise Uncountable
         if op == "sum":
             return self._sum(operands[0], operands[1], operands[2], scopes, kind)
         values = [self._value(each, scopes) for each in operands]

@@ -7,7 +7,7 @@ from typing import Any
 
 import triton_graft
 
-from ._evaluate import Evaluator, TooMuchWork
+from ._evaluate import Evaluator, Uncountable
 
 extension = triton_graft.register(
     "intensity",
@@ -77,11 +77,11 @@ def _count_site(site: Mapping[str, Any], evaluator: Evaluator) -> tuple[int, int
         try:
             count = evaluator.total(site["count"])
             return count * site["exact"], count
-        except TooMuchWork:
+        except Uncountable:
             pass
     try:
         return 0, evaluator.total(site["ceiling"])
-    except TooMuchWork:
+    except Uncountable:
         return 0, None
 
 
