@@ -15,6 +15,7 @@ from ._model import facts, hidden, registry
 from ._model.compilation import Compilation
 from ._model.definition import Definition
 from ._model.hidden import HiddenArgument
+from ._model.launch_option import LaunchOption
 from ._model.snapshot import pinned
 from ._model.steps import HOOK_POINTS, TEXT_STAGES, Anchor, Step, check_choice, parse_place
 from ._triton.install import install
@@ -127,6 +128,23 @@ class Extension:
         argument = HiddenArgument(self.name, name, type, supply)
         self._append("hidden_arguments", argument)
         return argument
+
+    def add_launch_option(self, name: str, check: Callable[[Any], Any]) -> None:
+        """Lets launches, `triton.compile` and `triton.Config` give an option, on any back end.
+
+        `check(value)` raises, or returns the value to compile with: a number, a bool, a string or
+        a tuple of them, or None for the default. It must accept what it returns, with lists for
+        tuples. Only the options of a kernel that is given a value have the attribute.
+        """
+        from ._triton import launch_options
+
+        launch_options.check_name(name)
+        for other in (entry.definition for entry in list(registry.entries.values())):
+            if name in (each.name for each in other.launch_options):
+                raise GraftError(f"{other.name} already has a launch option {name!r}")
+        option = LaunchOption(name, check)
+        self._append("launch_options", option)
+        self._append("patchers", launch_options.config_patcher(option))
 
     def _decorator(
         self, kind: Literal["hook", "edit"], at: str

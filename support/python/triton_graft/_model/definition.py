@@ -11,6 +11,7 @@ from .._keys.digest import digest_file, digest_package
 from .._keys.imports import digest_modules, is_followed
 from .._patch import Patch
 from .hidden import HiddenArgument
+from .launch_option import LaunchOption
 from .steps import Step
 
 Patcher = Callable[[Patch], object]
@@ -38,6 +39,7 @@ class Definition:
     in_cache_key: bool = True
     launch_facts: frozenset[str] = frozenset()
     hidden_arguments: tuple[HiddenArgument, ...] = ()
+    launch_options: tuple[LaunchOption, ...] = ()
     steps: tuple[Step, ...] = ()
     patchers: tuple[Patcher, ...] = ()
     #: Set if importing `module` would not make this extension again, in another process.
@@ -59,6 +61,7 @@ class Definition:
             for step in self.steps
         ]
         functions = [each for s in self.steps for each in (s.function, s.when, s.options)]
+        functions += [option.check for option in self.launch_options]
         modules = {getattr(each, "__module__", None) for each in (*functions, *self.patchers)}
         sources = [_digest_sources(each) for each in sorted({self.module, *filter(None, modules)})]
         launch = sorted(self.launch_facts), [(it.name, it.type) for it in self.hidden_arguments]

@@ -122,9 +122,12 @@ def bound_to(carrier: object) -> Request | None:
     return _bound.get(id(carrier))
 
 
+def snapshot_for(backend: object) -> Snapshot:
+    """The one that a back end is compiling with, or would compile with."""
+    asker = running.get() or bound_to(backend)
+    return asker.snapshot if asker else snapshots.pinned.get() or snapshots.latest
+
+
 def cache_key(backend: object) -> str:
     """What the extensions add to a back end's hash."""
-    if job := running.get():
-        return job.key
-    request = bound_to(backend)
-    return (request.snapshot if request else snapshots.pinned.get() or snapshots.latest).key
+    return (running.get() or snapshot_for(backend)).key

@@ -31,6 +31,7 @@ class Snapshot:
         #: With the options that each sees, in the order in which they are applied.
         self.patchers = patchers
         self.launch_facts = frozenset(fact for each in extensions for fact in each.launch_facts)
+        self.launch_options = {it.name: it for each in extensions for it in each.launch_options}
         parts = [each.fingerprint() for each in extensions if each.in_cache_key]
         #: Differs whenever a kernel could compile differently; empty if it is as stock.
         self.key = digest_text(repr((parts, libraries, digest_package(PACKAGE)))) * bool(parts)

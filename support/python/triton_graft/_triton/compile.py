@@ -20,7 +20,7 @@ from .._model.facts import Facts
 from .._model.job import Job, Request
 from .._model.snapshot import pinned, setting
 from .._pipeline import observers
-from . import dispatch, launchers, requests, stages
+from . import dispatch, launch_options, launchers, requests, stages
 from .permanent import patch, wrap
 
 _KNOWN_BACKENDS = {"nvidia": "cuda", "amd": "hip"}
@@ -105,6 +105,10 @@ def _patch_backend(name: str, compiler: Any) -> None:
     @wrap(compiler, "hash")
     def hash_with_extensions(stock: Any, backend: Any) -> str:
         return str(stock(backend)) + jobs.cache_key(backend)
+
+    @wrap(compiler, "parse_options")
+    def parse_options(stock: Any, backend: Any, given: Any) -> Any:
+        return launch_options.add_to(stock(backend, given), backend, given)
 
     if name not in _KNOWN_BACKENDS:
         return

@@ -44,8 +44,11 @@ def follow_launches(
     latest, stock = _Latest(), backend.parse_options
 
     # A launch calls this when it misses the cache, just after the binder.
-    def parse_options(given: Mapping[str, Any]) -> Any:
+    def parse_options(given: dict[str, Any]) -> Any:
         options = stock(given)
+        # The launch goes on to refuse each of its keywords that the options lack.
+        for name in snapshot.launch_options.keys() - vars(options):
+            given.pop(name, None)
         key = id(vars(options))
         _launches[key] = {"chosen_options": frozenset(given), "measured": latest.measured}
         weakref.finalize(options, _launches.pop, key).atexit = False

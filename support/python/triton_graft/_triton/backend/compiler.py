@@ -17,7 +17,7 @@ from ..._errors import GraftError
 from ..._keys.digest import digest_package, digest_text
 from ..._model import job as jobs
 from ..._paths import PACKAGE
-from .. import attempt
+from .. import attempt, launch_options
 from . import gpu_options, passes
 
 
@@ -145,7 +145,8 @@ class Compiler(BaseBackend):
         values.update({key: options[key] for key in values if options.get(key) is not None})
         if getattr(_language_knobs(), "force_disable_fp_fusion", False):
             values["enable_fp_fusion"] = False
-        return Options(**values)
+        parsed: Options = launch_options.add_to(Options(**values), self, options)
+        return parsed
 
     def pack_metadata(self, metadata: Any) -> tuple[int, int, int]:
         return metadata.num_warps, metadata.num_ctas, metadata.shared
