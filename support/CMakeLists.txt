@@ -4,7 +4,8 @@ find_package(Graft REQUIRED PATHS ${CMAKE_CURRENT_SOURCE_DIR}/cmake NO_DEFAULT_P
 
 graft_add_tool(graft-opt PACKAGE triton_graft EXPORT_SDK
   SOURCES tools/graft-opt/graft-opt.cpp tools/graft-opt/PluginLoader.cpp
-    tools/graft-opt/Facts.cpp tools/graft-opt/Signature.cpp)
+    tools/graft-opt/Facts.cpp tools/graft-opt/FunctionOptions.cpp
+    tools/graft-opt/Signature.cpp)
 
 install(DIRECTORY cmake include lib DESTINATION triton_graft/sdk COMPONENT sdk)
 install(FILES triton_graft.pth DESTINATION . COMPONENT sdk)

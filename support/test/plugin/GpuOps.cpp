@@ -4,6 +4,7 @@
 #include "graft/Dialect/TTG/Ops.h"
 #include "graft/Plugin.h"
 #include "graft/Support/Report.h"
+#include "mlir/IR/IRMapping.h"
 #include "mlir/Pass/Pass.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -251,6 +252,25 @@ static void awaitWorkers(triton::StoreOp store) {
   ArriveBarrierOp::create(b, worker.getArgument(0), 1);
 }
 
+/// Runs a function that has warps of its own on those, in place of its call.
+static void runAsTask(triton::CallOp call) {
+  auto callee = SymbolTable::lookupNearestSymbolFrom<triton::FuncOp>(
+      call, call.getCalleeAttr());
+  auto warps = callee->getAttrOfType<IntegerAttr>("ttg.num-warps");
+  if (!warps || !call->getParentOfType<triton::FuncOp>().isPublic())
+    return;
+  ImplicitLocOpBuilder b(call.getLoc(), call);
+  auto tasks = WarpSpecializeOp::create(b, call.getOperands(),
+                                        {int32_t(warps.getInt())});
+  Block &worker = tasks.getPartitions()[0].front();
+  b.setInsertionPointToStart(&worker);
+  IRMapping mapping;
+  mapping.map(callee.getArguments(), worker.getArguments());
+  for (Operation &op : callee.front().without_terminator())
+    b.clone(op, mapping);
+  call.erase();
+}
+
 /// Takes the stored floats through a buffer of integers.
 static void reinterpret(triton::StoreOp store) {
   ImplicitLocOpBuilder b(store.getLoc(), store);
@@ -287,6 +307,8 @@ struct GpuOpsPass : PassWrapper<GpuOpsPass, OperationPass<ModuleOp>> {
     }
     if (action == "specialize")
       module.walk(awaitWorkers);
+    if (action == "tasks")
+      module.walk(runAsTask);
     if (action == "reinterpret")
       module.walk(reinterpret);
     if (action == "slice")

@@ -1,6 +1,7 @@
 //===- graft-opt.cpp - The host: runs plugins' passes on Triton's IR ------===//
 
 #include "Facts.h"
+#include "FunctionOptions.h"
 #include "PluginLoader.h"
 #include "Signature.h"
 
@@ -39,6 +40,10 @@ struct Options {
                                 cl::desc("Run builtin.module(PASS,...)"), ours};
   cl::opt<bool> fromTriton{
       "from-triton", cl::desc("Read the generic IR of any Triton release"),
+      ours};
+  cl::opt<bool> mergeFunctions{
+      "merge-functions",
+      cl::desc("With --from-triton, fill emptied functions from later modules"),
       ours};
   cl::list<std::string> toTriton{
       "to-triton", cl::desc("Write generic IR, with these traits of a release"),
@@ -116,7 +121,9 @@ static LogicalResult process(const Options &options, llvm::SourceMgr &source,
                              const DialectRegistry &registry, raw_ostream &os) {
   OwningOpRef<ModuleOp> module;
   if (options.fromTriton) {
-    module = graft::importModule(source, context, registry);
+    module = options.mergeFunctions
+                 ? graft::importAndMerge(source, context, registry)
+                 : graft::importModule(source, context, registry);
   } else {
     context.allowUnregisteredDialects();
     context.appendDialectRegistry(registry);
@@ -125,7 +132,7 @@ static LogicalResult process(const Options &options, llvm::SourceMgr &source,
   }
   if (!module || failed(graft::attachFacts(*module, options.facts)))
     return failure();
-  bool changed = !options.pipeline.empty();
+  bool changed = !options.pipeline.empty() || options.mergeFunctions;
   graft::Signatures signatures(*module);
   for (auto [index, step] : llvm::enumerate(options.steps)) {
     graft::Report::beginStep(1 + options.plugins.size() + index);
@@ -167,6 +174,7 @@ static void registerBuiltinPasses() {
   registerPass(graft::createMaterializeOpsPass);
   registerPass(graft::createAssertNoWrapPass);
   graft::registerAnalysisPasses();
+  graft::registerFunctionOptionsPasses();
 }
 
 int main(int argc, char **argv) {

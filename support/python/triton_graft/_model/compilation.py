@@ -5,6 +5,7 @@ from typing import Any
 
 from .._errors import GraftError
 from . import diagnostics
+from .function_options import FunctionOptions
 from .parameters import Parameter, leaves_of
 from .progress import Progress
 from .steps import Anchor, check_choice, parse_anchors
@@ -129,6 +130,22 @@ class Compilation:
             check_choice("the option", name, sorted(vars(self.options)))
             object.__setattr__(self.options, name, value)
             self._progress.metadata[name] = value
+
+    def set_function_options(self, names: str | Iterable[str], **options: int) -> None:
+        """Has Triton's ttgir stage compile some functions with another `num_warps` or `num_stages`.
+
+        Call it from a hook at "source" or "ttir". The names are those in the IR, of private
+        `noinline` functions that neither take nor return a block. A pass at "ttgir" must move a
+        function that has other warps than its caller into a partition of `ttg.warp_specialize`.
+        """
+        if self._progress.hook_point not in ("source", "ttir"):
+            raise GraftError('only a hook at "source" or "ttir" can set a function\'s options')
+        if self.is_gluon:
+            raise GraftError("Gluon's functions cannot have options, since they name their layouts")
+        chosen = self._progress.function_options
+        for name in [names] if isinstance(names, str) else names:
+            earlier = chosen[name].values if name in chosen else {}
+            chosen[name] = FunctionOptions(self._extension, {**earlier, **options})
 
     def warn(self, message: str, file: str | None = None, line: int | None = None) -> None:
         """Warns, now and when the kernel comes from the cache. By default at its first line."""

@@ -4,6 +4,7 @@ import dataclasses
 from typing import Any
 
 from . import facts
+from .function_options import FunctionOptions
 from .job import Job
 from .pass_log import PassLog
 
@@ -26,6 +27,10 @@ class Progress:
     #: The extensions that have called `depend_on_overlap`.
     paired: set[str] = dataclasses.field(default_factory=set)
     stock: PassLog = dataclasses.field(default_factory=PassLog)
+    #: By the function's name in the IR.
+    function_options: dict[str, FunctionOptions] = dataclasses.field(default_factory=dict)
+    #: The point whose hooks are running.
+    hook_point: str | None = None
 
     @property
     def stored(self) -> dict[str, Any]:

@@ -82,6 +82,7 @@ class Schedule:
                 observer(self._observed, step)
 
     def run_hooks(self, point: str) -> None:
+        self.progress.hook_point = point
         while step := next((each for each in self.pending if each.at == point), None):
             self.pending.remove(step)
             assert step.function
@@ -89,6 +90,7 @@ class Schedule:
             self.done.add(step)
             if self.progress.ir is not None:
                 self.reach(str(step), self.progress.ir)
+        self.progress.hook_point = None
 
     def run_edits(self, stage: str, text: str) -> str:
         for step in self.take(lambda step: step.at == stage):

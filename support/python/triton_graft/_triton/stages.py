@@ -9,7 +9,7 @@ from .._model.steps import TEXT_STAGES, Step
 from .._pipeline import signatures
 from .._pipeline.passes import Pass, run_in_host
 from .._pipeline.schedule import Schedule
-from . import attempt, host_flags, modules, stock_passes
+from . import attempt, function_options, host_flags, modules, stock_passes
 from .stock_passes import ModuleProxy, Queued
 
 
@@ -19,6 +19,8 @@ class _Stages:
         self._progress = schedule.progress
         self._has_begun = False
         self._from_source = True
+        #: Copies of the module, whose functions the next call of the host merges into it.
+        self._copies: list[str] = []
         self._needs_watching = bool(schedule.observers) or any(
             step.anchors or step.kind == "hook" for step in schedule.pending
         )
@@ -41,6 +43,9 @@ class _Stages:
             else:
                 text = modules.generic_text(module)
                 flags = host_flags.for_module(self._progress, module)
+                if self._copies:
+                    text = "\n// -----\n".join([text, *self._copies])
+                    flags, self._copies = [*flags, "--merge-functions"], []
                 reparse = functools.partial(modules.parse, context=module.context)
                 changed = run_in_host(self._schedule, text, group, flags, reparse)
                 module = module if changed is None else changed
@@ -49,8 +54,15 @@ class _Stages:
 
     def _run_point(self, point: str, module: Any, first: Sequence[Pass] = ()) -> Any:
         passes = [*first, *self._schedule.take_passes(point)]
+        if self._copies:
+            # Any call of the host merges, and a native pass must see the whole module.
+            merge = ["symbol-dce"] if passes and _is_native(passes[0]) else []
+            passes = [*merge, *passes, function_options.CHECK_WARPS]
         module = self._run_passes(module, passes, point == "source")
+        named = set(self._progress.function_options)
         self._schedule.run_hooks(point)
+        if added := set(self._progress.function_options) - named:
+            function_options.check_names(self._schedule, module, sorted(added))
         return module
 
     def _run_among_stock(self, proxy: ModuleProxy, queue: list[Queued]) -> None:
@@ -78,8 +90,10 @@ class _Stages:
             stop("after", anchor)
         catch_up()
 
-    def _run_stock_stage(self, stage: str, stock: Callable[..., Any], module: Any) -> Any:
-        metadata, log = self._progress.metadata, self._progress.stock
+    def _run_stock_stage(
+        self, stage: str, stock: Callable[..., Any], module: Any, metadata: dict[str, Any]
+    ) -> Any:
+        log = self._progress.stock
         if not self._needs_watching or stage not in ("ttir", "ttgir", "llir"):
             return stock(module, metadata)
         needs_stops = self._schedule.observers or any(it.anchors for it in self._schedule.pending)
@@ -112,7 +126,12 @@ class _Stages:
             if is_first:
                 module = self._run_point("source", module, first)
         self._progress.ir = module  # The user may have overridden the last stage's.
-        module = self._run_stock_stage(stage, stock, module)
+        run_stock = functools.partial(self._run_stock_stage, stage, stock)
+        copies: list[str] = []
+        if stage == "ttgir":
+            module, copies = function_options.set_apart(schedule, module, run_stock)
+        module = run_stock(module, self._progress.metadata)
+        self._copies = copies
         schedule.reach(f"[{stage}]", module)
         if stage == "ttgir":
             left = schedule.take(lambda step: bool(step.anchors))
