@@ -50,10 +50,18 @@ def test_each_graph_has_its_snapshot(run, program, device, output):
         ("facts_of_dynamic_sizes", "2 1 8 2 1"),
         ("writes_through_regions", "10"),
         ("watched_compilations", "True"),
+        ("launch_options", "606 505 101 707 808 202 505 101 707"),
     ],
 )
 def test_what_extensions_add_to_kernels(run, program, device, output):
     assert run(program, device) == output
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_tuning_with_launch_options_is_cached(run, device):
+    assert run("tuned_launch_options", device) == "606 404 303 tuned"
+    again = run("tuned_launch_options", device, TORCHINDUCTOR_FX_GRAPH_CACHE="0")
+    assert again == "606 404 303 cached"
 
 
 def test_a_hidden_argument_of_a_cached_graph(run):

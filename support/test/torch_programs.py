@@ -1,9 +1,11 @@
 """Programs that test_torch_compile.py runs in processes of their own, as `FILE NAME DEVICE`."""
 
 import concurrent.futures
+import logging
 import os
 import sys
 import time
+from unittest import mock
 
 import torch
 import triton
@@ -259,6 +261,69 @@ def writes_through_regions():
         return y * 2
 
     show(compiled(ones()))
+
+
+@triton.jit
+def scaled(x):
+    return x * factor()
+
+
+@triton.jit
+def scale(X, Y):
+    at = tl.arange(0, 64)
+    tl.store(Y + at, scaled(tl.load(X + at)) + scaling.factor() * 100)
+
+
+def import_scaling():
+    global scaling, factor
+    import scaling
+    from scaling import factor
+
+    # PyTorch only logs it, if it cannot tell what a kernel writes.
+    logger = logging.getLogger("torch._dynamo")
+    logger.addFilter(lambda record: "every input is mutated" not in str(record.msg) or show("lost"))
+
+
+def launch_options():
+    import_scaling()
+    use_workers()
+
+    def launches(x, n):
+        outputs = [torch.empty_like(x) for _ in range(4)]
+        scale[(1,)](x, outputs[0], factors=(2, n))
+        scale[(1,)](x, outputs[1], factors=[5], num_warps=2)
+        scale[(1,)](x, outputs[2], factors=None)
+        scale[(1,)](x, outputs[3], factors=(7,))
+        return outputs
+
+    compiled = torch.compile(launches, fullgraph=True)
+    show(*compiled(ones(), 3), compiled(ones(), 4)[0])
+    show(*torch.compile(launches, fullgraph=True, backend="aot_eager")(ones(), 1))
+
+
+def tuned_launch_options():
+    import_scaling()
+    same = [triton.Config({}, factors=(2, 3)), triton.Config({}, factors=(3, 2))]
+    tuned = triton.autotune(same, key=[])(scale)
+    warps = triton.autotune([triton.Config({}, num_warps=n) for n in (1, 2)], key=[])(scale)
+
+    @torch.library.triton_op("test::scale", mutates_args=())
+    def wrapped(x: torch.Tensor) -> torch.Tensor:
+        torch.library.wrap_triton(scale)[(1,)](x, y := torch.empty_like(x), factors=(3,))
+        return y
+
+    @torch.compile(fullgraph=True)
+    def compiled(x):
+        tuned[(1,)](x, y := torch.empty_like(x))
+        warps[(1,)](x, z := torch.empty_like(x), factors=(4,))
+        return y, z, wrapped(x)
+
+    from torch._inductor.runtime.triton_heuristics import CachingAutotuner
+
+    with mock.patch.object(
+        CachingAutotuner, "bench", autospec=True, side_effect=lambda *args, **kwargs: 1.0
+    ) as bench:
+        show(*compiled(ones()), "tuned" if bench.called else "cached")
 
 
 def watched_compilations():

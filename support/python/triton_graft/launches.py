@@ -8,12 +8,19 @@ import contextlib
 import functools
 from collections.abc import Callable, Iterator
 
+from ._model import registry
 from ._patch import lock
 from ._triton import watch as _watch
 from ._triton.install import install
 from ._triton.launch_sites import Launch, LaunchInfo, callbacks
 
-__all__ = ["Launch", "LaunchInfo", "watch"]
+__all__ = ["Launch", "LaunchInfo", "added_options", "watch"]
+
+
+def added_options() -> dict[str, str]:
+    """Each launch option that an extension has added, on or off, with that extension's name."""
+    definitions = (entry.definition for entry in list(registry.entries.values()))
+    return {option.name: each.name for each in definitions for option in each.launch_options}
 
 
 @contextlib.contextmanager

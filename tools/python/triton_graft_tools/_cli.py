@@ -157,7 +157,7 @@ def identify(kernel: Record) -> Record:
     """How a report names a kernel."""
     names = list(kernel["signature"])
     constants = {names[path[0]]: text for path, text in kernel["constants"] if len(path) == 1}
-    tuning = ("num_warps", "num_stages", "num_ctas")
+    tuning = ("num_warps", "num_stages", "num_ctas", "ctas_per_cga")
     options = {name: kernel["options"][name] for name in tuning if name in kernel["options"]}
     return {
         "kernel": kernel["name"],

@@ -63,6 +63,8 @@ class Job:
             request.facts.may_overlap or "overlap" not in self.snapshot.launch_facts,
             tuple(code & asked for code, asked in zip(codes, self.asked_bits)),
         )
+        #: As the back end has parsed them, before any step has changed one.
+        self.options: dict[str, Any] = {}
         #: Extensions that failed and would rather warn, and their steps that are not to run.
         self.failed: list[str] = []
         self.left_out: set[Step] = set()

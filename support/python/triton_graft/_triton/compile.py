@@ -50,7 +50,7 @@ def _compile(stock: Callable[..., Any], request: Request, *args: Any, **kwargs: 
     with setting(jobs.requested, None), setting(jobs.running, job := Job(request, source)):
         kernel = _attempt_until_whole(job, lambda: stock(*args, **kwargs))
     _warn_if_unserved(job, kernel.metadata.target.backend)
-    kernel._graft_chosen_options = request.chosen_options
+    kernel._graft_chosen_options, kernel._graft_options = request.chosen_options, job.options
 
     def recompile(facts: Facts) -> Any:
         other = dataclasses.replace(request, facts=facts, prepares_launcher=False)

@@ -27,7 +27,7 @@ def install() -> None:
     require_triton()
     from . import builtin_keys, compile, kernel_caches
     from .frontend import generators
-    from .torch import dynamo, inductor
+    from .torch import dynamo, inductor, options, sources
 
     with lock:
         if not _is_installed:
@@ -35,4 +35,5 @@ def install() -> None:
             for part in (compile, kernel_caches, builtin_keys, generators):
                 part.install()
             inductor.install(in_each_worker=install)
-            dynamo.install()
+            for part in (dynamo, options, sources):
+                part.install()

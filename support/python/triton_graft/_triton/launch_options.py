@@ -1,7 +1,9 @@
 """Makes Triton accept the launch options that extensions add."""
 
+import contextvars
 import keyword
 from collections.abc import Mapping
+from types import MappingProxyType
 from typing import Any
 
 import triton
@@ -16,6 +18,11 @@ from . import probes
 #: What a launch, a `Config` or a kernel's metadata has besides the back ends' options.
 _TAKEN = ("graft", "grid", "hash", "kwargs", "name", "pre_hook", "shared", "target", "warmup")
 
+#: Values for the options that are not given, where it is not our code that calls Triton.
+implied: contextvars.ContextVar[Mapping[str, Any]] = contextvars.ContextVar(
+    "implied", default=MappingProxyType({})
+)
+
 
 def check_name(name: str) -> None:
     if not name.isidentifier() or name.startswith("_") or keyword.iskeyword(name):
@@ -27,8 +34,10 @@ def check_name(name: str) -> None:
 def add_to(options: Any, backend: object, given: Mapping[str, Any]) -> Any:
     """Adds to what a back end has parsed. Triton's keys and metadata take all of `vars`."""
     for name, option in jobs.snapshot_for(backend).launch_options.items():
-        if (value := option.normalized(given.get(name))) is not None:
+        if (value := option.normalized(given.get(name, implied.get().get(name)))) is not None:
             vars(options)[name] = value
+    if (job := jobs.running.get()) and not job.options:
+        job.options = dict(vars(options))
     return options
 
 

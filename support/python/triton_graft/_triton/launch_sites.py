@@ -50,6 +50,14 @@ class Launch(LaunchInfo):
             vars(self.kernel).get("_graft_chosen_options", self.kernel.metadata._fields)
         )
 
+    @property
+    def options(self) -> dict[str, Any]:
+        """The options that the kernel's compilation began with.
+
+        Its metadata has what they became: `num_warps` there counts the warps of partitions too.
+        """
+        return dict(vars(self.kernel).get("_graft_options") or self.kernel.metadata._asdict())
+
     def configurations(self) -> Iterator[dict[str, Any]]:
         """If `@triton.autotune` made the launch, the settings of each choice that it had.
 

@@ -2,10 +2,12 @@
 
 import functools
 import sys
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from typing import Any
 
 import triton
+
+from triton_graft import launches
 
 from .. import _installed
 from .._portable.trace import Record, digest
@@ -35,6 +37,17 @@ _NOT_IDENTITY = ("lines", "file", "line")
 
 def is_gpu(target: Any) -> bool:
     return target.backend in _GPU_BACKENDS
+
+
+def _chosen_among(options: dict[str, Any]) -> dict[str, Any]:
+    names = (*_OPTIONS, *launches.added_options())
+    return {name: options[name] for name in names if options.get(name) is not None}
+
+
+def _module_of(extension: str, option: str) -> str:
+    if extension not in _installed.extensions():
+        raise Unsupported(f"its option {option} belongs to {extension}, which is not installed")
+    return _installed.extensions()[extension]
 
 
 @functools.lru_cache(maxsize=64)
@@ -87,20 +100,30 @@ class Recipe:
             raise Unsupported("it was compiled from an IR file")
         self._source, self._target = source, target
         self._attributes = source.attrs if is_gpu(target) else _alignments(source, arguments)
-        self._options = {name: options[name] for name in _OPTIONS if options.get(name) is not None}
+        self._options = _chosen_among(options)
         if "num_stages" not in chosen:
             self._options.pop("num_stages", None)  # Each target has its own default.
         self._precision = options.get("default_dot_input_precision")
 
-    def describe(self, settings: dict[str, Any] | None = None) -> tuple[str, Record, str]:
-        """The kernel's id, record and source, with an autotuner's `settings` if given."""
+    def describe(
+        self, settings: dict[str, Any] | None = None, tuned: Container[str] = ()
+    ) -> tuple[str, Record, str]:
+        """The kernel's id, record and source, with an autotuner's `settings` if given.
+
+        `tuned` names all that any of the autotuner's choices sets.
+        """
         function, settings = self._source.fn, settings or {}
         bundle = _bundle(function, function.src).copy()
         constants = dict(self._source.constants)
         for index, name in enumerate(function.arg_names):
             if name in settings and function.params[index].is_constexpr:
                 constants[(index,)] = settings[name]
-        chosen = {name: settings[name] for name in _OPTIONS if settings.get(name) is not None}
+        options = {**self._options, **_chosen_among(settings)}
+        for name, owner in launches.added_options().items():
+            if name in tuned and name not in settings:
+                options.pop(name, None)
+            if name in options:
+                bundle.require(_module_of(owner, name))
         name = bundle.name(function, function.__name__)
         expressions = [[path, bundle.expression(constants[path])] for path in sorted(constants)]
         text, lines = bundle.text()
@@ -116,7 +139,7 @@ class Recipe:
             "signature": {k: _encode_type(v) for k, v in signature_of(self._source).items()},
             "constants": expressions,
             "attributes": sorted([path, each] for path, each in self._attributes.items() if each),
-            "options": {**self._options, **chosen},
+            "options": options,
             "dot_precision": self._precision,
             "target": vars(self._target),
             "triton": triton.__version__,

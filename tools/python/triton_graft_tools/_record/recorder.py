@@ -101,15 +101,21 @@ class Recorder:
                 self._finish(*started)
 
     def _keep_kernel(self, launch: Launch) -> str:
-        kernel, options = launch.kernel, launch.kernel.metadata._asdict()
+        kernel = launch.kernel
         recipe = kernels.Recipe(
-            kernel.src, options["target"], options, launch.chosen_options, launch.arguments
+            kernel.src,
+            kernel.metadata.target,
+            launch.options,
+            launch.chosen_options,
+            launch.arguments,
         )
         name = self._add_kernel(*recipe.describe())
         if name not in self._tuned:
             with self._noting_failure(f"other configurations of {kernel.name}"):
-                for settings in launch.configurations():
-                    self._tuned.add(self._add_kernel(*recipe.describe(settings)))
+                choices = list(launch.configurations())
+                tuned = {name for settings in choices for name in settings}
+                for settings in choices:
+                    self._tuned.add(self._add_kernel(*recipe.describe(settings, tuned)))
         return name
 
     def _begin(self, launch: Launch) -> tuple[str, Record, list[memory.Region]] | None:

@@ -77,6 +77,10 @@ class Bundle:
         vars(other).update({name: copy.copy(value) for name, value in vars(self).items()})
         return other
 
+    def require(self, module: str) -> None:
+        """Has replaying import an extension that the source need not name."""
+        self._imports.add(f"__import__({module!r})")
+
     def text(self) -> tuple[str, list[tuple[int, str, int]]]:
         """The source, and for each function its line there, its file and its line in that."""
         text, lines = "\n".join(sorted(self._imports)) + "\n", []

@@ -13,7 +13,7 @@ from ..._model.facts import Facts
 from ..._model.snapshot import setting
 from .. import dispatch, launchers
 from ..permanent import wrap
-from . import graphs
+from . import graphs, options
 
 HEURISTICS = "torch._inductor.runtime.triton_heuristics"
 
@@ -62,8 +62,13 @@ def install() -> None:
         request = dataclasses.replace(
             graph.request, facts=facts, may_be_large=is_stored, prepares_launcher=False
         )
-        with setting(jobs.requested, request), setting(_tuner, tuner):
-            result = stock(tuner, config, *args, **kwargs)
+        with (
+            setting(jobs.requested, request),
+            setting(_tuner, tuner),
+            options.taken_from(config, request.snapshot, tuner.fn.arg_names) as plain_config,
+        ):
+            result = stock(tuner, plain_config, *args, **kwargs)
+        result.config = config
         if isinstance(result, module.TritonCompileResult):
             if is_stored:
                 _refuse_to_store(result.kernel)
