@@ -35,6 +35,7 @@ nav:
   - Inside Graft:
       - docs/architecture.md
       - docs/cpu-internals.md
+      - docs/cpu-native.md
       - The core wheel: support/README.md
       - The trace format: docs/trace-format.md
       - CONTRIBUTING.md

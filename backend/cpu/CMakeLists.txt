@@ -10,3 +10,4 @@ target_include_directories(graft-cpu PRIVATE lib runtime)
 target_precompile_headers(graft-cpu PRIVATE <llvm/IR/IRBuilder.h>)
 
 add_subdirectory(runtime)
+install(DIRECTORY include DESTINATION triton_graft_cpu COMPONENT runtime)

@@ -3,6 +3,7 @@
 #include "Compile.h"
 
 #include "CodeGen/ControlFlow.h"
+#include "NativeCall.h"
 #include "Prepare/Passes.h"
 #include "Target.h"
 
@@ -17,15 +18,27 @@ namespace graft::cpu {
 static llvm::json::Array findWrittenArguments(tt::FuncOp kernel) {
   llvm::MapVector<unsigned, Operation *> written;
   kernel.walk([&](Operation *op) {
+    SmallVector<Value> pointers;
     if (isa<tt::StoreOp, tt::AtomicStoreOp, tt::AtomicRMWOp, tt::AtomicCASOp>(
             op))
-      for (BlockArgument argument : getAddressSources(op->getOperand(0)))
+      pointers = {op->getOperand(0)};
+    else if (isNativeCall(op))
+      pointers = NativeCall(op).getWritten();
+    for (Value pointer : pointers)
+      for (BlockArgument argument : getAddressSources(pointer))
         written.try_emplace(argument.getArgNumber(), op);
   });
   llvm::json::Array writes;
   for (auto [slot, op] : written)
     writes.push_back(llvm::json::Array{slot, getSourceLine(op)});
   return writes;
+}
+
+static llvm::json::Array listCallees(const Runtime &runtime) {
+  llvm::json::Array callees;
+  for (auto [library, function] : runtime.getCallees())
+    callees.push_back(llvm::json::Array{library, function});
+  return callees;
 }
 
 LogicalResult compile(ModuleOp source, llvm::TargetMachine &target,
@@ -80,7 +93,8 @@ LogicalResult compile(ModuleOp source, llvm::TargetMachine &target,
   offer(Stage::Metadata, [&](raw_ostream &os) {
     os << llvm::json::Object{{"name", function.getName()},
                              {"scratch_bytes", kernel.scratch.getSize()},
-                             {"cpu_writes", findWrittenArguments(function)}};
+                             {"cpu_writes", findWrittenArguments(function)},
+                             {"cpu_calls", listCallees(kernel.runtime)}};
   });
   return success();
 }

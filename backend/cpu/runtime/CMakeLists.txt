@@ -8,9 +8,11 @@ find_package(Threads REQUIRED)
 Python_add_library(_launcher MODULE
   Arguments.cpp
   Checker.cpp
+  Fibers.cpp
   Launch.cpp
   Loader.cpp
   Module.cpp
+  NativeCaller.cpp
   Print.cpp
   Sums.cpp
   Threads.cpp
@@ -18,6 +20,7 @@ Python_add_library(_launcher MODULE
 )
 set_target_properties(_launcher PROPERTIES SUFFIX .abi3.so)
 target_compile_definitions(_launcher PRIVATE Py_LIMITED_API=0x030A0000)
+target_include_directories(_launcher PRIVATE ../include)
 target_compile_features(_launcher PRIVATE cxx_std_17)
 target_compile_options(_launcher PRIVATE
   -O2 -Wall -Wextra -fno-exceptions -fvisibility=hidden -ffunction-sections -fdata-sections

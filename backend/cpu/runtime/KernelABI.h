@@ -12,7 +12,8 @@
 //
 //   PREFIX.o      a relocatable ELF object (PIC, small code model)
 //   PREFIX.json   {"name": the kernel's, "scratch_bytes": N, "cpu_writes":
-//                 [[a slot that may be written through, "FILE:LINE"], ...]},
+//                 [[a slot that may be written through, "FILE:LINE"], ...],
+//                 "cpu_calls": [[a library, a function of it], ...]},
 //                 which is added to the kernel's metadata
 //   PREFIX.STAGE  the text of each stage in `--keep`, for `kernel.asm`
 //
@@ -48,6 +49,8 @@ constexpr uint64_t kSumLayers = 16;
 constexpr uint64_t kSumLayerBytes = kSumPages * kSumPageBytes + 320;
 constexpr uint64_t kSumLengthsOffset = kSumLayers * kSumLayerBytes;
 
+class Caller;
+
 /// One point of the grid.
 struct Program {
   int32_t id[3];
@@ -60,6 +63,13 @@ struct Program {
   /// with a SumKind at `kSumKindShift`. A free slot's key is zero.
   void *sums = nullptr;
   uint64_t sumKeys[kSumPages] = {};
+
+  /// The addresses of the functions in "cpu_calls", and their first argument.
+  void *const *functions = nullptr;
+  Caller *caller = nullptr;
+  /// Set before such a call: how much of `scratch` a fork must copy. The call
+  /// may return in the copy, so `scratch` is read again after it.
+  int64_t liveScratchBytes = 0;
 };
 
 /// Runs one program. `slots` has one entry for each argument of the `tt.func`,

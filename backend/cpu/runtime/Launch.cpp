@@ -1,12 +1,13 @@
 //===- Launch.cpp - Runs every program of a grid --------------------------===//
 
 #include "Launch.h"
+#include "NativeCaller.h"
+#include "ScratchMemory.h"
 #include "Sums.h"
 #include "Threads.h"
 
 #include <algorithm>
 #include <chrono>
-#include <cstdlib>
 #include <sched.h>
 
 using namespace graft::cpu;
@@ -22,26 +23,7 @@ constexpr uint32_t kYieldsBeforeRescue = 8192;
 /// About as many programs as a large GPU keeps resident at once.
 constexpr size_t kMaxRescuers = 2048;
 
-/// A thread's scratch memory, kept between launches.
-class Scratch {
-public:
-  ~Scratch() { std::free(memory); }
-
-  void *reserve(size_t bytes) {
-    if (!memory || bytes > capacity) {
-      std::free(memory);
-      capacity = (bytes / kScratchAlignment + 1) * kScratchAlignment;
-      memory = std::aligned_alloc(kScratchAlignment, capacity);
-    }
-    return memory;
-  }
-
-private:
-  void *memory = nullptr;
-  size_t capacity = 0;
-};
-
-thread_local Scratch threadScratch;
+thread_local ScratchMemory threadScratch;
 
 } // namespace
 
@@ -80,6 +62,7 @@ void Launch::work() {
   Worker worker;
   std::copy(grid.begin(), grid.end(), worker.count);
   worker.launch = this;
+  worker.functions = functions;
   worker.scratch = threadScratch.reserve(scratchBytes);
   if (!worker.scratch)
     return recordFault({"memory"});
@@ -120,7 +103,10 @@ void Launch::runPrograms(Worker &worker, Share &share) {
       if (failed.load(std::memory_order_relaxed))
         return;
       worker.current = {};
-      kernel.entry(slots, &worker);
+      if (functions)
+        runWithCaller(kernel.entry, slots, worker, scratchBytes);
+      else
+        kernel.entry(slots, &worker);
       for (int axis = 0; axis < 3 && ++worker.id[axis] == grid[axis]; ++axis)
         worker.id[axis] = 0;
     }
@@ -132,6 +118,11 @@ void Launch::recordFault(const Fault &fault) {
   if (!firstFault)
     firstFault = fault;
   failed = true;
+}
+
+const char *Launch::keep(const char *message) {
+  std::lock_guard<std::mutex> lock(mutex);
+  return messages.emplace_front(message).c_str();
 }
 
 void Launch::yield(Worker &worker) {
@@ -178,4 +169,5 @@ int64_t graft_nanoseconds() {
 void graft_yield(Program *program) {
   Worker &worker = Worker::of(program);
   worker.launch->yield(worker);
+  notePoll(worker);
 }

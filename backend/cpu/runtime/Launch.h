@@ -8,6 +8,7 @@
 #include <array>
 #include <atomic>
 #include <csetjmp>
+#include <forward_list>
 #include <mutex>
 #include <optional>
 #include <pthread.h>
@@ -20,13 +21,14 @@ class Launch;
 
 using ProgramId = std::array<int32_t, 3>;
 
-/// Why a launch stopped. Its strings are literals or belong to the kernel.
+/// Why a launch stopped. Its strings last as long as the Launch.
 struct Fault {
-  /// "assert", "bounds", "race" or "memory".
+  /// "assert", "bounds", "race", "memory", or "native" for a library's.
   const char *kind = "";
   const char *where = "";
-  /// The assertion's message, or the kind of access.
+  /// The message, or the kind of access.
   const char *detail = "";
+  /// The origin of the access, or the library's `Error`.
   int32_t slot = kOriginUnknown;
   const void *address = nullptr;
   ProgramId program = {};
@@ -66,10 +68,11 @@ struct Worker : Program {
 class Launch {
 public:
   Launch(LoadedKernel &kernel, const uint64_t *slots, ProgramId grid,
-         size_t scratchBytes, Checker *checker)
+         size_t scratchBytes, Checker *checker,
+         void *const *functions = nullptr)
       : checker(checker), kernel(kernel), slots(slots), grid(grid),
-        total(int64_t(grid[0]) * grid[1] * grid[2]),
-        scratchBytes(scratchBytes) {
+        total(int64_t(grid[0]) * grid[1] * grid[2]), scratchBytes(scratchBytes),
+        functions(functions) {
     whole.end = total;
   }
 
@@ -81,6 +84,8 @@ public:
   std::optional<Fault> run();
 
   void recordFault(const Fault &fault);
+  /// Copies a message, for a Fault.
+  const char *keep(const char *message);
   void yield(Worker &worker);
 
   Checker *const checker;
@@ -102,6 +107,8 @@ private:
   ProgramId grid;
   int64_t total;
   size_t scratchBytes;
+  /// Null unless the kernel calls libraries.
+  void *const *functions;
   uint64_t shape = 0;
   int threads = 1;
   std::atomic<bool> failed{false};
@@ -115,6 +122,7 @@ private:
 
   std::mutex mutex;
   std::optional<Fault> firstFault;
+  std::forward_list<std::string> messages;
   std::vector<pthread_t> rescuers;
 };
 

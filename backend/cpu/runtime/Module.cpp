@@ -34,6 +34,7 @@ struct Launcher {
   size_t slotCount;
   size_t scratchBytes;
   bool checked;
+  std::vector<void *> functions;
 };
 
 template <typename T>
@@ -135,7 +136,9 @@ PyObject *launch(PyObject *self, PyObject *const *args, Py_ssize_t count) {
 
   if (grid[0] && grid[1] && grid[2]) {
     noticeTorch();
-    Launch launch(*kernel, slots, grid, launcher.scratchBytes, checker.get());
+    Launch launch(*kernel, slots, grid, launcher.scratchBytes, checker.get(),
+                  launcher.functions.empty() ? nullptr
+                                             : launcher.functions.data());
     launch.plan(arguments.shape);
     PyThreadState *python = PyEval_SaveThread();
     std::optional<Fault> fault = launch.run();
@@ -161,13 +164,21 @@ PyObject *makeLauncher(PyObject *, PyObject *args) {
   const char *layout;
   Py_ssize_t scratchBytes;
   int checked;
-  if (!PyArg_ParseTuple(args, "Osnp", &host, &layout, &scratchBytes, &checked))
+  PyObject *addresses;
+  if (!PyArg_ParseTuple(args, "OsnpO!", &host, &layout, &scratchBytes, &checked,
+                        &PyList_Type, &addresses))
+    return nullptr;
+  std::vector<void *> functions;
+  for (Py_ssize_t i = 0; i < PyList_Size(addresses); ++i)
+    functions.push_back(PyLong_AsVoidPtr(PyList_GetItem(addresses, i)));
+  if (PyErr_Occurred())
     return nullptr;
   Py_INCREF(host);
-  Owned state(makeCapsule(std::make_unique<Launcher>(
-                              Launcher{Owned(host), layout, countSlots(layout),
-                                       size_t(scratchBytes), checked != 0}),
-                          kLauncherCapsule));
+  Owned state(makeCapsule(
+      std::make_unique<Launcher>(
+          Launcher{Owned(host), layout, countSlots(layout),
+                   size_t(scratchBytes), checked != 0, std::move(functions)}),
+      kLauncherCapsule));
   return state ? PyCFunction_New(&method, state.get()) : nullptr;
 }
 

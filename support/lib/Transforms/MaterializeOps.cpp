@@ -57,7 +57,9 @@ static bool isToken(Value value) {
 }
 
 static LogicalResult requireDefined(CallOp call, StringRef name) {
-  if (RegisteredOperationName::lookup(name, call.getContext()))
+  // The host has no dialect for that op, which the CPU back end takes as it is.
+  if (RegisteredOperationName::lookup(name, call.getContext()) ||
+      name == "cpu.call")
     return success();
   return call.emitError("no extension that is switched on defines the op '")
          << name << "'";

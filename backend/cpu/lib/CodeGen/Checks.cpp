@@ -9,15 +9,18 @@
 
 namespace graft::cpu {
 
-/// The `origin` of KernelABI.h for the pointer of `op`.
-static Reg getOrigin(Kernel &k, Operation *op) {
-  SmallVector<BlockArgument> origins = getPointerOrigins(op->getOperand(0));
+int32_t findOrigin(Value pointer) {
+  SmallVector<BlockArgument> origins = getPointerOrigins(pointer);
   int32_t origin = kOriginUnknown;
   if (llvm::is_contained(origins, BlockArgument()))
     origin = kOriginComputed;
   else if (origins.size() == 1)
     origin = static_cast<int32_t>(origins.front().getArgNumber());
-  return k.b.getInt32(origin);
+  return origin;
+}
+
+static Reg getOrigin(Kernel &k, Operation *op) {
+  return k.b.getInt32(findOrigin(op->getOperand(0)));
 }
 
 void emitWrapChecks(Kernel &k, Operation *op) {

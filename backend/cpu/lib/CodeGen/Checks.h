@@ -7,6 +7,9 @@
 
 namespace graft::cpu {
 
+/// The `origin` of KernelABI.h for a pointer or a descriptor.
+int32_t findOrigin(Value pointer);
+
 // In these, `op` is an access whose first operand is its pointer. All but
 // `emitCheckedStore` emit nothing unless the kernel is checked.
 

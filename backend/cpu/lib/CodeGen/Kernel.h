@@ -25,7 +25,7 @@ public:
   Kernel(tt::FuncOp source, llvm::Module &module, const Machine &machine,
          const Options &options)
       : KernelFacts(source, machine, options), b(Runtime::declareEntry(module)),
-        runtime(b), streams(*this, source, scratch) {}
+        runtime(b, source), streams(*this, source, scratch) {}
 
   /// Starts an error that reads "the CPU back end ...". Emission goes on, so
   /// that other errors are reported too.

@@ -18,6 +18,9 @@ void emitTileTranspose(Kernel &k, tt::TransOp trans);
 /// Any of the `tt.atomic_` ops.
 void emitAtomic(Kernel &k, Operation *op);
 
+/// A `cpu.call`.
+void emitNativeCall(Kernel &k, Operation *op);
+
 void emitPrint(Kernel &k, tt::PrintOp print);
 void emitAssert(Kernel &k, tt::AssertOp check);
 void emitHistogram(Kernel &k, tt::HistogramOp histogram);

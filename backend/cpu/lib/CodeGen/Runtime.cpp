@@ -4,6 +4,7 @@
 
 #include "CodeGen/Types.h"
 #include "KernelABI.h"
+#include "NativeCall.h"
 #include "llvm/IR/Module.h"
 
 namespace graft::cpu {
@@ -19,10 +20,20 @@ llvm::Function &Runtime::declareEntry(llvm::Module &module) {
   return *function;
 }
 
-Runtime::Runtime(CodeBuilder &b)
+Runtime::Runtime(CodeBuilder &b, tt::FuncOp source)
     : b(b), program(b.getFunction().getArg(1)),
-      scratchBase(b.CreateLoad(
-          b.getPtrTy(), getField(offsetof(Program, scratch)), "scratch")) {}
+      scratchBase(loadPointer(offsetof(Program, scratch), "scratch")) {
+  WalkResult calls = source.walk(
+      [](Operation *op) { return WalkResult(failure(isNativeCall(op))); });
+  if (calls.wasInterrupted()) {
+    movingScratchBase = b.makeVariable(b.getPtrTy());
+    b.write(movingScratchBase, scratchBase);
+  }
+}
+
+Reg Runtime::loadPointer(size_t field, StringRef name) {
+  return b.CreateLoad(b.getPtrTy(), getField(field), name);
+}
 
 Reg Runtime::getArgumentSlot(unsigned number) {
   return b.CreateConstGEP1_64(b.getInt64Ty(), b.getFunction().getArg(0),
@@ -34,9 +45,11 @@ Reg Runtime::getField(size_t offset) {
 }
 
 Reg Runtime::getAddress(const Buffer &buffer, Reg element) {
+  Reg base =
+      movingScratchBase.address ? b.read(movingScratchBase) : scratchBase;
   return b.CreateInBoundsGEP(
       getMemoryType(b, buffer.element),
-      b.CreateInBoundsPtrAdd(scratchBase, b.index(buffer.offset)), element);
+      b.CreateInBoundsPtrAdd(base, b.index(buffer.offset)), element);
 }
 
 Reg Runtime::describe(Operation *op) {
@@ -54,6 +67,26 @@ void Runtime::call(StringRef name, ArrayRef<Reg> arguments) {
   b.CreateCall(b.getFunction().getParent()->getOrInsertFunction(
                    name, llvm::FunctionType::get(b.getVoidTy(), types, false)),
                all);
+}
+
+Reg Runtime::callLibrary(Callee callee, llvm::Type *result,
+                         ArrayRef<Reg> arguments, int64_t liveScratchBytes) {
+  size_t number = llvm::find(callees, callee) - callees.begin();
+  if (number == callees.size())
+    callees.push_back(callee);
+  Reg function = b.CreateLoad(
+      b.getPtrTy(),
+      b.CreateConstGEP1_64(b.getPtrTy(),
+                           loadPointer(offsetof(Program, functions)), number));
+  SmallVector<Reg> all{loadPointer(offsetof(Program, caller))};
+  llvm::append_range(all, arguments);
+  auto types = llvm::map_to_vector(all, [](Reg r) { return r->getType(); });
+  b.CreateStore(b.index(liveScratchBytes),
+                getField(offsetof(Program, liveScratchBytes)));
+  Reg returned = b.CreateCall(llvm::FunctionType::get(result, types, false),
+                              function, all);
+  b.write(movingScratchBase, loadPointer(offsetof(Program, scratch)));
+  return returned;
 }
 
 Reg Runtime::readClock() {

@@ -16,7 +16,7 @@ public:
   static llvm::Function &declareEntry(llvm::Module &module);
 
   /// `b` must be in the entry block of that function.
-  explicit Runtime(CodeBuilder &b);
+  Runtime(CodeBuilder &b, tt::FuncOp source);
 
   /// The address of the 64-bit slot of the kernel's argument `number`.
   Reg getArgumentSlot(unsigned number);
@@ -28,13 +28,24 @@ public:
   Reg describe(Operation *op);
   /// Calls a function that returns nothing and takes the Program first.
   void call(StringRef name, ArrayRef<Reg> arguments);
+  /// A library and a function of it.
+  using Callee = std::pair<StringRef, StringRef>;
+  /// Calls a function that takes the Caller first. It may fork the program.
+  Reg callLibrary(Callee callee, llvm::Type *result, ArrayRef<Reg> arguments,
+                  int64_t liveScratchBytes);
+  ArrayRef<Callee> getCallees() const { return callees; }
   /// The time in nanoseconds.
   Reg readClock();
 
 private:
+  Reg loadPointer(size_t field, StringRef name = "");
+
   CodeBuilder &b;
   Reg program;
   Reg scratchBase;
+  /// Takes the place of `scratchBase` in a kernel that may fork.
+  Variable movingScratchBase;
+  SmallVector<Callee> callees;
   llvm::StringMap<Reg> strings;
 };
 

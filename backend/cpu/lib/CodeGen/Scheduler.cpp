@@ -8,6 +8,7 @@
 #include "CodeGen/Ops.h"
 #include "CodeGen/Reduction.h"
 #include "KernelABI.h"
+#include "NativeCall.h"
 #include "Prepare/PreparedIR.h"
 
 namespace graft::cpu {
@@ -203,6 +204,8 @@ void Scheduler::emitOwnLoops(Operation *op) {
     emitAtomic(k, op);
   else if (op->getName().getStringRef() == kCheckOriginOp)
     emitOriginCheck(k, op);
+  else if (isNativeCall(op))
+    emitNativeCall(k, op);
   else if (auto unsplat = dyn_cast<tt::UnsplatOp>(op))
     k.values.scalars[unsplat] = LaneEvaluator(k).get(
         unsplat.getSrc(), Frame(k, getShape(unsplat.getSrc()), 1).origin);

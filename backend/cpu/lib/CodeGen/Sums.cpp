@@ -3,6 +3,7 @@
 #include "CodeGen/Sums.h"
 
 #include "KernelABI.h"
+#include "NativeCall.h"
 #include "mlir/Interfaces/LoopLikeInterface.h"
 
 namespace graft::cpu {
@@ -18,7 +19,7 @@ static bool isBlindAdd(Operation *op) {
 /// Whether `op` may let one program wait for another or learn of it.
 static bool synchronises(Operation *op) {
   auto load = dyn_cast<tt::LoadOp>(op);
-  return (load && load.getIsVolatile()) ||
+  return (load && load.getIsVolatile()) || isNativeCall(op) ||
          (isa<tt::AtomicRMWOp>(op) && !op->use_empty()) ||
          isa<scf::WhileOp, tt::AtomicCASOp, tt::AtomicLoadOp, tt::AtomicPollOp>(
              op);
@@ -106,7 +107,8 @@ void emitDeferredAdd(Kernel &k, Reg pointer, Reg value,
     b.emitIf(b.CreateOr(b.CreateIsNull(held), isSamePage),
              [&] { k.runtime.call("graft_claim_page", {key}); });
   };
-  b.emitIf(b.CreateICmpEQ(readKey(), key), [] {}, claim, /*isLikely=*/true);
+  b.emitIf(
+      b.CreateICmpEQ(readKey(), key), [] {}, claim, /*isLikely=*/true);
   b.emitIf(
       b.CreateICmpEQ(readKey(), key),
       [&] {

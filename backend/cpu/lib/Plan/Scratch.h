@@ -26,6 +26,10 @@ public:
   void release(const Buffer &buffer) { live.erase(buffer.offset); }
   /// The bytes that each thread needs for all that was allocated so far.
   int64_t getSize() const;
+  /// The end of the last buffer that is not yet released.
+  int64_t getLiveBytes() const {
+    return live.empty() ? 0 : live.rbegin()->second;
+  }
 
 private:
   /// The end of each buffer, by its start.

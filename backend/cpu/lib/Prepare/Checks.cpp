@@ -1,5 +1,6 @@
 //===- Checks.cpp - Refuses what the back end cannot run ------------------===//
 
+#include "NativeCall.h"
 #include "Prepare/Passes.h"
 
 #include "graft/Bridge/Bridge.h"
@@ -22,7 +23,9 @@ static LogicalResult checkSupported(Operation *op) {
            << name << "), which is written for a GPU";
   if (auto call = dyn_cast<tt::CallOp>(op))
     return op->emitError("the function ") << call.getCallee() << " has no body";
-  if (!op->isRegistered())
+  if (isNativeCall(op) && failed(NativeCall(op).verify()))
+    return failure();
+  if (!op->isRegistered() && !isNativeCall(op))
     return op->emitError("the CPU back end does not support the op ") << name;
   if (Attribute unknown = op->getAttr(kUnknownProperties))
     return op->emitError("the CPU back end does not know what ")

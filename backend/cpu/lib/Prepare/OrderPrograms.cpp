@@ -1,5 +1,6 @@
 //===- OrderPrograms.cpp - The order in which programs run ----------------===//
 
+#include "NativeCall.h"
 #include "Prepare/Passes.h"
 
 #include "graft/Analysis/IndexAnalysis.h"
@@ -9,7 +10,7 @@ namespace graft::cpu {
 /// Whether `op` could reveal the order of programs, or wait for another one.
 static bool dependsOnOrder(Operation *op) {
   auto load = dyn_cast<tt::LoadOp>(op);
-  return (load && load.getIsVolatile()) ||
+  return (load && load.getIsVolatile()) || isNativeCall(op) ||
          isa<tt::PrintOp, tt::AssertOp, tt::AtomicRMWOp, tt::AtomicCASOp,
              tt::AtomicLoadOp, tt::AtomicStoreOp, tt::AtomicPollOp>(op);
 }

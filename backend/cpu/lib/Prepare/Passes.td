@@ -131,3 +131,11 @@ def HoistInvariants : KernelPass<"cpu-hoist-invariants"> {
     This is MLIR's loop-invariant code motion, but it leaves `scf.while` alone.
   }];
 }
+
+def PlaceFirstCalls : KernelPass<"cpu-place-first-calls"> {
+  let summary = "Move each `cpu.call` that is marked `first` to the kernel's start";
+  let description = [{
+    Such a call may change the program's ids, and other passes are free to move
+    the ops that read them.
+  }];
+}

@@ -40,6 +40,7 @@ static void addKernelPasses(OpPassManager &passes, const Machine &machine,
     passes.addPass(createTraceOrigins());
   passes.addPass(createSimplify());
   passes.addPass(createHoistInvariants());
+  passes.addPass(createPlaceFirstCalls());
 }
 
 tt::FuncOp prepare(ModuleOp module, const Machine &machine,

@@ -1,6 +1,7 @@
 """Runs Triton kernels on the CPU. Importing this makes the CPU Triton's active driver."""
 
 import contextlib
+from pathlib import Path
 
 import triton_graft
 import triton_graft.backend
@@ -9,6 +10,7 @@ from . import _launcher, _process
 from ._compiler import CpuCompiler
 from ._driver import CpuDriver
 from ._errors import (
+    DeadlockError,
     DeviceAssertionError,
     KernelError,
     OffsetWrapWarning,
@@ -17,12 +19,14 @@ from ._errors import (
 )
 
 __all__ = [
+    "DeadlockError",
     "DeviceAssertionError",
     "KernelError",
     "OffsetWrapWarning",
     "OutOfBoundsError",
     "RaceError",
     "active",
+    "include_dir",
     "num_threads",
 ]
 
@@ -35,6 +39,11 @@ _backend = triton_graft.backend.register(
 def active() -> contextlib.AbstractContextManager[None]:
     """Selects the CPU inside a `with` block, then goes back to whatever was chosen before."""
     return _backend.active()
+
+
+def include_dir() -> Path:
+    """The folder of `graft/cpu/Native.h`, for a library that kernels call."""
+    return Path(__file__).parent / "include"
 
 
 def num_threads() -> int:

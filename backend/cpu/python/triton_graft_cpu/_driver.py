@@ -6,7 +6,7 @@ from typing import Any
 import triton_graft
 from triton_graft.backend import Driver, Parameter
 
-from . import _launcher
+from . import _launcher, _libraries
 from ._compiler import host_processor
 from ._launch import Host
 
@@ -25,8 +25,9 @@ class CpuDriver(Driver):
 
     def make_launcher(self, parameters: Sequence[Parameter], metadata: Any) -> Callable[..., None]:
         host = Host(metadata, parameters)
+        functions = [_libraries.address_of(metadata.name, *call) for call in metadata.cpu_calls]
         return _launcher.make_launcher(
-            host, host.layout, metadata.scratch_bytes, metadata.cpu_check
+            host, host.layout, metadata.scratch_bytes, metadata.cpu_check, functions
         )
 
     def get_device_properties(self, device: int | None = None) -> dict[str, Any]:

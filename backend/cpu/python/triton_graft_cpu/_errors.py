@@ -12,11 +12,15 @@ class DeviceAssertionError(KernelError, AssertionError):
 
 
 class OutOfBoundsError(KernelError):
-    """Checked mode: an access fell outside the tensor that its pointer came from."""
+    """An access fell outside its tensor, in checked mode, or outside an extension's buffer."""
 
 
 class RaceError(KernelError):
-    """Checked mode: two programs wrote different values to one address, without atomics."""
+    """Nothing orders two accesses to one address, such as different values from two programs."""
+
+
+class DeadlockError(KernelError):
+    """The tasks or programs that an extension runs side by side all wait for each other."""
 
 
 class OffsetWrapWarning(RuntimeWarning):

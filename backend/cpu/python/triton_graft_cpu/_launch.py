@@ -8,7 +8,14 @@ from typing import Any, NoReturn
 import triton_graft
 from triton_graft.backend import Parameter
 
-from ._errors import DeviceAssertionError, OffsetWrapWarning, OutOfBoundsError, RaceError
+from ._errors import (
+    DeadlockError,
+    DeviceAssertionError,
+    KernelError,
+    OffsetWrapWarning,
+    OutOfBoundsError,
+    RaceError,
+)
 
 # The codes of runtime/Arguments.h. A kernel read from an IR file spells floats "f32".
 _CODES = {
@@ -20,6 +27,8 @@ _CODES = {
     **dict.fromkeys(("fp32", "f32"), "f"),
     **dict.fromkeys(("fp64", "f64"), "d"),
 }
+# In the order of `Error` in graft/cpu/Native.h.
+_NATIVE_ERRORS = KernelError, OutOfBoundsError, RaceError, DeadlockError
 _ProgramId = tuple[int, int, int]
 
 
@@ -146,6 +155,8 @@ class Host:
                 "thread; use smaller blocks"
             )
         prefix = f"{where}: in {self._kernel}, program {program}"
+        if kind == "native":
+            raise _NATIVE_ERRORS[slot](f"{prefix}: {detail}")
         if kind == "assert":
             raise DeviceAssertionError(f"{prefix}: device assertion failed: {detail}")
         place = self._locate(slot, address, tensors.get(slot))

@@ -22,7 +22,17 @@ from triton_graft_cpu._compiler import CpuCompiler
 from triton_graft_cpu._driver import CpuDriver
 
 HERE = Path(__file__).parent
-SOURCES = ("Checker", "Launch", "Loader", "Print", "Sums", "Threads", "WriteLog")
+NEED_PYTHON = "Arguments.cpp", "Module.cpp"
+    "Checker",
+    "Fibers",
+    "Launch",
+    "Loader",
+    "NativeCaller",
+    "Print",
+    "Sums",
+    "Threads",
+    "WriteLog",
+]
 
 
 def launch(runner, scratch_bytes, binary, grid, arguments):
@@ -52,8 +62,10 @@ def launch(runner, scratch_bytes, binary, grid, arguments):
 
 
 def main(runner):
-    sources = [HERE / "Runner.cpp", *(HERE / f"../../runtime/{name}.cpp" for name in SOURCES)]
-    subprocess.run(["aarch64-linux-gnu-g++", "-std=c++17", *sources, "-o", runner], check=True)
+    runtime = (HERE / "../../runtime").glob("*.cpp")
+    sources = [HERE / "Runner.cpp", *(path for path in runtime if path.name not in NEED_PYTHON)]
+    flags = ["-std=c++17", f"-I{HERE}/../../include"]
+    subprocess.run(["aarch64-linux-gnu-g++", *flags, *sources, "-o", runner], check=True)
 
     def make_launcher(self, parameters, metadata):
         emulator = mock.Mock(launch=functools.partial(launch, runner, metadata.scratch_bytes))
