@@ -23,16 +23,6 @@ from triton_graft_cpu._driver import CpuDriver
 
 HERE = Path(__file__).parent
 NEED_PYTHON = "Arguments.cpp", "Module.cpp"
-    "Checker",
-    "Fibers",
-    "Launch",
-    "Loader",
-    "NativeCaller",
-    "Print",
-    "Sums",
-    "Threads",
-    "WriteLog",
-]
 
 
 def launch(runner, scratch_bytes, binary, grid, arguments):
