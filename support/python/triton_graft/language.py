@@ -9,11 +9,12 @@ from ._triton.frontend.builder import Builder, current_builder
 from ._triton.frontend.carries import carry_lost_variables
 from ._triton.frontend.composites import Composite, CompositeType
 from ._triton.frontend.operations import wrap_operation
-from ._triton.frontend.placeholders import Region
+from ._triton.frontend.placeholders import Attribute, Region
 from ._triton.frontend.syntax import extend_indexing, wrap_syntax
 from ._triton.install import install
 
 __all__ = [
+    "Attribute",
     "Body",
     "Builder",
     "Composite",

@@ -19,7 +19,16 @@ from . import generators, notes, values
 _PREFIX = "graft_op_"
 
 
+@dataclasses.dataclass(frozen=True)
+class Attribute:
+    """An attribute for `Builder.op` in MLIR's syntax, such as a type of your dialect."""
+
+    text: str
+
+
 def _attribute_text(name: str, value: Any) -> str:
+    if isinstance(value, Attribute):
+        return value.text
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, int):
