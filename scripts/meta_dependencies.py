@@ -14,6 +14,7 @@ FOLDERS = {
     "errata": "pass/errata",
     "tile": "dialect/tile",
     "compat": "extensions/compat",
+    "tlx": "extensions/tlx",
     "tools": "tools",
 }
 # As in triton_graft.system, which is not installed yet when this runs.

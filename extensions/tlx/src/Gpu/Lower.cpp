@@ -1,0 +1,469 @@
+//===- Lower.cpp - Lowers to PTX and to stand-ins -------------------------===//
+
+#include "Gpu/Hazards.h"
+#include "Gpu/Marker.h"
+#include "Gpu/Ptx.h"
+#include "Gpu/Tasks.h"
+#include "Passes.h"
+
+#include "graft/Analysis/AxisModel.h"
+#include "graft/Dialect/TT/Utils.h"
+#include "mlir/IR/Matchers.h"
+#include "llvm/ADT/TypeSwitch.h"
+#include "llvm/Support/FormatVariadic.h"
+
+using namespace mlir;
+
+namespace graft::tlx {
+
+#define GEN_PASS_DEF_TLXLOWERFORGPU
+#include "Passes.h.inc"
+
+/// A loop with tlx ops is pipelined by its author. Triton would move its loads
+/// across barriers.
+static void keepSchedules(tt::FuncOp kernel) {
+  bool hasTasks = kernel.walk([](TasksOp) { return WalkResult::interrupt(); })
+                      .wasInterrupted();
+  kernel.walk([&](scf::ForOp loop) {
+    bool isOurs = holdsTlxOp(loop);
+    if (isOurs)
+      loop->setAttr("tt.num_stages", Builder(loop).getI32IntegerAttr(1));
+    if ((isOurs || hasTasks) && loop->removeAttr("tt.warp_specialize"))
+      emitRemark(loop.getLoc(), "tlx decides which warps run this loop, so "
+                                "warp_specialize has no effect");
+  });
+}
+
+/// Why `cp.async` cannot make this copy, or nothing. It moves at least four
+/// bytes at a time, and fills with zeros.
+static StringRef findObstacle(AsyncLoadOp copy, AxisModel &axes) {
+  auto load = copy.getBlock().getDefiningOp<tt::LoadOp>();
+  if (!load || load.getIsVolatile())
+    return "it is volatile";
+  auto fill = load.getOther() ? getUniformConstant(load.getOther()) : nullptr;
+  if (load.getOther() &&
+      !(fill && (matchPattern(fill, m_Zero()) ||
+                 matchPattern(load.getOther(), m_PosZeroFloat()))))
+    return "`other` is not zero";
+  ViewType view = copy.getView();
+  if (view.getLayout().elementBytes >= 4 || !load.getMask())
+    return {};
+  int last =
+      view.getTransposed() ? 0 : static_cast<int>(view.getShape().size()) - 1;
+  if (!axes.get(load.getMask(), last).maybeRepeated)
+    return "its mask may change within four bytes";
+  return {};
+}
+
+namespace {
+class Lowering {
+public:
+  Lowering(tt::FuncOp kernel, int64_t warps, bool isInCluster)
+      : kernel(kernel), warps(warps), isInCluster(isInCluster),
+        usages(getUsages(kernel, isInCluster)), b(kernel.getLoc(), kernel) {}
+
+  void run() {
+    keepSchedules(kernel);
+    AxisModel axes;
+    kernel.walk(
+        [&](AsyncLoadOp copy) { obstacles[copy] = findObstacle(copy, axes); });
+    markLifetimes();
+    orderAccesses(kernel, usages, warps);
+    if (isInCluster)
+      kernel.walk([&](tt::ReturnOp end) {
+        moveTo(end);
+        Marker::create(b, MarkerKind::ClusterBarrier);
+      });
+    markEnds();
+    // Addresses go last, since the other ops ask where theirs come from.
+    lowerAll(/*addresses=*/false);
+    lowerAll(/*addresses=*/true);
+    outlineTasks(kernel, warps);
+  }
+
+private:
+  void moveTo(Operation *op) {
+    b.setInsertionPoint(op);
+    b.setLoc(op->getLoc());
+  }
+
+  Value integer(int64_t value) {
+    return createInteger(b, b.getI32Type(), value);
+  }
+
+  NamedAttribute field(StringRef name, int64_t value) {
+    return {name, b.getI64IntegerAttr(value)};
+  }
+
+  int64_t getRoot(AllocOp alloc) {
+    return usages.find(alloc) - usages.begin() + 1;
+  }
+
+  void markAlloc(int64_t root, ViewType view, int64_t count, int64_t align) {
+    Marker::create(b, MarkerKind::Alloc, {}, {},
+                   {field("root", root),
+                    field("count", count),
+                    field("alignment", align),
+                    {"view", TypeAttr::get(view)}});
+  }
+
+  void markFree(int64_t root) {
+    Marker::create(b, MarkerKind::Free, {}, {}, field("root", root));
+  }
+
+  bool endsEarly(const Usage &usage) const {
+    return endingEarly.contains(&usage);
+  }
+
+  /// Memory that changes hands must be quiet first.
+  void markLifetimes() {
+    for (auto &[alloc, usage] : usages)
+      if (usage.last && !isAtEnd(usage.last) &&
+          !usage.isAccessedBy<DescriptorStoreOp, BulkStoreOp>())
+        endingEarly.insert(&usage);
+    Operation *start = &kernel.getBody().front().front();
+    kernel.walk([&](AllocBarriersOp op) {
+      barrierOffsets[op] = barrierCount * kBarrierBytes;
+      barrierCount += op.getCountAttr().getInt();
+    });
+    moveTo(start);
+    if (barrierCount)
+      markAlloc(kBarrierRoot,
+                ViewType::get(b.getContext(), b.getI64Type(), 1, 1, false),
+                barrierCount, kBarrierBytes);
+    for (auto &[alloc, usage] : usages) {
+      moveTo(usage.first ? usage.first : start);
+      int64_t alignment = 128;
+      for (const Access &access : usage.accesses)
+        alignment =
+            std::max(alignment, 8 * access.view.getLayout().getSwizzleBytes());
+      ViewType view = alloc.getView();
+      markAlloc(getRoot(alloc), view, usage.bytes / view.getBytes(), alignment);
+      if (usage.isAccessedBy<DescriptorLoadOp, BulkLoadOp>() &&
+          mayFollowOtherUse(usage.first)) {
+        ptx::fenceEngines(b);
+        ptx::sync(b, {warps, 0});
+      }
+      if (!endsEarly(usage))
+        continue;
+      b.setInsertionPointAfter(usage.last);
+      if (usage.isAccessedBy<AsyncLoadOp>())
+        ptx::run(b, "cp.async.wait_all;");
+      ptx::sync(b, {warps, 0});
+      markFree(getRoot(alloc));
+    }
+  }
+
+  /// Triton's own ops on blocks may use shared memory too.
+  static bool mayFollowOtherUse(Operation *op) {
+    for (; op; op = op->getPrevNode())
+      if (op->getNumRegions() || isa<tt::CallOp>(op) ||
+          llvm::any_of(op->getResultTypes(),
+                       llvm::IsaPred<RankedTensorType, tt::TensorDescType>))
+        return true;
+    return false;
+  }
+
+  void markEnds() {
+    kernel.walk([&](tt::ReturnOp end) {
+      moveTo(end);
+      if (barrierCount)
+        markFree(kBarrierRoot);
+      for (auto &[alloc, usage] : usages)
+        if (!endsEarly(usage))
+          markFree(getRoot(alloc));
+    });
+  }
+
+  void lowerAll(bool addresses) {
+    SmallVector<Operation *> ops;
+    kernel.walk([&](Operation *op) {
+      if (isTlxOp(op) && !isa<TasksOp, TaskOp, YieldOp>(op) &&
+          addresses == isa<AllocOp, AllocBarriersOp, IndexOp, SliceOp>(op))
+        ops.push_back(op);
+    });
+    for (Operation *op : ops) {
+      moveTo(op);
+      team = Team::of(op, warps);
+      if (Value result = lower(op))
+        op->getResult(0).replaceAllUsesWith(result);
+    }
+    for (Operation *op : ops)
+      op->erase();
+  }
+
+  Value lower(Operation *op) {
+    return TypeSwitch<Operation *, Value>(op)
+        .Case<AllocOp, AllocBarriersOp, IndexOp, SliceOp, LoadOp, DotOp,
+              DotWaitOp, ClusterRankOp, ThreadIdOp, ClockOp>(
+            [&](auto typed) { return lower(typed); })
+        .Case<StoreOp, AsyncLoadOp, CommitGroupOp, WaitGroupOp,
+              DescriptorLoadOp, DescriptorStoreOp, DescriptorPrefetchOp,
+              BulkLoadOp, BulkStoreOp, StoreWaitOp, FenceOp, BarrierWaitOp,
+              BarrierArriveOp, BarrierExpectOp, NamedBarrierOp,
+              ClusterBarrierOp>([&](auto typed) {
+          lower(typed);
+          return Value();
+        });
+  }
+
+  // Addresses
+
+  Value lower(AllocOp op) { return integer(getRoot(op) << kRootShift); }
+
+  Value lower(IndexOp op) {
+    Value stride = integer(op.getStrideAttr().getInt());
+    return arith::AddIOp::create(
+        b, op.getBase(), arith::MulIOp::create(b, op.getIndex(), stride));
+  }
+
+  Value lower(SliceOp op) {
+    return arith::AddIOp::create(b, op.getBase(), integer(op.getByteOffset()));
+  }
+
+  Value getRealAddress(Value address, int64_t root) {
+    Value start =
+        Marker::create(b, MarkerKind::Address, {}, {}, field("root", root));
+    return arith::AddIOp::create(
+        b, start,
+        arith::SubIOp::create(b, address, integer(root << kRootShift)));
+  }
+
+  Value getBarrier(Value address) {
+    return getRealAddress(address, kBarrierRoot);
+  }
+
+  Value getBuffer(Value address) {
+    Value chosen;
+    for (const Origin &origin : getOrigins(address)) {
+      int64_t root = getRoot(origin.alloc);
+      Value real = getRealAddress(address, root);
+      if (chosen) {
+        Value named = arith::ShRUIOp::create(b, address, integer(kRootShift));
+        Value isHere = arith::CmpIOp::create(b, arith::CmpIPredicate::eq, named,
+                                             integer(root));
+        real = arith::SelectOp::create(b, isHere, real, chosen);
+      }
+      chosen = real;
+    }
+    return chosen;
+  }
+
+  NamedAttribute getPlace(StringRef name, Value address, ViewType view) {
+    Place place{view, {}};
+    for (const Origin &origin : getOrigins(address)) {
+      Place::Choice choice{getRoot(origin.alloc), origin.row, origin.column};
+      if (!llvm::is_contained(place.choices, choice))
+        place.choices.push_back(choice);
+    }
+    return {name, place.getAttribute()};
+  }
+
+  // Blocks. Triton's buffers here are matrices or vectors.
+
+  static RankedTensorType flatten(Type block) {
+    auto type = cast<RankedTensorType>(block);
+    int64_t columns = type.getShape().back();
+    return type.getRank() <= 2
+               ? type
+               : type.clone({type.getNumElements() / columns, columns});
+  }
+
+  Value reshape(Value block, Type type) {
+    if (!block || block.getType() == type)
+      return block;
+    return tt::ReshapeOp::create(b, type, block);
+  }
+
+  Value flatten(Value block) {
+    return block ? reshape(block, flatten(block.getType())) : block;
+  }
+
+  Value lower(LoadOp op) {
+    Value block = Marker::create(
+        b, MarkerKind::Load, op.getBuffer(), flatten(op.getType()),
+        getPlace("place", op.getBuffer(), op.getView()));
+    return reshape(block, op.getType());
+  }
+
+  void write(MarkerKind kind, Value block, Value buffer, ViewType view) {
+    Marker::create(b, kind, {block, buffer}, block.getType(),
+                   getPlace("place", buffer, view));
+  }
+
+  void lower(StoreOp op) {
+    write(MarkerKind::Store, flatten(op.getBlock()), op.getBuffer(),
+          op.getView());
+  }
+
+  void lower(AsyncLoadOp op) {
+    if (StringRef why = obstacles[op]; !why.empty()) {
+      emitRemark(op.getLoc()) << "this load is not asynchronous, since " << why;
+      return write(MarkerKind::Store, flatten(op.getBlock()), op.getBuffer(),
+                   op.getView());
+    }
+    auto load = op.getBlock().getDefiningOp<tt::LoadOp>();
+    b.setInsertionPoint(load);
+    for (OpOperand &operand : load->getOpOperands())
+      operand.set(flatten(operand.get()));
+    load.getResult().setType(flatten(load.getType()));
+    b.setInsertionPoint(op);
+    write(MarkerKind::AsyncLoad, load, op.getBuffer(), op.getView());
+  }
+
+  void lower(CommitGroupOp) { Marker::create(b, MarkerKind::CommitGroup); }
+
+  void lower(WaitGroupOp op) {
+    Marker::create(b, MarkerKind::WaitGroup, {}, {},
+                   field("pending", op.getPendingAttr().getInt()));
+  }
+
+  Value createZeros(RankedTensorType type) {
+    return arith::ConstantOp::create(b, b.getZeroAttr(type));
+  }
+
+  /// A dot of zeros makes Triton choose the layouts. It may move freely.
+  Value lower(DotOp op) {
+    SmallVector<NamedAttribute> places = {
+        getPlace("b", op.getB(), op.getBView())};
+    SmallVector<Value> operands = {nullptr, op.getUseAcc(), op.getB()};
+    Value a;
+    if (std::optional<ViewType> view = op.getAView()) {
+      a = createZeros(view->getBlockType());
+      places.push_back(getPlace("a", op.getA(), *view));
+      operands.push_back(op.getA());
+    } else {
+      a = Marker::create(b, MarkerKind::InRegisters, op.getA(),
+                         op.getA().getType());
+    }
+    operands[0] = tt::DotOp::create(
+        b, op.getType(), a, createZeros(op.getBView().getBlockType()),
+        op.getAcc(), tt::InputPrecision::TF32, kNeverPromote);
+    return Marker::create(b, MarkerKind::Dot, operands, op.getType(), places);
+  }
+
+  Value lower(DotWaitOp op) {
+    return Marker::create(b, MarkerKind::DotWait, op.getBlock(), op.getType(),
+                          field("pending", op.getPendingAttr().getInt()));
+  }
+
+  // Bulk copies
+
+  void lower(DescriptorLoadOp op) {
+    Value buffer = getBuffer(op.getBuffer());
+    ptx::lower(b, op, team, buffer, getBarrier(op.getBarrier()));
+  }
+
+  void lower(BulkLoadOp op) {
+    Value buffer = getBuffer(op.getBuffer());
+    ptx::lower(b, op, team, buffer, getBarrier(op.getBarrier()));
+  }
+
+  void lower(DescriptorStoreOp op) {
+    ptx::lower(b, op, team, getBuffer(op.getBuffer()));
+  }
+
+  void lower(BulkStoreOp op) {
+    ptx::lower(b, op, team, getBuffer(op.getBuffer()));
+  }
+
+  void lower(DescriptorPrefetchOp op) { ptx::lower(b, op, team); }
+
+  void lower(StoreWaitOp op) {
+    ptx::run(b, llvm::formatv("cp.async.bulk.wait_group{0} {1};",
+                              op.getReadOnly() ? ".read" : "", op.getPending())
+                    .str());
+  }
+
+  // Barriers
+
+  /// A fence is the task's, so it covers all its warps.
+  void lower(FenceOp op) {
+    if (op.getScope() == "async_shared")
+      return ptx::fenceEngines(b);
+    ptx::run(b, llvm::formatv("fence.proxy.async;\nfence.acq_rel.{0};",
+                              op.getScope())
+                    .str());
+    ptx::sync(b, team);
+  }
+
+  /// One meeting serves a run of these.
+  Value lower(AllocBarriersOp op) {
+    Value first = integer(barrierOffsets[op]);
+    if (op->getParentOp() != kernel)
+      ptx::sync(b, team);
+    ptx::lower(b, op, team, getBarrier(first));
+    Operation *next = op->getNextNode();
+    while (next && (isPure(next) || isa<AllocOp>(next) || isAllocMarker(next)))
+      next = next->getNextNode();
+    if (isa_and_present<AllocBarriersOp>(next))
+      return first;
+    ptx::run(b, "fence.mbarrier_init.release.cluster;");
+    syncPrograms(op);
+    return first;
+  }
+
+  static bool isAllocMarker(Operation *op) {
+    std::optional<Marker> marker = Marker::read(op);
+    return marker && marker->kind == MarkerKind::Alloc;
+  }
+
+  void syncPrograms(Operation *op) {
+    if (isInCluster && !op->getParentOfType<TaskOp>())
+      Marker::create(b, MarkerKind::ClusterBarrier);
+    else
+      ptx::sync(b, team);
+  }
+
+  void lower(ClusterBarrierOp op) { syncPrograms(op); }
+
+  void lower(BarrierWaitOp op) {
+    ptx::lower(b, op, getBarrier(op.getBarrier()));
+  }
+
+  void lower(BarrierArriveOp op) {
+    ptx::lower(b, op, team, getBarrier(op.getBarrier()));
+  }
+
+  void lower(BarrierExpectOp op) {
+    ptx::lower(b, op, team, getBarrier(op.getBarrier()));
+  }
+
+  void lower(NamedBarrierOp op) { ptx::lower(b, op); }
+
+  Value lower(ClusterRankOp op) {
+    return ptx::readRegister(b, "cluster_ctarank", op.getType(), true);
+  }
+
+  Value lower(ThreadIdOp op) {
+    return ptx::readRegister(b, "tid.x", op.getType(), true);
+  }
+
+  Value lower(ClockOp op) {
+    return ptx::readRegister(b, "clock64", op.getType(), false);
+  }
+
+  tt::FuncOp kernel;
+  int64_t warps;
+  bool isInCluster;
+  Usages usages;
+  ImplicitLocOpBuilder b;
+  Team team{};
+  int64_t barrierCount = 0;
+  DenseMap<Operation *, int64_t> barrierOffsets;
+  DenseMap<Operation *, StringRef> obstacles;
+  DenseSet<const Usage *> endingEarly;
+};
+
+struct LowerForGpuPass : impl::TlxLowerForGpuBase<LowerForGpuPass> {
+  using Base::Base;
+
+  void runOnOperation() final {
+    Lowering(getKernel(getOperation()), warps,
+             ShapedType::getNumElements(cluster) > 1)
+        .run();
+  }
+};
+} // namespace
+
+} // namespace graft::tlx
