@@ -18,6 +18,7 @@ nav:
       - cpu:
           - Overview: backend/cpu/README.md
           - docs/cpu.md
+      - docs/tlx-cpu.md
       - pass/errata/README.md
       - extensions/compat/README.md
       - dialect/tile/README.md

@@ -6,3 +6,5 @@ file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
 graft_add_plugin(tlx PACKAGE triton_graft_tlx DIALECT src/Tlx.td PASSES src/Passes.td
   SOURCES ${sources})
 target_include_directories(tlx PRIVATE src)
+
+add_subdirectory(runtime)

@@ -13,6 +13,7 @@ GRAFT_PASS_PLUGIN(tlx) {
   graft::tlx::registerTlxPreparePass();
   graft::tlx::registerTlxLowerForGpuPass();
   graft::tlx::registerTlxFinishForGpuPass();
+  graft::tlx::registerTlxLowerForCpuPass();
 }
 
 GRAFT_DIALECT_PLUGIN(tlx, registry) {
