@@ -90,18 +90,11 @@ def test_a_failure_is_not_cached_with_the_graph(run, device):
     assert [run("failing", device, PROBE_FAILS=fails) for fails in ("1", "")] == ["2", "4"]
 
 
-def test_the_write_analysis_sees_an_op_that_writes(python, probe_plugin):
-    script = """
-import os, torch, triton_graft, triton_graft_cpu
-from torch._higher_order_ops import triton_kernel_wrap as wrap
-from test_placement import puts
-
-triton_graft.register("probe", __name__, plugin=os.environ["PROBE_PLUGIN"])
-module, names = wrap.generate_ttir(puts, {"X": torch.zeros(32)}, {})[:2]
-functions = wrap.ttir_to_functions(module)
-print(any(op.name == "tt.store" for f in functions.values() for ops in f.values() for op in ops))
-"""
-    assert python(script, PROBE_PLUGIN=str(probe_plugin)) == "True\n"
+def test_the_analysis_sees_what_an_op_reads_and_writes(run):
+    written, _, read = run("accesses", "cpu").partition("| ")
+    assert written.split() == ["BLOCK", "MADE", "PART", "host"]
+    # Older releases of PyTorch do not ask what a kernel reads.
+    assert read in ("unknown", "BLOCK MADE PART SOURCE host host_source")
 
 
 def test_a_program_ends_quietly():

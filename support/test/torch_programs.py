@@ -326,6 +326,31 @@ def tuned_launch_options():
         show(*compiled(ones()), "tuned" if bench.called else "cached")
 
 
+@triton.jit
+def accessing(BLOCK, MADE, PART, SOURCE, UNUSED, host, host_source):
+    triton_probe.copy(BLOCK + tl.arange(0, 32), SOURCE)
+    triton_probe.copy(tl.make_tensor_descriptor(MADE, [64, 64], [64, 1], [8, 8]), host_source)
+    triton_probe.copy(triton_probe.pair(tl.program_id(0), PART), 1)
+    triton_probe.copy(host, SOURCE)
+
+
+def accesses():
+    import launch_additions  # noqa: F401
+    from torch._higher_order_ops import triton_kernel_wrap as wrap
+
+    arguments = {name: ones().view(8, 8) for name in accessing.arg_names}
+    describe = wrap.create_tma_stable_metadata
+    fields = [8, 8], "triton.tools.tensor_descriptor", "TensorDescriptor"
+    metadata = describe(*fields[: describe.__code__.co_argcount])
+    descriptors = dict.fromkeys(["host", "host_source"], metadata)
+    with mock.patch("torch.utils._triton.has_triton_tensor_descriptor_host_tma", lambda: True):
+        if not hasattr(wrap, "identify_accessed_tensors"):
+            show(*sorted(wrap.identify_mutated_tensors(accessing, arguments, descriptors)))
+            return show("| unknown")
+        found = wrap.identify_accessed_tensors(accessing, arguments, descriptors).read_writes
+    show(*sorted(it.name for it in found.writes), "|", *sorted(it.name for it in found.reads))
+
+
 def watched_compilations():
     from triton_graft import compilations
 

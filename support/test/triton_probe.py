@@ -43,6 +43,12 @@ def iterate(builder, function, value, times):
 
 
 @builtin
+def copy(builder, target, source):
+    """For the front end alone; no pass lowers it."""
+    builder.op(probe(), "probe.copy", [target, source], [], writes=[0])
+
+
+@builtin
 def misuse_region(builder, uses, terminator="probe.yield"):
     region = builder.region(terminator, lambda: None)
     for _ in range(uses):

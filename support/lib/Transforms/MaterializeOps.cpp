@@ -155,7 +155,9 @@ struct MaterializeOpsPass
     ModuleOp module = getOperation();
     // In order, so that a region is finished before its op takes it.
     SmallVector<CallOp> calls;
-    module.walk([&](CallOp call) { calls.push_back(call); });
+    for (FuncOp func : module.getOps<FuncOp>())
+      if (!func.getSymName().starts_with(kPlaceholderPrefix))
+        func.walk([&](CallOp call) { calls.push_back(call); });
     for (CallOp call : calls)
       if (failed(materialize(call)))
         return signalPassFailure();

@@ -102,17 +102,18 @@ class Builder:
     ) -> list[Any]:
         """Emits an op of the extension's dialect, which a pass at "source" must lower.
 
-        `results` are types, such as `x.type`. `writes` lists the operands that are pointers to
-        memory that the op writes, for torch.compile's analysis. A `Composite` counts as its parts,
-        among the operands and the results. The kernel is flagged for the extension.
+        `results` are types, such as `x.type`. `writes` lists the pointers and descriptors among
+        the operands that the op writes through, for torch.compile's analysis, in which all count as
+        read. A `Composite` counts as its parts, among the operands and the results. The kernel is
+        flagged for the extension.
         """
         if not extension.enabled:
             raise GraftError(f"{name} needs the extension {extension.name!r}, which is off")
         self.flag(extension)
         operands = self._run_time(operands)
-        written = {len(values.handles(operands[:i])): operands[i].type for i in writes}
+        accesses = placeholders.accesses_of(name, operands, writes)
         handles = values.handles(operands) + placeholders.operands_for(regions)
-        return placeholders.emit(self._generator, name, handles, results, attributes, written)
+        return placeholders.emit(self._generator, name, handles, results, attributes, accesses)
 
     def region(
         self,

@@ -5,9 +5,10 @@ torch.compile's analysis of what a kernel writes can follow it.
 """
 
 import dataclasses
+import re
 import struct
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import triton.language as tl
 from triton._C.libtriton import ir
@@ -17,6 +18,7 @@ from ..._keys.digest import digest_text
 from . import generators, notes, values
 
 _PREFIX = "graft_op_"
+_MEMORY_TYPE = re.compile(r"!tt\.(ptr|tensordesc)\b")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -44,12 +46,37 @@ def _attribute_text(name: str, value: Any) -> str:
     )
 
 
+class Accesses(NamedTuple):
+    """The places of the operands that an op may read through, and of those that it writes too."""
+
+    read: tuple[int, ...] = ()
+    written: tuple[int, ...] = ()
+
+
+def accesses_of(name: str, operands: Sequence[Any], writes: Sequence[int]) -> Accesses:
+    """Each pointer or descriptor among the operands' parts counts as read."""
+    parts = [
+        (index, handle) for index, each in enumerate(operands) for handle in values.handles([each])
+    ]
+    owners = {
+        place: index
+        for place, (index, handle) in enumerate(parts)
+        if _MEMORY_TYPE.search(str(handle.get_type()))
+    }
+    wanted = {range(len(operands))[index] for index in writes}
+    for index in wanted - set(owners.values()):
+        raise GraftError(
+            f"operand {index} of {name} is in `writes`, but is no pointer or descriptor"
+        )
+    return Accesses(tuple(owners), tuple(place for place in owners if owners[place] in wanted))
+
+
 def _declare(
     generator: Any,
     symbol: str,
     inputs: list[Any],
     outputs: list[Any],
-    written: Mapping[int, Any],
+    accesses: Accesses,
     fault: str,
 ) -> None:
     """The body is there for torch.compile to read, and traps on a back end we cannot reach."""
@@ -62,8 +89,13 @@ def _declare(
     module.push_back(function)
     builder.set_insertion_point_to_start(function.add_entry_block())
     builder.create_assert(builder.get_int1(False), fault)
-    for index, pointer_type in written.items():
-        generators.call(generator, tl.store, tl.tensor(function.args(index), pointer_type), 0)
+    for index in accesses.read:
+        # torch.compile follows a call's result back to its operands, whatever their type.
+        operand, byte = [function.args(index)], tl.pointer_type(tl.int8)
+        (address,) = emit(generator, "graft.address", operand, [byte])
+        generators.call(generator, tl.load, address)
+        if index in accesses.written:
+            generators.call(generator, tl.store, address, 0)
     builder.ret([builder.create_poison(output) for output in outputs])
     builder.restore_insertion_point(position)
     builder.set_loc(location)
@@ -75,20 +107,20 @@ def emit(
     operands: list[Any],
     results: Sequence[Any],
     attributes: Mapping[str, Any] | None = None,
-    written: Mapping[int, Any] | None = None,
+    accesses: Accesses = Accesses(),
 ) -> list[Any]:
-    """`operands` are handles. `written` has the types of those that the op writes through."""
+    """`operands` are handles."""
     fields = [
         f"{_attribute_text('a name', key)} = {_attribute_text(key, values.plain(value))}"
         for key, value in (attributes or {}).items()
     ]
     inputs = [handle.get_type() for handle in operands]
-    outputs, written = values.ir_types(generator.builder, results), written or {}
-    variant = digest_text(repr([*map(str, inputs), None, *map(str, outputs), *written]))[:16]
+    outputs = values.ir_types(generator.builder, results)
+    variant = digest_text(repr([*map(str, inputs), None, *map(str, outputs), accesses]))[:16]
     spelled = f"{name} {{{', '.join(fields)}}}".encode().hex()
     symbol = f"{_PREFIX}{variant}_{spelled}"
     if not generator.module.has_function(symbol):
-        _declare(generator, symbol, inputs, outputs, written, f"{name} was not lowered")
+        _declare(generator, symbol, inputs, outputs, accesses, f"{name} was not lowered")
     notes.note_placeholder(generator)
     call = generator.builder.call(generator.module.get_function(symbol), operands)
     return values.from_handles([call.get_result(i) for i in range(len(outputs))], results)
