@@ -64,8 +64,10 @@ struct ErrataPass : impl::ErrataBase<ErrataPass> {
         getOperation().emitError("there is no detector for ") << id;
         return signalPassFailure();
       }
-      Search search{getOperation(), numWarps, numStages, warpSize,
-                    cure,           overlap,  {},        {}};
+      Search search{
+          getOperation(), numWarps, std::max<int>(numWarps, mostWarps),
+          numStages,      warpSize, cure,
+          overlap,        {},       {}};
       detect(search);
       if (!search.pairs.empty())
         graft::publish("pairs", std::move(search.pairs));

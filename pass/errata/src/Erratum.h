@@ -21,7 +21,8 @@ using graft::withElement;
 /// One run of one detector over a kernel.
 struct Search {
   ModuleOp module;
-  int numWarps, numStages, warpSize;
+  /// `mostWarps` also covers the functions that have warps of their own.
+  int numWarps, mostWarps, numStages, warpSize;
   bool shouldCure, argumentsMayOverlap;
   llvm::json::Array findings;
   /// Pairs whose overlap decides a cure, by their places among the pointers.

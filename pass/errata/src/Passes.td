@@ -14,6 +14,7 @@ def Errata : Pass<"errata", "mlir::ModuleOp"> {
     Option<"overlap", "overlap", "bool", "true",
            "Whether the kernel's arguments may share memory">,
     Option<"numWarps", "num-warps", "int", "4", "The kernel's num_warps">,
+    Option<"mostWarps", "most-warps", "int", "0", "The most that any function has">,
     Option<"numStages", "num-stages", "int", "3", "The kernel's num_stages">,
     Option<"warpSize", "warp-size", "int", "32", "Threads in a warp">
   ];

@@ -14,6 +14,16 @@ namespace graft::intensity {
 /// null.
 mlir::triton::FuncOp normalize(mlir::ModuleOp module);
 
+/// Runs tlx's tasks one after another, and makes a copy's predicate a branch.
+void flattenTlx(mlir::triton::FuncOp kernel);
+
+/// What one of tlx's ops says lies in a buffer.
+struct TlxView {
+  mlir::Type elementType;
+  int64_t elements = 1;
+};
+TlxView readTlxView(mlir::Operation *op, llvm::StringRef attribute);
+
 /// Turns a kernel's integers into formulas.
 class Translator {
 public:

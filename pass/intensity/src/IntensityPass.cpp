@@ -187,13 +187,14 @@ private:
   }
 
   /// `rows`, if given, is the position along the first of two dimensions.
-  void visitDescriptor(Operation *op, ArrayRef<StringRef> kinds, Value block,
+  void visitDescriptor(Operation *op, ArrayRef<StringRef> kinds,
                        ValueRange offsets, Value rows = {}) {
     Value descriptor = op->getOperand(0);
-    ArrayRef<int64_t> shape = rows ? getShape(block)
-                                   : cast<TensorDescType>(descriptor.getType())
-                                         .getBlockType()
-                                         .getShape();
+    RankedTensorType block =
+        cast<TensorDescType>(descriptor.getType()).getBlockType();
+    SmallVector<int64_t> shape(block.getShape());
+    if (rows)
+      shape.front() = countElements(rows);
     Counter counter(translator, op, shape);
     SmallVector<Value> sizes = getSizes(descriptor, shape.size());
     if (sizes.empty())
@@ -208,17 +209,45 @@ private:
     }
     json::Object site = counter.finish();
     for (StringRef kind : kinds)
-      record(kind, getElementBytes(block.getType()), descriptor, site);
+      record(kind, getElementBytes(block), descriptor, site);
   }
 
-  void visitDot(Operation *op, int64_t inner) {
+  void visitDot(Operation *op, int64_t inner, Type element) {
     json::Object site = Counter(translator, op, {}).finish();
-    site["bits"] =
-        getElementTypeOrSelf(op->getOperand(0)).getIntOrFloatBitWidth();
+    site["bits"] = getElementTypeOrSelf(element).getIntOrFloatBitWidth();
     record("dot_flops", 2 * countElements(op->getResult(0)) * inner, {}, site);
   }
 
+  void visitBulkCopy(Operation *op, StringRef kind) {
+    auto bytes =
+        dyn_cast_or_null<IntegerAttr>(getUniformConstant(op->getOperand(2)));
+    if (!bytes)
+      return record(kind, 0, {}, json::Object{{"unbounded", true}});
+    record(kind, bytes.getInt(), op->getOperand(0),
+           Counter(translator, op, {}).finish());
+  }
+
+  /// Its other ops stay within shared memory, or start from a `tt.load`.
+  void visitTlx(Operation *op, StringRef name) {
+    if (name == "descriptor_load") {
+      visitDescriptor(op, {"bytes_loaded"}, op->getOperands().drop_front(5));
+    } else if (name == "descriptor_store") {
+      SmallVector<StringRef> kinds{"bytes_stored"};
+      if (!op->getAttrOfType<StringAttr>("reduce").empty())
+        kinds.push_back("bytes_loaded");
+      visitDescriptor(op, kinds, op->getOperands().drop_front(2));
+    } else if (name == "bulk_load" || name == "bulk_store") {
+      visitBulkCopy(op, name == "bulk_load" ? "bytes_loaded" : "bytes_stored");
+    } else if (name == "dot") {
+      TlxView b = readTlxView(op, "b_view");
+      visitDot(op, b.elements / getShape(op->getResult(0)).back(),
+               b.elementType);
+    }
+  }
+
   void visit(Operation *op) {
+    if (op->getName().getDialectNamespace() == "tlx")
+      return visitTlx(op, op->getName().stripDialect());
     StringRef load = "bytes_loaded";
     StringRef store = "bytes_stored";
     llvm::TypeSwitch<Operation *>(op)
@@ -244,27 +273,28 @@ private:
           visitAccess(x, store, x.getPtr(), x.getMask());
         })
         .Case([&](DescriptorLoadOp x) {
-          visitDescriptor(x, load, x, x.getIndices());
+          visitDescriptor(x, load, x.getIndices());
         })
         .Case([&](DescriptorStoreOp x) {
-          visitDescriptor(x, store, x.getSrc(), x.getIndices());
+          visitDescriptor(x, store, x.getIndices());
         })
         .Case([&](DescriptorReduceOp x) {
-          visitDescriptor(x, {load, store}, x.getSrc(), x.getIndices());
+          visitDescriptor(x, {load, store}, x.getIndices());
         })
         .Case([&](DescriptorGatherOp x) {
-          visitDescriptor(x, load, x, x.getYOffset(), x.getXOffsets());
+          visitDescriptor(x, load, x.getYOffset(), x.getXOffsets());
         })
         .Case([&](DescriptorScatterOp x) {
-          visitDescriptor(x, store, x.getSrc(), x.getYOffset(),
-                          x.getXOffsets());
+          visitDescriptor(x, store, x.getYOffset(), x.getXOffsets());
         })
-        .Case(
-            [&](DotOp x) { visitDot(x, x.getA().getType().getShape().back()); })
+        .Case([&](DotOp x) {
+          visitDot(x, x.getA().getType().getShape().back(), x.getA().getType());
+        })
         .Case([&](DotScaledOp x) {
           bool isPacked =
               x.getAElemType() == ScaleDotElemType::E2M1 && x.getLhsKPack();
-          visitDot(x, x.getA().getType().getShape().back() << isPacked);
+          visitDot(x, x.getA().getType().getShape().back() << isPacked,
+                   x.getA().getType());
         })
         .Default([&](Operation *) { visitOther(op); });
   }
@@ -277,8 +307,12 @@ private:
       flopsByBlock.try_emplace(op->getBlock(), op, 0).first->second.second +=
           flops;
     // There is no telling what these move.
+    bool isForeign =
+        !llvm::is_contained({"arith", "cf", "math", "scf", "tt", "ub"},
+                            op->getName().getDialectNamespace());
     if (!op->isRegistered() || isa<AtomicPollOp>(op) ||
-        (isa<ElementwiseInlineAsmOp>(op) && !isMemoryEffectFree(op)))
+        ((isForeign || isa<ElementwiseInlineAsmOp>(op)) &&
+         !isMemoryEffectFree(op)))
       record("bytes_loaded", 0, {}, json::Object{{"unbounded", true}});
   }
 

@@ -75,6 +75,7 @@ triton::FuncOp intensity::normalize(ModuleOp module) {
   for (auto kernel : module.getOps<triton::FuncOp>()) {
     if (!kernel.isPublic() || kernel.isExternal())
       continue;
+    flattenTlx(kernel);
     kernel.walk(hoistIntegers);
     simplify(kernel);
     auto builder = OpBuilder::atBlockBegin(&kernel.front());

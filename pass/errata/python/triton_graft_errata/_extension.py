@@ -70,11 +70,13 @@ def _detectors(point: str, compilation: Compilation) -> list[str]:
 
 
 def _pass_options(point: str, compilation: Compilation) -> dict[str, Any]:
+    own_warps = [each.get("num_warps", 1) for each in compilation.function_options.values()]
     return {
         "ids": _detectors(point, compilation),
         "cure": not extension.options["log"],
         "overlap": compilation.arguments_may_overlap,
         "num_warps": compilation.options.num_warps,
+        "most_warps": max([compilation.options.num_warps, *own_warps]),
         "num_stages": getattr(compilation.options, "num_stages", 1),
         "warp_size": compilation.target.warp_size,
     }

@@ -13,7 +13,7 @@ static bool spreadsWarpsAlongAxis(tt::GatherOp gather, const Search &search) {
   int64_t spareLanes =
       search.warpSize / std::min<int64_t>(rows, search.warpSize);
   int64_t lanesAcross = std::min(columns, spareLanes);
-  bool hasSpareWarps = columns / lanesAcross < search.numWarps;
+  bool hasSpareWarps = columns / lanesAcross < search.mostWarps;
   return hasSpareWarps && getShape(gather.getIndices())[gather.getAxis()] >
                               rows * (spareLanes / lanesAcross);
 }

@@ -34,7 +34,7 @@ static Detector replicatedAsm("replicated-asm", [](Search &search) {
   for (auto assembly : search.all<tt::ElementwiseInlineAsmOp>())
     if (!assembly.getPure() && accumulates(assembly.getAsmString()) &&
         isReplicated(assembly.getResult().front(),
-                     int64_t(search.numWarps) * search.warpSize))
+                     int64_t(search.mostWarps) * search.warpSize))
       search.hit(assembly);
 });
 

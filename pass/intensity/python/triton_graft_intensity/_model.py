@@ -14,7 +14,7 @@ extension = triton_graft.register(
     __name__,
     plugin=Path(__file__).with_name("libintensity.so"),
     after="tile",
-    before="errata",
+    before=["errata", "tlx"],
 )
 extension.add_pass("intensity", at="source")
 

@@ -131,6 +131,11 @@ class Compilation:
             object.__setattr__(self.options, name, value)
             self._progress.metadata[name] = value
 
+    @property
+    def function_options(self) -> dict[str, dict[str, int]]:
+        """What `set_function_options` has been given so far, by the function's name."""
+        return {name: dict(it.values) for name, it in self._progress.function_options.items()}
+
     def set_function_options(self, names: str | Iterable[str], **options: int) -> None:
         """Has Triton's ttgir stage compile some functions with another `num_warps` or `num_stages`.
 
