@@ -172,6 +172,7 @@ def async_descriptor_store(
         builder,
         "descriptor_store",
         [_handle(desc), buffer.address, *indices],
+        writes=[0],
         view=buffer.view,
         eviction=one_of("eviction_policy", eviction_policy, *_EVICTIONS),
         reduce=one_of("store_reduce", store_reduce, *_REDUCTIONS),
