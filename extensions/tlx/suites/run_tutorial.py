@@ -68,22 +68,25 @@ def load(path: Path) -> ModuleType:
     return module
 
 
+def matmul_sizes(mode: str) -> tuple[int, int, int]:
+    return (4096, 3072, 1024) if mode == "gpu" else (1024, 512, 448)
+
+
 def problem_of(module: ModuleType, mode: str) -> tuple[Callable, Callable, list[tuple[int, ...]]]:
     """The tutorial's function, PyTorch's, and the shapes of their arguments."""
     import torch
 
-    is_large = mode == "gpu"
     if hasattr(module, "attention"):
         scale = 0.2
         return (
             lambda q, k, v: module.attention(q, k, v, scale),
             lambda q, k, v: torch.softmax(q @ k.mT * scale, -1) @ v,
-            [(2, 16, 1024, 128) if is_large else (1, 2, 512, 128)] * 3,
+            [(2, 16, 1024, 128) if mode == "gpu" else (1, 2, 512, 128)] * 3,
         )
     name = next((it for it in ("matmul", "matmul_tlx_ws_persistent") if hasattr(module, it)), None)
     if not name:
         raise LookupError("it has no function `attention`, `matmul` or `matmul_tlx_ws_persistent`")
-    m, n, k = (4096, 3072, 1024) if is_large else (1024, 512, 448)
+    m, n, k = matmul_sizes(mode)
     return getattr(module, name), torch.matmul, [(m, k), (k, n)]
 
 
@@ -168,6 +171,8 @@ def main(path: str, mode: str, extent: str, seconds: str) -> None:
     if mode == "compile":
         compile_only(tuner.fn)
     configs, covered = tuner.configs, set()
+    if tuner.early_config_prune:  # What it drops for these sizes need not be right for them.
+        configs = tuner.early_config_prune(configs, dict(zip("MNK", matmul_sizes(mode))))
     shared = set.intersection(*map(settings_of, configs)) if len(configs) > 1 else set()
     for config in choices(configs, covered, extent == "all"):
         step = " ".join(f"{name}={value}" for name, value in sorted(settings_of(config) - shared))
