@@ -63,6 +63,10 @@ struct Policy {
   bool isWorthwhile(llvm::ArrayRef<const Comparison *> comparisons) const;
 };
 
+/// Inline assembly with a side effect, which may not bear being copied, or an
+/// op that must stay beside such assembly. tlx's stand-ins are of this kind.
+bool isBoundToAssembly(mlir::Operation *op);
+
 void splitLoop(mlir::scf::ForOp loop, Policy &policy);
 void splitBlock(mlir::Block &block, Policy &policy);
 

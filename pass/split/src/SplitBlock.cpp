@@ -88,7 +88,7 @@ static void splitRun(ArrayRef<Operation *> run, Policy &policy) {
 static bool endsRun(Operation *root) {
   return root->hasTrait<OpTrait::IsTerminator>() ||
          root->walk([](Operation *op) {
-               bool ends = !op->isRegistered() ||
+               bool ends = !op->isRegistered() || isBoundToAssembly(op) ||
                            isa<scf::ForOp, scf::WhileOp, triton::DotOp,
                                triton::DotScaledOp, triton::MakeTensorDescOp,
                                triton::MakeTensorPtrOp, triton::AdvanceOp>(op);

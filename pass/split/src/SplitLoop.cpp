@@ -380,7 +380,13 @@ static StringRef findObstacle(scf::ForOp loop) {
       return "its bounds need more than 48 bits";
   if (!llvm::isInt<24>(getConstantIntValue(loop.getStep()).value_or(0)))
     return "its step needs more than 24 bits";
-  return "";
+  WalkResult assembly = loop.walk([](Operation *op) {
+    return isBoundToAssembly(op) ? WalkResult::interrupt()
+                                 : WalkResult::advance();
+  });
+  return assembly.wasInterrupted()
+             ? "it holds inline assembly with a side effect"
+             : "";
 }
 
 SmallVector<scf::ForOp> LoopSplitter::run(bool onMasks) {

@@ -41,6 +41,19 @@ bool Policy::isWorthwhile(ArrayRef<const Comparison *> comparisons) const {
   return false;
 }
 
+static bool isImpureAssembly(Operation *op) {
+  auto assembly = dyn_cast_or_null<triton::ElementwiseInlineAsmOp>(op);
+  return assembly && !assembly.getPure();
+}
+
+bool isBoundToAssembly(Operation *op) {
+  if (auto branch = dyn_cast<scf::IfOp>(op))
+    return isImpureAssembly(branch.getCondition().getDefiningOp());
+  if (isa<triton::LoadOp>(op))
+    return llvm::any_of(op->getUsers(), isImpureAssembly);
+  return isImpureAssembly(op);
+}
+
 namespace {
 struct SplitPass : impl::SplitBase<SplitPass> {
   using SplitBase::SplitBase;

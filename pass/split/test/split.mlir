@@ -70,3 +70,22 @@ tt.func @declines(%p: !tt.ptr<i32>, %n: i32) {
   } {tt.flatten}
   tt.return
 }
+
+// -----
+
+// CHECK-LABEL: @impure_assembly
+// CHECK: scf.for
+// CHECK-NOT: scf.for
+tt.func @impure_assembly(%p: !tt.ptr<i32>, %n: i32, %k: i32) {
+  %zero = arith.constant 0 : i32
+  %two = arith.constant 2 : i32
+  // expected-remark @below {{it holds inline assembly with a side effect}}
+  scf.for %i = %zero to %n step %two : i32 {
+    %early = arith.cmpi sgt, %k, %i : i32
+    %x = tt.elementwise_inline_asm "once:" {constraints = "=r", packed_element = 1 : i32, pure = false} -> i32
+    scf.if %early {
+      tt.store %p, %x : !tt.ptr<i32>
+    }
+  }
+  tt.return
+}
