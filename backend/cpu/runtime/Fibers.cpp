@@ -19,12 +19,17 @@ void Fibers::start(Worker &newWorker, void *base, size_t bytes) {
   fibers[0].scratch = worker->scratch;
 }
 
-int32_t Fibers::fork() {
+int32_t Fibers::findFree() {
   int32_t number = 0;
   while (exists(number))
     ++number;
   if (size_t(number) == fibers.size())
     fibers.emplace_back();
+  return number;
+}
+
+int32_t Fibers::fork() {
+  const int32_t number = findFree();
   Fiber &copy = fibers[number];
   copy.scratch = copy.ownScratch.reserve(scratchBytes);
   if (!copy.scratch)

@@ -43,6 +43,7 @@ private:
     ScratchMemory ownScratch;
   };
 
+  [[gnu::noinline]] int32_t findFree();
   /// The fibers that stand for one program have one state.
   void shareState();
   [[gnu::noinline]] void save(Fiber &fiber);

@@ -22,7 +22,8 @@ void Barrier::arrive(Site site, Task &task, int64_t count, int64_t bytes) {
 }
 
 Event Barrier::addCopy(Site site, Task &task, const Copy &copy) {
-  Event event{"copy", site.where, task.name, {agent, phase + 1}};
+  Event event{"copy", site.where, task.name, getTime()};
+  ++event.end.time;
   join(site, task, event);
   copies.push_back(copy);
   copiedBytes += copy.transfer.getView().getBytes();
@@ -32,10 +33,13 @@ Event Barrier::addCopy(Site site, Task &task, const Copy &copy) {
 }
 
 void Barrier::join(Site site, Task &task, const Event &event) {
+  if (site.caller.isChecked() && !task.clock.covers(allocation.end))
+    site.fail(Error::Race, place, " may not exist yet: nothing makes ", event,
+              " wait for ", allocation);
   if (const Event *earlier = findUnordered(last, task.clock))
     site.fail(Error::Race,
-              event.end.agent == agent ? "wrong byte count"
-                                       : "too many arrivals",
+              event.end.agent == origin.agent ? "wrong byte count"
+                                              : "too many arrivals",
               " in some schedules: ", event, " may count towards phase ",
               phase - 1, " of ", place, " or the next, since nothing makes it ",
               "wait for ", *earlier);
@@ -61,7 +65,7 @@ void Barrier::completePhase(Caller &caller) {
         " first, and the wait would then not pass");
   ++phase;
   if (!copies.empty())
-    gathered.join({agent, phase});
+    gathered.join(getTime());
   released = gathered;
   arrived = expectedBytes = copiedBytes = 0;
   expectedAt = copiedAt = nullptr;

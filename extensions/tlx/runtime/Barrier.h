@@ -21,8 +21,13 @@ public:
     Transfer transfer;
   };
 
-  Barrier(Place place, int64_t arrivals, Agent agent)
-      : place(place), arrivals(arrivals), agent(agent) {}
+  /// `origin` is an agent for the barrier's copies, and its time so far.
+  Barrier(Place place, int64_t arrivals, const Event &allocation, Epoch origin)
+      : place(place), arrivals(arrivals), allocation(allocation),
+        origin(origin) {}
+
+  /// The time of its copies' agent, which goes up with each phase.
+  Epoch getTime() const { return {origin.agent, origin.time + phase}; }
 
   /// Arrives `count` times, after announcing `bytes`.
   void arrive(Site site, Task &task, int64_t count, int64_t bytes = 0);
@@ -54,8 +59,8 @@ private:
 
   Place place;
   int64_t arrivals;
-  /// It stands for the copies, and its time is the number of phases complete.
-  Agent agent;
+  Event allocation;
+  Epoch origin;
   uint64_t phase = 0;
 
   int64_t arrived = 0;

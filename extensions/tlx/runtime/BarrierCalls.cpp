@@ -12,14 +12,20 @@ GRAFT_TLX_CALL void tlxAllocBarriers(Caller &caller, const char *where,
                                      int64_t address, int64_t count,
                                      int64_t arrivals) {
   Cluster &cluster = Cluster::get();
-  std::map<int64_t, Barrier> &barriers = cluster.getTask().program.barriers;
+  Task &task = cluster.getTask();
+  std::map<int64_t, Barrier> &barriers = task.program.barriers;
   cluster.addresses.declare(where, "barrier", address, {count, kBarrierBytes});
   for (; count > 0; --count, address += kBarrierBytes) {
-    if (auto old = barriers.find(address); old != barriers.end())
+    auto old = barriers.find(address);
+    bool isNew = old == barriers.end();
+    if (!isNew)
       old->second.checkIdle(caller, "the barrier is allocated again");
+    // A new agent on each trip of a loop would make every clock grow.
+    Epoch origin = isNew ? Epoch{cluster.addAgent(), 0} : old->second.getTime();
     Place place = cluster.addresses.find({caller, where}, address);
-    barriers.insert_or_assign(address,
-                              Barrier(place, arrivals, cluster.addAgent()));
+    barriers.insert_or_assign(
+        address,
+        Barrier(place, arrivals, task.makeEvent("allocation", where), origin));
   }
 }
 

@@ -33,15 +33,25 @@ Barrier &Cluster::getBarrier(Site site, Program &program, int64_t address) {
   return found->second;
 }
 
-const Footprint &Cluster::access(Site site, Program &program, int64_t address,
-                                 const View &view, const Access &access) {
+Place Cluster::locate(Site site, int64_t address, const View &view) {
   Place place = addresses.find(site, address);
   footprint.assign(address, view);
   if (view.getBytes() && footprint.getRanges().back().end > place.end)
     site.fail(Error::OutOfBounds, "a view of ", view.getBytes(), " bytes at ",
               place, " goes beyond the allocation");
+  return place;
+}
+
+const Footprint &Cluster::access(Site site, Program &program, int64_t address,
+                                 const View &view, const Access &access) {
+  Place place = locate(site, address, view);
   program.log.add(site, access, getTask().clock, place, footprint);
   return footprint;
+}
+
+void Cluster::excuse(Site site, int64_t address, const View &view) {
+  locate(site, address, view);
+  getTask().program.log.excuse(footprint);
 }
 
 void Cluster::meet(Site site) {

@@ -51,6 +51,9 @@ public:
   const Footprint &access(Site site, Program &program, int64_t address,
                           const View &view, const Access &access);
 
+  /// Lets all of a view be read, whatever has been written.
+  void excuse(Site site, int64_t address, const View &view);
+
   /// Waits for the other programs that have not ended.
   void meet(Site site);
   /// Waits for all but the running task's `pending` newest operations in
@@ -72,6 +75,9 @@ public:
   int64_t time = 0;
 
 private:
+  /// Sets `footprint`, and fails unless it is within one allocation.
+  Place locate(Site site, int64_t address, const View &view);
+
   static thread_local std::unique_ptr<Cluster> current;
 
   Agent agentCount = 0;

@@ -79,10 +79,7 @@ GRAFT_TLX_CALL void tlxBulkLoad(Caller &caller, const char *where,
   if (bytes)
     startLoad(site, program, transfer, address, barrier);
   // A kernel loads the whole of a ragged vector, and masks the rest later.
-  Cluster::get().addresses.find(site, address);
-  Footprint whole;
-  whole.assign(address, view);
-  program.log.excuse(whole);
+  Cluster::get().excuse(site, address, view);
 }
 
 static void startStore(Site site, const Transfer &transfer, int64_t address) {

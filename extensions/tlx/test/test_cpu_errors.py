@@ -334,3 +334,38 @@ def test_bad_named_barriers(number, threads, error, words):
     kernel[(1,)](9, 256, cpu_check=True)
     message = fails(error, kernel, number, threads)
     assert message.startswith("<second>") and words in message
+
+
+@pytest.mark.parametrize("rank", [0, 1])
+def test_an_arrival_at_a_barrier_that_another_programs_task_allocates(rank):
+    @triton.jit(do_not_specialize=["rank"])
+    def kernel(rank):
+        with tlx.async_tasks():
+            with tlx.async_task(num_warps=1):
+                barrier = tlx.alloc_barriers(1)  # barriers
+                is_other = tlx.cluster_cta_rank() != rank
+                tlx.barrier_arrive(barrier, remote_cta_rank=rank, pred=is_other)  # arrive
+
+    with pytest.raises(cpu.KernelError, match="may not exist yet|has not yet made") as caught:
+        kernel[(2,)](rank, ctas_per_cga=(2, 1, 1), cpu_check=True)
+    assert str(caught.value).startswith(line(kernel, "arrive"))
+    assert line(kernel, "barriers") in str(caught.value)
+
+
+def test_a_tasks_assertion_stops_the_tasks_that_wait():
+    @triton.jit
+    def kernel(x):
+        barrier = tlx.alloc_barriers(1)
+        with tlx.async_tasks():
+            with tlx.async_task("default"):
+                tlx.barrier_wait(barrier, 0)
+            with tlx.async_task(num_warps=1):
+                tl.device_assert(tl.load(x + tl.program_id(0)) == 0, "not zero")  # assert
+                tlx.barrier_arrive(barrier)
+
+    launch = {"grid": (4,), "ctas_per_cga": (2, 1, 1), "debug": True}
+    message = fails(cpu.DeviceAssertionError, kernel, np.int32([0, 0, 0, 1]), **launch)
+    assert message.startswith("<assert>: in kernel, program (3, 0, 0)")
+    message = fails(cpu.OutOfBoundsError, kernel, np.int32([0, 0, 0]), **launch)
+    assert "load at offset 3 of argument 'x'" in message
+    kernel[launch.pop("grid")](np.zeros(4, np.int32), **launch)

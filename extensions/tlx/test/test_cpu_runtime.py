@@ -6,6 +6,7 @@ import pytest
 import triton
 import triton.language as tl
 from cpu_testing import both_modes, descriptor, numbers, on_cpu  # noqa: F401
+from triton.tools.tensor_descriptor import TensorDescriptor
 
 import triton_graft_cpu as cpu
 import triton_graft_tlx as tlx
@@ -287,3 +288,81 @@ def test_a_task_that_polls_lets_the_others_run():
     flags = np.zeros(4, np.int32)
     kernel[(4,)](flags, ctas_per_cga=(2, 1, 1), cpu_check=False)
     assert list(flags) == [11] * 4
+
+
+def test_a_kernel_without_tlx_ops_needs_whole_clusters_too():
+    @triton.jit
+    def kernel(out):
+        tl.store(out + tl.program_id(0), tl.program_id(0))
+
+    out = np.zeros(6, np.int32)
+    kernel[(6,)](out, ctas_per_cga=(3, 1, 1))
+    assert list(out) == list(range(6))
+    with pytest.raises(cpu.KernelError, match="not a multiple of the 3"):
+        kernel[(5,)](out, ctas_per_cga=(3, 1, 1))
+
+
+@both_modes
+def test_a_loop_allocates_its_barrier_afresh_and_copies_ragged_rows(checked):
+    @triton.jit
+    def kernel(x, out, rows):
+        i = tl.arange(0, 64)
+        for row in range(rows):
+            vector, barrier = tlx.local_alloc((64,), tl.int32, 1), tlx.alloc_barriers(1)
+            tlx.barrier_expect_bytes(barrier, 16 * row)
+            tlx.async_load(x + 64 * row, vector, bulk=True, bulk_size=16 * row, barrier=barrier)
+            tlx.barrier_wait(barrier, 0)
+            tl.store(out + 64 * row + i, tlx.local_load(vector), i < 4 * row)
+
+    x, out = numbers((17, 64), np.int32), np.zeros((17, 64), np.int32)
+    kernel[(1,)](x, out, 17, cpu_check=checked)
+    np.testing.assert_array_equal(out, x * (np.arange(64) < 4 * np.arange(17)[:, None]))
+
+
+@pytest.mark.only_if(hasattr(TensorDescriptor, "padding"), reason="this Triton pads only with 0")
+def test_a_descriptor_pads_with_nan():
+    x, out = numbers((1, 5, 8), np.float16), np.zeros((2, 8, 32), np.float16)
+    source = descriptor(x, out.shape, padding="nan")
+    through[(1,)](source, descriptor(out, out.shape), np.zeros(6, np.int32), cpu_check=True)
+    expected = np.pad(x, [(0, 1), (0, 3), (0, 24)], constant_values=np.nan)
+    np.testing.assert_array_equal(out, expected)
+
+
+def test_tasks_keep_the_pointers_and_descriptors_that_branches_chose():
+    @triton.jit
+    def kernel(x, y, out):
+        source = tl.make_tensor_descriptor(x, [3, 8], [8, 1], [4, 8])
+        if tl.program_id(0) == 1:
+            source = tl.make_tensor_descriptor(y, [2, 4], [8, 1], [4, 8])
+            out += 32
+        tile, barrier = tlx.local_alloc((4, 8), tl.float32, 1), tlx.alloc_barriers(1)
+        with tlx.async_tasks():
+            with tlx.async_task(num_warps=1):
+                tlx.barrier_expect_bytes(barrier, 128)
+                tlx.async_descriptor_load(source, tile, [0, 0], barrier)
+            with tlx.async_task(num_warps=2):
+                tlx.barrier_wait(barrier, 0)
+                tl.store(out + square(4, 8), tlx.local_load(tile))
+
+    x, y = numbers((2, 4, 8), np.float32)
+    out = np.ones((2, 4, 8), np.float32)
+    kernel[(2,)](x, y, out, cpu_check=True)
+    x[3:] = y[2:] = y[:, 4:] = 0
+    np.testing.assert_array_equal(out, [x, y])
+
+
+def test_a_task_is_its_first_thread_and_the_clock_rises():
+    @triton.jit
+    def kernel(out):
+        start = tlx.clock64()
+        with tlx.async_tasks():
+            with tlx.async_task(num_warps=1):
+                tl.store(out, tlx.thread_id(0))
+            with tlx.async_task(num_warps=4, replicate=2):
+                tl.store(out + 1 + tlx.async_task_replica_id(), tlx.thread_id(0))
+        tl.store(out + 3, tlx.thread_id(0))
+        tl.store(out + 4, tlx.clock64() > start)
+
+    out = np.full(5, -1, np.int32)
+    kernel[(1,)](out)
+    assert list(out) == [384, 128, 256, 0, 1]
