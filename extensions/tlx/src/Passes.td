@@ -1,13 +1,13 @@
 include "mlir/Pass/PassBase.td"
 
-class Tlx_Pass<string name> : Pass<name, "mlir::ModuleOp"> {
+class Tlx_Pass<string name, list<Option> own = []> : Pass<name, "mlir::ModuleOp"> {
   let options = [
     Option<"warps", "warps", "int64_t", "4", "The kernel's `num_warps`">,
     Option<"registers", "registers", "int64_t", "0",
            "The kernel's `maxnreg`, or 0">,
     ListOption<"cluster", "cluster", "int64_t",
                "The programs of a cluster along each axis">
-  ];
+  ] # own;
 }
 
 def TlxPrepare : Tlx_Pass<"tlx-prepare"> {
@@ -20,7 +20,9 @@ def TlxPrepare : Tlx_Pass<"tlx-prepare"> {
   }];
 }
 
-def TlxLowerForGpu : Tlx_Pass<"tlx-lower-for-gpu"> {
+def TlxLowerForGpu : Tlx_Pass<"tlx-lower-for-gpu", [
+    Option<"byStrips", "by-strips", "bool", "false",
+           "Load and store slices one strip at a time">]> {
   let summary = "Lower to PTX what involves no block, and the rest to stand-ins";
 }
 

@@ -11,10 +11,10 @@ using llvm::formatv;
 namespace graft::tlx {
 
 static constexpr int64_t kMaxWarps = 32;
-static constexpr int64_t kGroupWarps = 4;
+
 /// The registers of a multiprocessor, for each lane.
 static constexpr int64_t kLaneRegisters = 65536 / kWarpThreads;
-static constexpr int64_t kLeastBudget = 24, kMostBudget = 256;
+static constexpr int64_t kMostBudget = 256;
 /// What ptxas needs beside the accumulator, to assemble a `wgmma`.
 static constexpr int64_t kDotRegisters = 26;
 

@@ -12,6 +12,10 @@
 
 namespace graft::tlx {
 
+/// Warps are launched, and given registers, in groups of this many.
+constexpr int64_t kGroupWarps = 4;
+constexpr int64_t kLeastBudget = 24;
+
 /// The warps that a kernel launches beside its own.
 int64_t getWorkerWarps(tt::FuncOp kernel);
 

@@ -38,20 +38,16 @@ def only_compiling(target=HOPPER):
     """Gives a list of the kernels that would have been launched."""
     compiled = []
 
-    def launcher(kernel, grid):
-        def launch(*args, **options):
-            compiled.append(kernel.run(*args, grid=grid, warmup=True, **options))
-            return compiled[-1]
+    def run(kernel, *args, **options):
+        compiled.append(stock(kernel, *args, **options | {"warmup": True}))
+        return compiled[-1]
 
-        return launch
-
-    with (
-        triton_graft.disabled("cpu"),
-        mock.patch.object(triton.JITFunction, "__getitem__", launcher),
-    ):
+    with triton_graft.disabled("cpu"):
+        stock = triton.JITFunction.run
         triton.runtime.driver.set_active(Pretended(target))
         try:
-            yield compiled
+            with mock.patch.object(triton.JITFunction, "run", run):
+                yield compiled
         finally:
             triton.runtime.driver.reset_active()
 
@@ -66,6 +62,8 @@ def compile_for_gpu(function, *arrays, target=HOPPER):
 class Cpu:
     """Runs in checked mode. It compiles for a GPU too, so that CI covers that as far as it can."""
 
+    is_gpu = False
+
     def run(self, function, *arrays):
         assert compile_for_gpu(function, *arrays).asm["cubin"]
         with triton_graft_cpu.active(), mock.patch.dict(os.environ, GRAFT_CPU_CHECK="1"):
@@ -73,6 +71,8 @@ class Cpu:
 
 
 class Gpu:
+    is_gpu = True
+
     def run(self, function, *arrays):
         import torch
 
@@ -92,6 +92,6 @@ class Gpu:
         return result
 
 
-def random(*shape, dtype=np.float16, seed=0):
-    """Small whole numbers, whose products and sums are exact in every type."""
-    return np.random.default_rng([seed, *shape]).integers(-3, 4, shape).astype(dtype)
+def random(*shape, dtype=np.float16, most=3, seed=0):
+    """Whole numbers. Products and sums of the smallest are exact in every type."""
+    return np.random.default_rng([seed, *shape]).integers(-most, most + 1, shape).astype(dtype)

@@ -219,4 +219,5 @@ def make_tensor_descriptor(
     if desc_ptr is not None and not isinstance(desc_ptr, tensor_descriptor_ptr):
         raise TypeError("desc_ptr must be None, or come from allocate_tensor_descriptor")
     padding = {} if padding_option == "zero" else {"padding_option": padding_option}
-    return builder.call(tl.make_tensor_descriptor, base, shape, strides, block_shape, **padding)
+    lists = map(list, (shape, strides, block_shape))
+    return builder.call(tl.make_tensor_descriptor, base, *lists, **padding)

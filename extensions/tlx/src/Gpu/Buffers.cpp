@@ -91,28 +91,32 @@ Value Buffers::getView(ImplicitLocOpBuilder &b, ViewType view,
   return view.getTransposed() ? ttg::MemDescTransOp::create(b, buffer) : buffer;
 }
 
-Value Buffers::getView(ImplicitLocOpBuilder &b, const Place &place,
-                       Value address) const {
-  auto integer = [&](int64_t value) {
-    return createInteger(b, b.getI32Type(), value);
-  };
+Value Buffers::withView(ImplicitLocOpBuilder &b, Place place, Value address,
+                        Type result, function_ref<Value(Value)> use) const {
+  Place::Choice choice = place.choices.pop_back_val();
+  if (place.choices.empty())
+    return use(getView(b, place.view, choice, address));
+  // All but the bits that number the tile tell the choices apart.
   TileLayout tile = place.view.getLayout();
-  Value chosen;
-  for (Place::Choice choice : place.choices) {
-    Value view = getView(b, place.view, choice, address);
-    if (chosen) {
-      // All but the bits that number the tile tell the choices apart.
-      int64_t mask = -(int64_t{1} << kRootShift) | (tile.getBytes() - 1);
-      int64_t bits =
-          choice.root << kRootShift | tile.getOffset(choice.row, choice.column);
-      Value isThis = arith::CmpIOp::create(
-          b, arith::CmpIPredicate::eq,
-          arith::AndIOp::create(b, address, integer(mask)), integer(bits));
-      view = arith::SelectOp::create(b, isThis, view, chosen);
-    }
-    chosen = view;
-  }
-  return chosen;
+  int64_t mask = -(int64_t{1} << kRootShift) | (tile.getBytes() - 1);
+  int64_t bits =
+      choice.root << kRootShift | tile.getOffset(choice.row, choice.column);
+  Value isThis = arith::CmpIOp::create(
+      b, arith::CmpIPredicate::eq,
+      arith::AndIOp::create(b, address, createInteger(b, b.getI32Type(), mask)),
+      createInteger(b, b.getI32Type(), bits));
+  auto branch = scf::IfOp::create(b, result ? TypeRange(result) : TypeRange(),
+                                  isThis, /*withElseRegion=*/true);
+  OpBuilder::InsertionGuard guard(b);
+  auto yield = [&](Value value) {
+    if (value)
+      scf::YieldOp::create(b, value);
+  };
+  b.setInsertionPointToStart(branch.thenBlock());
+  yield(use(getView(b, place.view, choice, address)));
+  b.setInsertionPointToStart(branch.elseBlock());
+  yield(withView(b, place, address, result, use));
+  return result ? branch.getResult(0) : Value();
 }
 
 LogicalResult lowerDescriptorCast(UnrealizedConversionCastOp cast) {

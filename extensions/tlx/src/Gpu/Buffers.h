@@ -16,9 +16,12 @@ public:
   mlir::Value getMemDesc(int64_t root) const { return roots.at(root).memDesc; }
   mlir::Value getAddress(int64_t root) const { return roots.at(root).address; }
 
-  /// The memdesc of the view at `address`.
-  mlir::Value getView(mlir::ImplicitLocOpBuilder &b, const Place &place,
-                      mlir::Value address) const;
+  /// Emits `use` of the memdesc at `address`, in a branch for each tile that it
+  /// may be, since Triton cannot select a memdesc. `use` gives a value of type
+  /// `result`, or both are null.
+  mlir::Value withView(mlir::ImplicitLocOpBuilder &b, Place place,
+                       mlir::Value address, mlir::Type result,
+                       llvm::function_ref<mlir::Value(mlir::Value)> use) const;
 
 private:
   struct Root {

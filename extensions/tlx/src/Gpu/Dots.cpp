@@ -3,13 +3,12 @@
 #include "Gpu/Dots.h"
 
 #include "PendingDots.h"
-#include "graft/Dialect/TTG/Ops.h"
 
 using namespace mlir;
 
 namespace graft::tlx {
 
-static ttng::WarpGroupDotOp getStandIn(const Marker &marker) {
+ttng::WarpGroupDotOp getStandIn(const Marker &marker) {
   Value value = skipConversions(marker.op->getOperand(0));
   while (auto wait = value.getDefiningOp<ttng::WarpGroupDotWaitOp>())
     value = skipConversions(
@@ -41,20 +40,6 @@ void removeStandInWaits(tt::FuncOp kernel) {
 
 static Attribute getEncoding(Value block) {
   return cast<RankedTensorType>(block.getType()).getEncoding();
-}
-
-Value createDot(ImplicitLocOpBuilder &builder, const Marker &marker, Value a,
-                Value b, Value useAcc) {
-  ttng::WarpGroupDotOp standIn = getStandIn(marker);
-  if (!standIn || (!a && !isa<RankedTensorType>(standIn.getA().getType()))) {
-    emitError(builder.getLoc(), "Triton does not use `wgmma` for this dot");
-    return {};
-  }
-  Value dot = ttng::WarpGroupDotOp::create(
-      builder, a ? a : standIn.getA(), b, standIn.getC(), /*isAsync=*/true,
-      useAcc, tt::InputPrecision::TF32, kNeverPromote);
-  return ttg::convertLayout(builder, builder.getLoc(), dot,
-                            getEncoding(marker.op->getResult(0)));
 }
 
 static Value createWait(Operation *next, Value block, int64_t pending) {

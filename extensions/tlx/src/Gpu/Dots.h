@@ -4,16 +4,15 @@
 #define GRAFT_TLX_GPU_DOTS_H
 
 #include "Gpu/Marker.h"
+#include "graft/Dialect/TTG/Ops.h"
 
 namespace graft::tlx {
 
 /// Undoes what Triton's pipeliner has done for the dots of zeros.
 void removeStandInWaits(tt::FuncOp kernel);
 
-/// Null, after an error, if Triton has not put the dot on the tensor cores.
-/// `a` is null if that operand is a block.
-mlir::Value createDot(mlir::ImplicitLocOpBuilder &builder, const Marker &marker,
-                      mlir::Value a, mlir::Value b, mlir::Value useAcc);
+/// The dot of zeros behind a marker. Null if it is not on the tensor cores.
+ttng::WarpGroupDotOp getStandIn(const Marker &marker);
 
 /// Triton may have put a conversion between a dot and its wait.
 void protectPendingDots(tt::FuncOp kernel);

@@ -18,7 +18,8 @@ namespace graft::tlx {
 #include "Passes.h.inc"
 
 /// Whether each thread's share is runs of at least four bytes of the buffer.
-static bool suitsCpAsync(RankedTensorType block, ViewType view) {
+static bool suitsCpAsync(Value loaded, ViewType view) {
+  auto block = cast<RankedTensorType>(loaded.getType());
   std::optional<ttg::Layout> layout = ttg::Layout::read(block.getEncoding());
   if (!layout || layout->kind != "blocked")
     return false;
@@ -94,42 +95,40 @@ private:
   }
 
   static LogicalResult replace(const Marker &marker, Value value) {
-    if (value)
-      marker.op->getResult(0).replaceAllUsesWith(value);
-    return success(value != nullptr);
+    marker.op->getResult(0).replaceAllUsesWith(value);
+    return success();
   }
 
   static int32_t getPending(const Marker &marker) {
     return static_cast<int32_t>(marker.getInteger("pending"));
   }
 
-  Value getScalar(const Marker &marker, unsigned operand) {
-    Value scalar = marker.getScalar(b, operand);
-    if (!scalar)
-      emitError(b.getLoc(), "a pass has hidden which buffer this takes");
-    return scalar;
-  }
-
-  Value getView(const Marker &marker, StringRef name, unsigned operand) {
-    Value address = getScalar(marker, operand);
-    return address ? buffers.getView(b, Place::read(marker.fields.get(name)),
-                                     address)
-                   : address;
+  /// The marker's operands from `first` on.
+  FailureOr<SmallVector<Value>> getScalars(const Marker &marker,
+                                           unsigned first) {
+    SmallVector<Value> scalars;
+    for (unsigned index = first; index < marker.op->getNumOperands(); ++index)
+      if (!scalars.emplace_back(marker.getScalar(b, index)))
+        return emitError(b.getLoc(), "a pass has hidden which buffer this is");
+    return scalars;
   }
 
   /// Loads straight into each layout that the block is converted to.
   LogicalResult load(const Marker &marker) {
-    Value view = getView(marker, "place", 0);
-    if (!view)
+    FailureOr<SmallVector<Value>> address = getScalars(marker, 0);
+    if (failed(address))
       return failure();
     DenseMap<Type, Value> loaded;
     auto replaceByLoad = [&](Value block) {
-      if (block.use_empty())
-        return;
-      Value &made = loaded[block.getType()];
-      if (!made)
-        made = ttg::LocalLoadOp::create(b, block.getType(), view);
-      block.replaceAllUsesWith(made);
+      Type type = block.getType();
+      if (!block.use_empty() && !loaded[type])
+        loaded[type] =
+            buffers.withView(b, marker.getPlace("place"), address->front(),
+                             type, [&](Value view) -> Value {
+                               return ttg::LocalLoadOp::create(b, type, view);
+                             });
+      if (!block.use_empty())
+        block.replaceAllUsesWith(loaded[type]);
     };
     for (Operation *user : llvm::to_vector(marker.op->getUsers()))
       if (ttg::isConvertLayout(user)) {
@@ -141,34 +140,54 @@ private:
   }
 
   LogicalResult write(const Marker &marker) {
-    Value view = getView(marker, "place", 1);
-    if (!view)
+    FailureOr<SmallVector<Value>> address = getScalars(marker, 1);
+    if (failed(address))
       return failure();
+    Place place = marker.getPlace("place");
     Value block = skipConversions(marker.op->getOperand(0));
-    if (marker.kind == MarkerKind::AsyncLoad) {
-      auto source = block.getDefiningOp<tt::LoadOp>();
-      if (source &&
-          suitsCpAsync(cast<RankedTensorType>(block.getType()),
-                       Place::read(marker.fields.get("place")).view)) {
+    auto source = block.getDefiningOp<tt::LoadOp>();
+    bool isAsync = marker.kind == MarkerKind::AsyncLoad;
+    if (isAsync && !(source && suitsCpAsync(block, place.view))) {
+      isAsync = false;
+      emitRemark(b.getLoc()) << kNotAsynchronous << kMayBeMisaligned;
+    }
+    buffers.withView(b, place, address->front(), {}, [&](Value view) {
+      if (isAsync)
         ttg::AsyncCopyGlobalToLocalOp::create(b, source.getPtr(), view,
                                               source.getMask());
-        return success();
-      }
-      emitRemark(b.getLoc())
-          << "this load is not asynchronous, since Triton cannot tell that it "
-             "copies aligned runs of four bytes";
-    }
-    ttg::LocalStoreOp::create(b, block, view);
+      else
+        ttg::LocalStoreOp::create(b, block, view);
+      return Value();
+    });
     return success();
   }
 
   LogicalResult dot(const Marker &marker) {
-    bool isInBuffer = marker.fields.contains("a");
-    Value useAcc = getScalar(marker, 1), right = getView(marker, "b", 2);
-    Value left = isInBuffer ? getView(marker, "a", 3) : Value();
-    if (!useAcc || !right || (isInBuffer && !left))
+    FailureOr<SmallVector<Value>> scalars = getScalars(marker, 1);
+    if (failed(scalars))
       return failure();
-    return replace(marker, createDot(b, marker, left, right, useAcc));
+    ttng::WarpGroupDotOp standIn = getStandIn(marker);
+    bool isInBuffer = marker.fields.contains("a");
+    if (!standIn ||
+        !(isInBuffer || isa<RankedTensorType>(standIn.getA().getType())))
+      return emitError(b.getLoc(), "Triton does not use `wgmma` for this dot");
+    Value useAcc = (*scalars)[0];
+    Type type = standIn.getResult().getType();
+    auto multiply = [&](Value left) {
+      return buffers.withView(b, marker.getPlace("b"), (*scalars)[1], type,
+                              [&](Value right) -> Value {
+                                return ttng::WarpGroupDotOp::create(
+                                    b, left, right, standIn.getC(),
+                                    /*isAsync=*/true, useAcc,
+                                    tt::InputPrecision::TF32, kNeverPromote);
+                              });
+    };
+    Value sum = isInBuffer ? buffers.withView(b, marker.getPlace("a"),
+                                              (*scalars)[2], type, multiply)
+                           : multiply(standIn.getA());
+    auto wanted = cast<RankedTensorType>(marker.op->getResult(0).getType());
+    return replace(
+        marker, ttg::convertLayout(b, b.getLoc(), sum, wanted.getEncoding()));
   }
 
   /// What only fed the stand-ins goes with them. The buffer of zeros would

@@ -3,6 +3,7 @@
 #include "Gpu/Hazards.h"
 #include "Gpu/Marker.h"
 #include "Gpu/Ptx.h"
+#include "Gpu/Strips.h"
 #include "Gpu/Tasks.h"
 #include "Passes.h"
 
@@ -46,11 +47,16 @@ static StringRef findObstacle(AsyncLoadOp copy, AxisModel &axes) {
                  matchPattern(load.getOther(), m_PosZeroFloat()))))
     return "`other` is not zero";
   ViewType view = copy.getView();
-  if (view.getLayout().elementBytes >= 4 || !load.getMask())
+  if (view.getLayout().elementBytes >= 4)
     return {};
-  int last =
-      view.getTransposed() ? 0 : static_cast<int>(view.getShape().size()) - 1;
-  if (!axes.get(load.getMask(), last).maybeRepeated)
+  int rank = static_cast<int>(view.getShape().size());
+  if (rank > 2)
+    return "its elements are small and it has more than two axes";
+  int along = view.getTransposed() ? 0 : rank - 1;
+  AxisBelief pointers = axes.get(load.getPtr(), along);
+  if (!pointers.maybeConsecutive || !pointers.maybeEven)
+    return kMayBeMisaligned;
+  if (load.getMask() && !axes.get(load.getMask(), along).maybeRepeated)
     return "its mask may change within four bytes";
   return {};
 }
@@ -250,9 +256,11 @@ private:
   }
 
   NamedAttribute getPlace(StringRef name, Value address, ViewType view) {
-    Place place{view, {}};
+    Place place{narrowTile(view), {}};
+    TileLayout tile = place.view.getLayout();
     for (const Origin &origin : getOrigins(address)) {
-      Place::Choice choice{getRoot(origin.alloc), origin.row, origin.column};
+      Place::Choice choice{getRoot(origin.alloc), origin.row % tile.rows,
+                           origin.column % tile.columns};
       if (!llvm::is_contained(place.choices, choice))
         place.choices.push_back(choice);
     }
@@ -298,7 +306,7 @@ private:
 
   void lower(AsyncLoadOp op) {
     if (StringRef why = obstacles[op]; !why.empty()) {
-      emitRemark(op.getLoc()) << "this load is not asynchronous, since " << why;
+      emitRemark(op.getLoc()) << kNotAsynchronous << why;
       return write(MarkerKind::Store, flatten(op.getBlock()), op.getBuffer(),
                    op.getView());
     }
@@ -459,9 +467,10 @@ struct LowerForGpuPass : impl::TlxLowerForGpuBase<LowerForGpuPass> {
   using Base::Base;
 
   void runOnOperation() final {
-    Lowering(getKernel(getOperation()), warps,
-             ShapedType::getNumElements(cluster) > 1)
-        .run();
+    tt::FuncOp kernel = getKernel(getOperation());
+    if (byStrips)
+      cutIntoStrips(kernel);
+    Lowering(kernel, warps, ShapedType::getNumElements(cluster) > 1).run();
   }
 };
 } // namespace

@@ -35,35 +35,10 @@ enum class MarkerKind : uint8_t {
   ClusterBarrier,
 };
 
-struct Marker {
-  mlir::Operation *op;
-  MarkerKind kind;
-  mlir::DictionaryAttr fields;
-
-  static std::optional<Marker> read(mlir::Operation *op);
-
-  /// Scalars among the operands are splat if `result` is a block.
-  static mlir::Value create(mlir::ImplicitLocOpBuilder &b, MarkerKind kind,
-                            mlir::ValueRange operands = {},
-                            mlir::Type result = {},
-                            llvm::ArrayRef<mlir::NamedAttribute> fields = {});
-
-  int64_t getInteger(llvm::StringRef name) const {
-    return fields.getAs<mlir::IntegerAttr>(name).getInt();
-  }
-
-  /// The scalar that was splat, or null if Triton has made it into something
-  /// else.
-  mlir::Value getScalar(mlir::ImplicitLocOpBuilder &b, unsigned operand) const;
-};
-
-/// Until the end, an address is `root << kRootShift` plus an offset, so that
-/// its allocation need not travel with it. All barriers are in allocation 0.
-constexpr int64_t kRootShift = 20;
-constexpr int64_t kBarrierRoot = 0;
-
-/// As a dot's `maxNumImpreciseAcc`: sums of fp8 stay in the tensor cores.
-constexpr int32_t kNeverPromote = 1 << 30;
+constexpr llvm::StringLiteral kNotAsynchronous =
+    "this load is not asynchronous, since ";
+constexpr llvm::StringLiteral kMayBeMisaligned =
+    "Triton cannot tell that it copies aligned runs of four bytes";
 
 /// A buffer that a marker takes: its view, and the tiles that it may lie in.
 struct Place {
@@ -81,6 +56,40 @@ struct Place {
   static Place read(mlir::Attribute attribute);
   mlir::Attribute getAttribute() const;
 };
+
+struct Marker {
+  mlir::Operation *op;
+  MarkerKind kind;
+  mlir::DictionaryAttr fields;
+
+  static std::optional<Marker> read(mlir::Operation *op);
+
+  /// Scalars among the operands are splat if `result` is a block.
+  static mlir::Value create(mlir::ImplicitLocOpBuilder &b, MarkerKind kind,
+                            mlir::ValueRange operands = {},
+                            mlir::Type result = {},
+                            llvm::ArrayRef<mlir::NamedAttribute> fields = {});
+
+  int64_t getInteger(llvm::StringRef name) const {
+    return fields.getAs<mlir::IntegerAttr>(name).getInt();
+  }
+
+  Place getPlace(llvm::StringRef name) const {
+    return Place::read(fields.get(name));
+  }
+
+  /// The scalar that was splat, or null if Triton has made it into something
+  /// else.
+  mlir::Value getScalar(mlir::ImplicitLocOpBuilder &b, unsigned operand) const;
+};
+
+/// Until the end, an address is `root << kRootShift` plus an offset, so that
+/// its allocation need not travel with it. All barriers are in allocation 0.
+constexpr int64_t kRootShift = 20;
+constexpr int64_t kBarrierRoot = 0;
+
+/// As a dot's `maxNumImpreciseAcc`: sums of fp8 stay in the tensor cores.
+constexpr int32_t kNeverPromote = 1 << 30;
 
 /// The block that `value` is a conversion of, or `value` itself.
 mlir::Value skipConversions(mlir::Value value);

@@ -4,10 +4,13 @@
 
 #include "Gpu/Marker.h"
 #include "Gpu/Ptx.h"
+#include "Resources.h"
 #include "graft/Dialect/TTG/Ops.h"
 #include "graft/Support/Report.h"
 #include "mlir/IR/IRMapping.h"
 #include "mlir/Transforms/RegionUtils.h"
+
+#include <numeric>
 
 using namespace mlir;
 
@@ -146,7 +149,7 @@ LogicalResult restoreTasks(tt::FuncOp kernel) {
   return success();
 }
 
-static void specialize(TasksOp tasks) {
+static void specialize(TasksOp tasks, int64_t workerWarps) {
   SmallVector<TaskOp> workers = tasks.getWorkers();
   Block &own = tasks.getDefaultTask().getBody().front();
   if (workers.empty())
@@ -170,6 +173,12 @@ static void specialize(TasksOp tasks) {
     if (task.getRegisters())
       registers.push_back(static_cast<int32_t>(task.getRegisters()));
   }
+  // Triton would give a group that is idle fewer registers than it can have.
+  for (int64_t idle = workerWarps - std::reduce(warps.begin(), warps.end());
+       !registers.empty() && idle >= kGroupWarps; idle -= kGroupWarps) {
+    warps.push_back(kGroupWarps);
+    registers.push_back(kLeastBudget);
+  }
   ImplicitLocOpBuilder b(tasks.getLoc(), tasks);
   auto made = ttg::WarpSpecializeOp::create(b, captures.getArrayRef(), warps,
                                             registers);
@@ -182,8 +191,9 @@ static void specialize(TasksOp tasks) {
 }
 
 void specializeWarps(tt::FuncOp kernel) {
-  kernel.walk([](TasksOp tasks) {
-    specialize(tasks);
+  int64_t workerWarps = getWorkerWarps(kernel);
+  kernel.walk([&](TasksOp tasks) {
+    specialize(tasks, workerWarps);
     tasks.erase();
   });
 }
@@ -192,7 +202,7 @@ void syncClusterWithWorkers(ImplicitLocOpBuilder &b, int64_t workerWarps) {
   if (!workerWarps)
     return ptx::syncCluster(b);
   auto made = ttg::WarpSpecializeOp::create(
-      b, {}, SmallVector<int32_t>(workerWarps / 4, 4));
+      b, {}, SmallVector<int32_t>(workerWarps / kGroupWarps, kGroupWarps));
   OpBuilder::InsertionGuard guard(b);
   b.setInsertionPointToStart(&made.getDefaultRegion().front());
   ptx::syncCluster(b);
