@@ -1,5 +1,9 @@
 """The CPU stands in for a GPU: its layout, its clusters, and operations that finish late."""
 
+import importlib.metadata
+import subprocess
+import sys
+
 import ml_dtypes
 import numpy as np
 import pytest
@@ -366,3 +370,9 @@ def test_a_task_is_its_first_thread_and_the_clock_rises():
     out = np.full(5, -1, np.int32)
     kernel[(1,)](out)
     assert list(out) == [384, 128, 256, 0, 1]
+
+
+def test_tlx_does_not_need_the_cpu_back_end():
+    code = "import sys; sys.modules['triton_graft_cpu'] = None; import triton_graft_tlx"
+    subprocess.run([sys.executable, "-c", code], check=True)
+    assert not [each for each in importlib.metadata.requires("triton-graft-tlx") if "cpu" in each]

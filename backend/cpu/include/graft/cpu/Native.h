@@ -81,8 +81,8 @@ public:
   virtual void switchTo(int32_t fiber) = 0;
   /// Ends the running fiber, whose number may be used again, and runs `fiber`.
   [[noreturn]] virtual void exitTo(int32_t fiber) = 0;
-  /// Makes the running fiber stand for another program of the grid. Only a
-  /// call that is marked `first` may do so.
+  /// Makes the running fiber stand for another program of the grid. Unless
+  /// `fail` follows, the call must be marked `first`.
   virtual void setProgramId(int axis, int32_t id) = 0;
   /// Until the program ends, calls `handler` on each trip of a loop that polls
   /// memory, so that it can run the fiber that the loop may be waiting for.
