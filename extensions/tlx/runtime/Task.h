@@ -66,8 +66,8 @@ struct Task {
   static constexpr Agent kAgents = 4;
 
   Task(Program &program, const TaskName &name, Agent first)
-      : program(program), name(name),
-        agent(first), groups{first + 1}, dots{first + 2}, stores{first + 3} {
+      : program(program), name(name), agent(first), groups{first + 1},
+        dots{first + 2}, stores{first + 3} {
     tick();
   }
 

@@ -107,8 +107,7 @@ void emitDeferredAdd(Kernel &k, Reg pointer, Reg value,
     b.emitIf(b.CreateOr(b.CreateIsNull(held), isSamePage),
              [&] { k.runtime.call("graft_claim_page", {key}); });
   };
-  b.emitIf(
-      b.CreateICmpEQ(readKey(), key), [] {}, claim, /*isLikely=*/true);
+  b.emitIf(b.CreateICmpEQ(readKey(), key), [] {}, claim, /*isLikely=*/true);
   b.emitIf(
       b.CreateICmpEQ(readKey(), key),
       [&] {
