@@ -2,14 +2,17 @@
 
 #include "Erratum.h"
 
+#include "llvm/Support/Regex.h"
+
 namespace errata {
 
 /// Whether running `text` twice differs from running it once.
 static bool accumulates(StringRef text) {
   bool picksItsThread = text.contains("%tid") || text.contains("%laneid") ||
                         text.contains("elect.sync");
-  return !picksItsThread && (text.contains("atom") || text.contains("red.") ||
-                             text.contains("arrive") ||
+  // `bar.arrive` and its kin count threads, so each is meant to run them.
+  static const llvm::Regex updates(R"((^|[^a-z])red\.|atom|mbarrier\.arrive)");
+  return !picksItsThread && (updates.match(text) ||
                              (text.contains("ld.") && text.contains("st.")));
 }
 
