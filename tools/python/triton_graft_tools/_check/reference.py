@@ -29,6 +29,7 @@ _KINDS = {
     triton_graft_cpu.OutOfBoundsError: "out_of_bounds",
     triton_graft_cpu.RaceError: "race",
     triton_graft_cpu.DeviceAssertionError: "assertion",
+    triton_graft_cpu.DeadlockError: "deadlock",
 }
 _FOREIGN_POINTERS = "it makes pointers from integers, into memory that was not recorded"
 
@@ -134,7 +135,7 @@ class Reference:
         file, _, line = where.rpartition(":")
         is_recorded = file.endswith(f"{self.kernel['source']}.py")
         place = _faults.original_line(self.kernel, int(line)) if is_recorded else {}
-        return InvalidLaunch(_KINDS[type(error)], message or str(error), **place)
+        return InvalidLaunch(_KINDS.get(type(error), "misuse"), message or str(error), **place)
 
     @functools.cached_property
     def _plain(self) -> Any:
@@ -189,6 +190,9 @@ class Reference:
     def _can_run_backwards(self) -> bool:
         code = self._plain.asm["ttir"]
         may_wait = "scf.while" in code and re.search(r"tt\.atomic|isVolatile = true", code)
+        # A program's rank in its cluster would not be reversed with its id.
+        if "ctas_per_cga" in self.kernel["options"]:
+            return False
         return not may_wait and self.text is None and math.prod(self.launch["grid"]) > 1
 
     def _require_any_order(self) -> None:

@@ -62,7 +62,8 @@ def _shrink(
     trace, kernel, target = case
     arguments = {"trace": str(trace.folder), "kernel": kernel["id"], "target": target}
     (start,) = runner.run([Task("_reduce.tasks:front_end", arguments)])
-    if kernel["gluon"] or start["status"] != "ok" or not still_fail([start["text"]])[0]:
+    is_plain = start["status"] == "ok" and not kernel["gluon"] and "needs_extension" not in start
+    if not is_plain or not still_fail([start["text"]])[0]:
         return None
     search = Shrinker(runner, start, still_fail, seconds)
     best = search.run()
@@ -125,7 +126,7 @@ def _reduce_launch(
     result = _shrink(runner, (trace, kernel, gpu), still_fail, seconds)
     if not result or not recurs(last := judge([result["ir"]], {})[0]):
         raise GraftError(
-            f"the {what} of {finding['kernel']} does not recur from its IR on this GPU"
+            f"the {what} of {finding['kernel']} does not recur from plain Triton's IR on this GPU"
         )
     before = [trace.buffer(each["before"]) for each in launch["buffers"]]
     title = f"Triton {runner.describe()['triton']}, {_targets.name(gpu)}: a {what}"

@@ -27,7 +27,7 @@ def _measured(text: str) -> Record:
 
 
 def front_end(trace: str, kernel: str, target: Record) -> Record:
-    """The kernel's IR before any of Triton's passes."""
+    """The kernel's IR before any of Triton's passes, unless it has an extension's ops."""
     opened = Trace(trace)
     record = opened.read("kernels", kernel)
     source = kernels.source_of(opened, record)
@@ -40,6 +40,8 @@ def front_end(trace: str, kernel: str, target: Record) -> Record:
     try:
         triton.compile(source, target=GPUTarget(**target), options=record["options"])
     except _Captured as captured:
+        if "graft.placeholders" in captured.args[0]:
+            return {"needs_extension": True}
         return _measured(_run(captured.args[0], "graft-shrink{edit=forget-locations}"))
     raise AssertionError("the front end did not run")
 
