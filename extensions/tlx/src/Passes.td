@@ -22,7 +22,7 @@ def TlxPrepare : Tlx_Pass<"tlx-prepare"> {
 
 def TlxLowerForGpu : Tlx_Pass<"tlx-lower-for-gpu", [
     Option<"byStrips", "by-strips", "bool", "false",
-           "Load and store slices one strip at a time">]> {
+           "Take slices with gaps one strip at a time">]> {
   let summary = "Lower to PTX what involves no block, and the rest to stand-ins";
 }
 

@@ -92,6 +92,19 @@ def test_any_shape_and_view(device, seed):
     check_product(device, shape, (np.float16, np.float16, np.float32), how, pick([4, 8]), seed)
 
 
+@pytest.mark.parametrize(
+    ("shape", "how", "warps"),
+    [
+        ((64, 64, 128), ("slice", "plain"), 4),
+        ((64, 128, 128), ("block", "transposed slice"), 4),
+        ((64, 128, 64), ("plain", "slice"), 8),
+        ((128, 128, 64), ("transposed slice", "slice"), 8),
+    ],
+)
+def test_slices_with_gaps(device, shape, how, warps):
+    check_product(device, shape, (np.float16, np.float16, np.float32), how, warps)
+
+
 @triton.jit
 def overlapping(A, B, Y, Z, trips):
     a, b = held(A, 64, 64, "plain"), held(B, 64, 64, "plain")

@@ -50,9 +50,10 @@ def async_dot(
     if acc is None:
         dtype = tl.int32 if b.dtype.is_int() else out_dtype
         acc, use_acc = builder.call(tl.full, (a.shape[0], b.shape[1]), 0, dtype), False
-    views = {"b_view": b.view} | ({} if isinstance(a, tl.tensor) else {"a_view": a.view})
-    first = a.address if "a_view" in views else a
-    operands = [first, b.address, _block("acc", acc), condition(builder, "use_acc", use_acc)]
+    views: dict[str, Any] = {"b_view": b.view}
+    if not isinstance(a, tl.tensor):
+        views["a_view"], a = a.view, a.address
+    operands = [a, b.address, _block("acc", acc), condition(builder, "use_acc", use_acc)]
     return emit(builder, "dot", operands, acc.type, **views)
 
 

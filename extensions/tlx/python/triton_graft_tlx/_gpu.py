@@ -3,13 +3,16 @@
 import re
 from typing import Any
 
-from triton_graft import Compilation, Extension, GraftError, features
+import triton
+
+from triton_graft import Compilation, Extension, GraftError
 
 from ._extension import cluster_of, cluster_size, pass_options, uses_tlx
 
 
 def _lowering_options(compilation: Compilation) -> dict[str, Any]:
-    return pass_options(compilation) | {"by_strips": not features.has_op("ttg.memdesc_subslice")}
+    misreads_slices = triton.__version__.startswith(("3.4.", "3.5."))
+    return pass_options(compilation) | {"by_strips": misreads_slices}
 
 
 def _give_tasks_their_warps(compilation: Compilation) -> None:
@@ -31,7 +34,7 @@ def _declare_cluster(ptx: str, compilation: Compilation) -> str:
 
 def install(extension: Extension) -> None:
     """Adds the steps for a GPU."""
-    where = {"targets": ["cuda"], "when": uses_tlx}
+    where: dict[str, Any] = {"targets": ["cuda"], "when": uses_tlx}
     extension.add_pass("tlx-lower-for-gpu", at="source", options=_lowering_options, **where)
     extension.add_pass("tlx-finish-for-gpu", at="ttgir", **where)
     extension.hook("source")(_give_tasks_their_warps)

@@ -70,7 +70,7 @@ def async_task(
     for replica in range(constant("replicate", replicate, most=_MAX_WARPS)):
         with _compiling(_Replica(replica, len(builder.lines))):
             region = body.region("tlx.yield")
-        facts = {"warps": warps, "registers": budget, "replica": replica}
+        facts: dict[str, Any] = {"warps": warps, "registers": budget, "replica": replica}
         emit(builder, "task", regions=[region], is_default=bool(name) and replica == 0, **facts)
 
 

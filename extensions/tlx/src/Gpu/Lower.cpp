@@ -469,7 +469,7 @@ struct LowerForGpuPass : impl::TlxLowerForGpuBase<LowerForGpuPass> {
   void runOnOperation() final {
     tt::FuncOp kernel = getKernel(getOperation());
     if (byStrips)
-      cutIntoStrips(kernel);
+      cutIntoStrips(kernel, warps);
     Lowering(kernel, warps, ShapedType::getNumElements(cluster) > 1).run();
   }
 };

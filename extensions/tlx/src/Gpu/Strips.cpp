@@ -1,6 +1,8 @@
-//===- Strips.cpp - Reads and writes slices strip by strip ----------------===//
+//===- Strips.cpp - Takes slices with gaps strip by strip -----------------===//
 
 #include "Gpu/Strips.h"
+
+#include "graft/Dialect/TT/Utils.h"
 
 using namespace mlir;
 
@@ -19,78 +21,141 @@ ViewType narrowTile(ViewType view) {
                        view.getShape(), tile, view.getTransposed());
 }
 
-static bool needsCutting(ViewType view) {
+static bool hasGaps(ViewType view) {
   return view.getLayout().getSwizzleBytes() && narrowTile(view).isSlice();
 }
 
-/// `view` without its transposition, and with this many columns.
-static ViewType withColumns(ViewType view, int64_t columns) {
-  return ViewType::get(view.getContext(), view.getElementType(),
-                       {view.getRows(), columns}, view.getTile(), false);
-}
+namespace {
+/// A block, or the address of a view.
+struct Matrix {
+  Value value;
+  ViewType view;
 
-static Value permute(ImplicitLocOpBuilder &b, Value block,
-                     ArrayRef<int32_t> order) {
-  auto type = cast<RankedTensorType>(block.getType());
-  SmallVector<int64_t> shape;
-  for (int32_t axis : order)
-    shape.push_back(type.getDimSize(axis));
-  return tt::TransOp::create(b, type.clone(shape), block, order);
-}
+  bool hasGaps() const { return view && tlx::hasGaps(view); }
+  /// The axis of the matrix along which its strips follow each other.
+  int getStripAxis() const { return view.getTransposed() ? 0 : 1; }
+};
 
-static Value getRightHalf(ImplicitLocOpBuilder &b, Value buffer,
-                          ViewType half) {
-  return SliceOp::create(b, buffer.getType(), buffer, TypeAttr::get(half),
-                         b.getDenseI64ArrayAttr({0, half.getColumns()}));
-}
+struct Cutter {
+  ImplicitLocOpBuilder b;
+  int64_t warps;
 
-static Value load(ImplicitLocOpBuilder &b, Value buffer, ViewType view) {
-  RankedTensorType type = view.getBlockType();
-  if (!needsCutting(view))
-    return LoadOp::create(b, type, buffer, TypeAttr::get(view));
-  if (view.getTransposed())
-    return permute(b, load(b, buffer, withColumns(view, view.getColumns())),
-                   {1, 0});
-  ViewType half = withColumns(view, view.getColumns() / 2);
-  Value left = load(b, buffer, half);
-  Value right = load(b, getRightHalf(b, buffer, half), half);
-  Value pairs = tt::JoinOp::create(
-      b, type.clone({half.getRows(), half.getColumns(), 2}), left, right);
-  return tt::ReshapeOp::create(b, type, permute(b, pairs, {0, 2, 1}));
-}
-
-static void store(ImplicitLocOpBuilder &b, Value buffer, Value block,
-                  ViewType view) {
-  if (!needsCutting(view)) {
-    StoreOp::create(b, buffer, block, TypeAttr::get(view));
-    return;
+  Value permute(Value block, ArrayRef<int32_t> order) {
+    auto type = cast<RankedTensorType>(block.getType());
+    return tt::TransOp::create(
+        b,
+        type.clone(llvm::map_to_vector(
+            order, [&](int32_t axis) { return type.getDimSize(axis); })),
+        block, order);
   }
-  if (view.getTransposed())
-    return store(b, buffer, permute(b, block, {1, 0}),
-                 withColumns(view, view.getColumns()));
-  ViewType half = withColumns(view, view.getColumns() / 2);
-  RankedTensorType type = half.getBlockType();
-  Value stacked = tt::ReshapeOp::create(
-      b, type.clone({half.getRows(), 2, half.getColumns()}), block);
-  auto halves =
-      tt::SplitOp::create(b, type, type, permute(b, stacked, {0, 2, 1}));
-  store(b, buffer, halves->getResult(0), half);
-  store(b, getRightHalf(b, buffer, half), halves->getResult(1), half);
-}
 
-void cutIntoStrips(tt::FuncOp kernel) {
-  kernel.walk([](Operation *op) {
-    if (!isa<LoadOp, StoreOp, AsyncLoadOp>(op))
+  std::array<Value, 2> split(Value block, int axis) {
+    auto type = cast<RankedTensorType>(block.getType());
+    SmallVector<int64_t> half(type.getShape());
+    half[axis] /= 2;
+    SmallVector<int64_t> stacked = half;
+    stacked.insert(stacked.begin() + axis, 2);
+    Value pairs = permute(tt::ReshapeOp::create(b, type.clone(stacked), block),
+                          {1 - axis, 2, axis});
+    auto halves =
+        tt::SplitOp::create(b, type.clone(half), type.clone(half), pairs);
+    return {halves->getResult(0), halves->getResult(1)};
+  }
+
+  Value join(Value first, Value second, int axis) {
+    auto type = cast<RankedTensorType>(first.getType());
+    SmallVector<int64_t> shape(type.getShape());
+    Value pairs = tt::JoinOp::create(b, type.clone({shape[0], shape[1], 2}),
+                                     first, second);
+    shape[axis] *= 2;
+    return tt::ReshapeOp::create(b, type.clone(shape),
+                                 axis ? permute(pairs, {0, 2, 1})
+                                      : permute(pairs, {2, 0, 1}));
+  }
+
+  std::array<Matrix, 2> split(Matrix matrix, int axis) {
+    ViewType view = matrix.view;
+    if (!view) {
+      auto [first, second] = split(matrix.value, axis);
+      return {{{first, {}}, {second, {}}}};
+    }
+    int stored = view.getTransposed() ? 1 - axis : axis;
+    SmallVector<int64_t> shape(view.getShape()), offsets(2);
+    offsets[stored] = shape[stored] /= 2;
+    auto half = ViewType::get(view.getContext(), view.getElementType(), shape,
+                              view.getTile(), view.getTransposed());
+    Value second =
+        SliceOp::create(b, b.getI32Type(), matrix.value, TypeAttr::get(half),
+                        b.getDenseI64ArrayAttr(offsets));
+    return {{{matrix.value, half}, {second, half}}};
+  }
+
+  Value load(Matrix source) {
+    if (!source.hasGaps())
+      return LoadOp::create(b, source.view.getBlockType(), source.value,
+                            TypeAttr::get(source.view));
+    auto [first, second] = split(source, source.getStripAxis());
+    Value start = load(first);
+    return join(start, load(second), source.getStripAxis());
+  }
+
+  void store(Matrix target, Value block) {
+    if (!target.hasGaps()) {
+      StoreOp::create(b, target.value, block, TypeAttr::get(target.view));
       return;
-    Access access = getAccesses(op).front();
-    if (!needsCutting(access.view))
+    }
+    int axis = target.getStripAxis();
+    for (auto [half, part] : llvm::zip(split(target, axis), split(block, axis)))
+      store(half, part);
+  }
+
+  Value finish(Value sum) {
+    return DotWaitOp::create(b, sum.getType(), sum, 0);
+  }
+
+  /// More dots only make each of the kernel's waits cover more.
+  Value multiply(Matrix left, Matrix right, Value sum, Value useSum) {
+    if (left.hasGaps() && left.getStripAxis() == 0)
+      return multiply({load(left), {}}, right, sum, useSum);
+    if (left.hasGaps() || (right.hasGaps() && right.getStripAxis() == 0)) {
+      std::array<Matrix, 2> lefts = split(left, 1), rights = split(right, 0);
+      sum = multiply(lefts[0], rights[0], sum, useSum);
+      return multiply(lefts[1], rights[1], sum,
+                      createInteger(b, b.getI1Type(), 1));
+    }
+    // One instruction may span strips, if it takes all the columns.
+    ArrayRef<int64_t> shape = getShape(sum);
+    if (right.hasGaps() && (shape[0] < 16 * warps || shape[1] > 256)) {
+      emitRemark(b.getLoc(),
+                 "on this Triton, a dot of such a slice waits for its result");
+      std::array<Value, 2> sums = split(finish(sum), 1);
+      for (auto [half, part] : llvm::zip(split(right, 1), sums))
+        part = finish(multiply(left, half, part, useSum));
+      return join(sums[0], sums[1], 1);
+    }
+    return DotOp::create(b, sum.getType(), left.value, right.value, sum, useSum,
+                         left.view ? TypeAttr::get(left.view) : TypeAttr(),
+                         TypeAttr::get(right.view));
+  }
+};
+} // namespace
+
+void cutIntoStrips(tt::FuncOp kernel, int64_t warps) {
+  kernel.walk([&](Operation *op) {
+    SmallVector<Access, 2> accesses = getAccesses(op);
+    if (!isa<LoadOp, StoreOp, AsyncLoadOp, DotOp>(op) ||
+        llvm::none_of(accesses, [](Access it) { return hasGaps(it.view); }))
       return;
-    ImplicitLocOpBuilder b(op->getLoc(), op);
-    if (access.isWrite)
-      store(b, access.buffer->get(), op->getOperand(1), access.view);
+    Cutter cutter{{op->getLoc(), op}, getWarps(op, warps)};
+    Matrix last{accesses.back().buffer->get(), accesses.back().view};
+    if (auto dot = dyn_cast<DotOp>(op))
+      dot.replaceAllUsesWith(
+          cutter.multiply({dot.getA(), dot.getAView().value_or(ViewType())},
+                          last, dot.getAcc(), dot.getUseAcc()));
+    else if (auto load = dyn_cast<LoadOp>(op))
+      load.replaceAllUsesWith(cutter.load(last));
     else
-      op->getResult(0).replaceAllUsesWith(
-          load(b, access.buffer->get(), access.view));
+      cutter.store(last, op->getOperand(1));
     op->erase();
   });
 }

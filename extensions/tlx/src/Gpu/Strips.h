@@ -1,4 +1,4 @@
-//===- Strips.h - Reads and writes slices strip by strip ------------------===//
+//===- Strips.h - Takes slices with gaps strip by strip -------------------===//
 
 #ifndef GRAFT_TLX_GPU_STRIPS_H
 #define GRAFT_TLX_GPU_STRIPS_H
@@ -11,8 +11,9 @@ namespace graft::tlx {
 /// Most slices are such a tile, and the rest cut it along only one axis.
 ViewType narrowTile(ViewType view);
 
-/// Triton 3.4 cannot load or store some of the rows of several strips at once.
-void cutIntoStrips(tt::FuncOp kernel);
+/// Takes each access to some of the rows of several strips apart. Triton 3.4
+/// cannot load or store these, and before 3.6 a dot reads the wrong addresses.
+void cutIntoStrips(tt::FuncOp kernel, int64_t warps);
 
 } // namespace graft::tlx
 
