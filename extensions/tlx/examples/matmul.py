@@ -79,13 +79,13 @@ def store_half(C, buffer, half, row, column):
 def specialized(A, B, C, M, N, K, CLUSTER: tl.constexpr):
     a = tlx.local_alloc((BM, BK), A.dtype, SLOTS)
     b = tlx.local_alloc((BK, BN), B.dtype, SLOTS)
-    c = tlx.local_alloc((BM // 2, BN // 2), C.dtype, 2)
+    c = tlx.local_alloc((BM, BN // 2), C.dtype, 1)
     full = tlx.alloc_barriers(SLOTS)
-    empty = tlx.alloc_barriers(SLOTS, arrive_count=2 * CLUSTER)
+    empty = tlx.alloc_barriers(SLOTS, arrive_count=CLUSTER)
     tiles = tl.cdiv(M, BM * CLUSTER) * CLUSTER * tl.cdiv(N, BN)
 
     with tlx.async_tasks():
-        with tlx.async_task("default"):
+        with tlx.async_task(num_warps=1, registers=40):
             step = 0
             for tile in range(tl.program_id(0), tiles, tl.num_programs(0)):
                 row, column = corner(tile, M, N, CLUSTER)
@@ -106,16 +106,14 @@ def specialized(A, B, C, M, N, K, CLUSTER: tl.constexpr):
                         tlx.async_descriptor_load(B, part, at, full[slot], multicast_targets=[0, 1])
                     step += 1
 
-        with tlx.async_task(num_warps=4, registers=232, replicate=2):
-            me: tl.constexpr = tlx.async_task_replica_id()
+        with tlx.async_task("default"):
             step = 0
-            total = tl.zeros((BM // 2, BN), tl.float32)
+            total = tl.zeros((BM, BN), tl.float32)
             for tile in range(tl.program_id(0), tiles, tl.num_programs(0)):
                 for k in range(0, K, BK):
                     slot = step % SLOTS
                     tlx.barrier_wait(full[slot], step // SLOTS)
-                    rows = tlx.local_slice(a[slot], [me * (BM // 2), 0], [BM // 2, BK])
-                    total = tlx.async_dot(rows, b[slot], total, use_acc=k > 0)
+                    total = tlx.async_dot(a[slot], b[slot], total, use_acc=k > 0)
                     total = tlx.async_dot_wait(1, total)
                     release(empty[(step - 1) % SLOTS], k > 0, CLUSTER)
                     step += 1
@@ -123,9 +121,9 @@ def specialized(A, B, C, M, N, K, CLUSTER: tl.constexpr):
                 release(empty[(step - 1) % SLOTS], True, CLUSTER)
 
                 row, column = corner(tile, M, N, CLUSTER)
-                left, right = total.reshape(BM // 2, 2, BN // 2).permute(0, 2, 1).split()
-                store_half(C, c[me], left, row + me * (BM // 2), column)
-                store_half(C, c[me], right, row + me * (BM // 2), column + BN // 2)
+                left, right = total.reshape(BM, 2, BN // 2).permute(0, 2, 1).split()
+                store_half(C, c, left, row, column)
+                store_half(C, c, right, row, column + BN // 2)
 
 
 def describe(matrix, *block):
@@ -134,7 +132,7 @@ def describe(matrix, *block):
     return TensorDescriptor(matrix, shape, [shape[1], 1], [int(each) for each in block])
 
 
-def matmul(a, b, c, step="clustered", programs=132):
+def matmul(a, b, c, step="specialized", programs=132):
     """Writes `a @ b` into `c`. `programs` is the number of the GPU's multiprocessors."""
     (m, k), n = a.shape, b.shape[1]
     cluster = 2 if step == "clustered" else 1
@@ -144,5 +142,5 @@ def matmul(a, b, c, step="clustered", programs=132):
         kernel = plain if step == "plain" else pipelined
         return kernel[(tiles,)](*inputs, describe(c, BM, BN), m, n, k, num_warps=8, num_stages=4)
     grid = (min(tiles, programs // cluster * cluster),)
-    output = describe(c, BM // 2, BN // 2)
-    return specialized[grid](*inputs, output, m, n, k, cluster, ctas_per_cga=(cluster, 1, 1))
+    options = {"num_warps": 8, "ctas_per_cga": (cluster, 1, 1)}
+    return specialized[grid](*inputs, describe(c, BM, BN // 2), m, n, k, cluster, **options)

@@ -24,6 +24,17 @@ static SmallVector<OpType> collect(Operation *root) {
   return found;
 }
 
+/// Inlining leaves `x * 1` and sums of constants, which would hide from the
+/// checks what a kernel says. Each new constant stays in its task.
+static void foldInPlace(tt::FuncOp kernel) {
+  kernel.walk([](Operation *op) {
+    SmallVector<Value> folded;
+    if (op->getNumOperands() && !op->getNumRegions() && isPure(op) &&
+        succeeded(OpBuilder(op).tryFold(op, folded)) && !folded.empty())
+      op->replaceAllUsesWith(folded);
+  });
+}
+
 /// Drops what only tells a dead variable its value, so that it is no use.
 static void eraseDeadOps(tt::FuncOp kernel) {
   kernel.walk([](YieldOp yield) { yield.getVariablesMutable().clear(); });
@@ -168,6 +179,7 @@ struct PreparePass : impl::TlxPrepareBase<PreparePass> {
     if (failed(inlineCalls(module)) || failed(checkInlined(module, kernel)) ||
         failed(resolveReplicaIds(kernel)))
       return failure();
+    foldInPlace(kernel);
     eraseDeadOps(kernel);
     if (failed(prepareTasks(kernel, warps)) || failed(awaitDots(kernel)) ||
         failed(checkInContext(kernel, warps, clusterSize)))

@@ -57,7 +57,7 @@ def integer(builder: Builder, name: str, value: Any) -> tl.tensor:
         value = builder.tensor(int(value))
     if not isinstance(value, tl.tensor) or not value.type.is_int():
         raise TypeError(f"{name} must be one integer, not {describe(value)}")
-    return builder.call(value.to, tl.int32)
+    return value if value.type == tl.int32 else builder.call(value.to, tl.int32)
 
 
 def condition(builder: Builder, name: str, value: Any) -> tl.tensor:
@@ -66,7 +66,7 @@ def condition(builder: Builder, name: str, value: Any) -> tl.tensor:
         return builder.tensor(value is None or bool(value))
     if not isinstance(value, tl.tensor) or not value.type.is_int():
         raise TypeError(f"{name} must be one truth value, not {describe(value)}")
-    return builder.call(value.to, tl.int1)
+    return value if value.type == tl.int1 else builder.call(value.to, tl.int1)
 
 
 def constant(name: str, value: Any, least: int = 1, most: int = 2**20) -> int:

@@ -55,18 +55,26 @@ def _noted_for(function: Any) -> list[tuple[Any, str]]:
 
 
 def _note(finder: Any, value: Any) -> Any:
+    # A kernel names some builtins many times.
+    digests = vars(finder).setdefault(_MARK, {})
     for function in _functions_behind(value):
-        finder.hasher.update((present := digest(function)).encode())
+        if id(function) not in digests:
+            digests[id(function)] = digest(function), function
+        present = digests[id(function)][0]
+        finder.hasher.update(present.encode())
         _noted_by(finder).add((function, present))
     return value
 
 
-def _changed_since_key(source: Any) -> set[str]:
-    """Triton works out a function's key once, but a builtin reads values as they are now."""
+def _as_they_are_now(source: Any) -> list[str]:
+    """Triton works out a function's key once, but a builtin reads values as they are now.
+
+    They are described together, since the builtins of one package read much the same.
+    """
     noted = [
         each for value in (source.fn, *source.constants.values()) for each in _noted_for(value)
     ]
-    return {f"{old}:{new}" for function, old in noted if (new := digest(function)) != old}
+    return [digest([each for each, _ in sorted(noted, key=lambda it: it[1])])] if noted else []
 
 
 def install() -> None:
@@ -92,5 +100,5 @@ def install() -> None:
     def hash_with_builtins(stock: Any, source: Any) -> str:
         key = str(stock(source))
         more = [digest(each) for each in _functions_behind(list(source.constants.values()))]
-        more += sorted(_changed_since_key(source))
+        more += _as_they_are_now(source)
         return digest_text(repr((key, more))) if more else key

@@ -1,0 +1,147 @@
+"""What the PTX must hold where the CPU, which has no warps and no proxies, cannot tell."""
+
+import re
+
+import numpy as np
+import pytest
+from attention import attention
+from devices import compile_for_gpu
+from matmul import matmul
+from snippets import Snippet
+
+EVENTS = {
+    "write": r"st\.shared|stmatrix",
+    "read": r"ld\.shared|ldmatrix",
+    "fence": r"fence\.proxy\.async",
+    "sync": r"bar\.sync|barrier\.sync|barrier\.cta",
+    "dot": r"wgmma\.mma_async",
+    "finish": r"wgmma\.wait_group",
+    "copy": r"cp\.async\.c[ag]",
+    "await": r"cp\.async\.wait",
+    "fetch": r"cp\.async\.bulk\.tensor\.2d\.shared",
+    "send": r"cp\.async\.bulk\.tensor\.2d\.global",
+    "sent": r"cp\.async\.bulk\.wait_group",
+}
+
+
+def events(ptx):
+    pattern = "|".join(f"(?P<{name}>{text})" for name, text in EVENTS.items())
+    return [found.lastgroup for found in re.finditer(pattern, ptx)]
+
+
+@pytest.mark.parametrize(
+    ("order", "body"),
+    [
+        (
+            "write fence sync dot",
+            """
+            tlx.local_store(a, load(X, (64, 64)))
+            store(Y, tlx.async_dot_wait(0, tlx.async_dot(a, a)))
+            """,
+        ),
+        (
+            "copy await fence sync dot",
+            """
+            tlx.async_load(X + offsets((64, 64)), a)
+            tlx.async_load_wait_group(0, [tlx.async_load_commit_group()])
+            store(Y, tlx.async_dot_wait(0, tlx.async_dot(a, a)))
+            """,
+        ),
+        (
+            "write fence sync send sent",
+            "tlx.local_store(a, load(X, (64, 64)))\ntlx.async_descriptor_store(desc, a, [0, 0])",
+        ),
+        (
+            "read fence sync fetch",
+            "store(X, tlx.local_load(a))\ntlx.async_descriptor_load(desc, a, [0, 0], bars[0])",
+        ),
+        (
+            "dot finish sync fetch",
+            """
+            total = tlx.async_dot_wait(0, tlx.async_dot(a, a))
+            tlx.async_descriptor_load(desc, a, [0, 0], bars[0])
+            store(Y, total)
+            """,
+        ),
+        (
+            "send sent sync write",
+            """
+            tlx.async_descriptor_store(desc, a, [0, 0])
+            tlx.async_descriptor_store_wait(0, read_only=True)
+            tlx.local_store(a, load(X, (64, 64)))
+            """,
+        ),
+    ],
+)
+def test_accesses_are_fenced(tmp_path, order, body):
+    found = events(Snippet(tmp_path, body).compile().asm["ptx"])
+    first, *between, last = order.split()
+    # What matters lies between the last of one kind and the next of the other.
+    end = found.index(last, found.index(first))
+    start = max(at for at in range(end) if found[at] == first)
+    rest = iter(found[start:end])
+    assert all(each in rest for each in between), found
+
+
+@pytest.mark.parametrize("step", ["pipelined", "specialized", "clustered"])
+def test_the_matmuls_have_only_their_own_waits(step):
+    x = np.zeros((512, 512), np.float16)
+    code = compile_for_gpu(lambda *a: matmul(*a, step=step), x, x, x).asm
+    tasks = 1 if step == "pipelined" else 2
+    waits = re.findall(r"wgmma\.wait_group\.sync\.aligned (\d)", code["ptx"])
+    assert sorted(waits) == ["0"] * tasks + ["1"] * tasks
+    assert ("setmaxnreg.inc.sync.aligned.u32 \t232" in code["ptx"]) == (tasks == 2)
+    assert (".reqnctapercluster 2, 1, 1" in code["ptx"]) == (step == "clustered")
+
+
+def test_attention_keeps_its_blocks_in_registers():
+    x = np.zeros((2, 512, 128), np.float16)
+    kernel = compile_for_gpu(lambda *a: attention(*a, causal=True), x, x, x, x)
+    buffers = 6 * 128 * 128 * 2
+    assert kernel.metadata.shared < buffers + 1024
+    assert kernel.asm["ptx"].count("wgmma.wait_group") == 2 * 4
+
+
+@pytest.mark.parametrize("task", ["'default'", "num_warps=4", "num_warps=8"])
+def test_ordinary_loops_are_still_pipelined(tmp_path, task):
+    body = f"""
+    with tlx.async_tasks():
+        with tlx.async_task({task}):
+            tlx.barrier_wait(bars[0], 1)
+            for k in range(n):
+                block = load(X + k * 4096, (64, 64))
+                zeros = tl.dot(block, load(X + k * 8192, (64, 64)), zeros)
+            store(Y, zeros)
+    """
+    ptx = Snippet(tmp_path, body).compile().asm["ptx"]
+    assert re.search(r"cp\.async\.cg.*0x10", ptx) and "ld.global" not in ptx
+    assert re.search(r"st\.global\.v[24]", ptx)
+
+
+def test_a_loop_with_barriers_is_left_as_written(tmp_path):
+    body = """
+    for k in tl.range(n, num_stages=4):
+        tlx.barrier_wait(bars[0], k)
+        zeros += load(Y + k * 4096, (64, 64))
+    store(Y, zeros)
+    """
+    assert "cp.async" not in Snippet(tmp_path, body).compile().asm["ptx"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "why"),
+    [
+        ("", None),
+        (", mask=n > 2", None),
+        (", mask=tl.arange(0, 64)[None, :] < n * 16, other=0", None),
+        (", mask=tl.arange(0, 64)[None, :] < n", "its mask may change within four bytes"),
+        (", mask=n > 2, other=1.0", "`other` is not zero"),
+        (", is_volatile=True", "it is volatile"),
+    ],
+)
+def test_a_load_that_cannot_be_asynchronous_says_why(tmp_path, monkeypatch, capfd, arguments, why):
+    monkeypatch.setenv("GRAFT_REMARKS", "1")
+    snippet = Snippet(tmp_path, f"tlx.async_load(X + offsets((64, 64)), a{arguments})  # here")
+    assert ("cp.async.cg" in snippet.compile().asm["ptx"]) == (why is None)
+    said = re.findall(r"snippet.py:(\d+).*not asynchronous, since (.*)", capfd.readouterr().err)
+    assert said == ([(str(snippet.marked[0]), why)] if why else [])
