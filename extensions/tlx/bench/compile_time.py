@@ -49,7 +49,9 @@ def main():
     # The first round also loads the compiler.
     rounds = [{step: seconds(step) for step in STEPS} for _ in range(ROUNDS + 1)][1:]
     medians = {step: statistics.median(each[step] for each in rounds) for step in STEPS}
-    cells = (f"{step} {s * 1e3:.0f} ms ({s / medians['plain']:.2f}x)" for step, s in medians.items())
+    cells = (
+        f"{step} {s * 1e3:.0f} ms ({s / medians['plain']:.2f}x)" for step, s in medians.items()
+    )
     print(f"Triton {triton.__version__}:", ", ".join(cells))
 
 

@@ -3,6 +3,7 @@
 #include "Checks.h"
 
 #include "Resources.h"
+#include "graft/Analysis/ValueFlow.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
 #include "llvm/ADT/TypeSwitch.h"
 
@@ -33,6 +34,23 @@ LogicalResult checkAccess(Operation *op, const Access &access) {
                         << " bytes, and may start at one of only "
                         << origin.alignment << "; make the buffers larger";
   return success();
+}
+
+/// Triton would drop a dot that is only carried round, which other dots count.
+bool isUsed(DotOp dot) {
+  SetVector<Value> sums;
+  sums.insert(dot);
+  for (size_t index = 0; index < sums.size(); ++index)
+    for (OpOperand &use : sums[index].getUses()) {
+      Operation *user = use.getOwner();
+      if (auto next = dyn_cast<DotOp>(user))
+        sums.insert(next);
+      else if (SmallVector<Value> passed = getOutgoing(use); !passed.empty())
+        sums.insert_range(passed);
+      else
+        return true;
+    }
+  return false;
 }
 
 struct Checker {
@@ -99,9 +117,9 @@ struct Checker {
     if (int64_t warps = getWarps(op, kernelWarps); warps < 4)
       return refuse(op) << "a dot needs at least 4 warps, and this has "
                         << warps;
-    if (op->use_empty())
+    if (!isUsed(op))
       return refuse(op) << "this dot's result is never used; it must go to "
-                           "async_dot_wait or to another dot";
+                           "async_dot_wait";
     return success();
   }
 
@@ -120,6 +138,51 @@ struct Checker {
 };
 
 } // namespace
+
+/// The first op in `root` that all of a task's threads must run alike.
+static Operation *findCollective(Operation *root, bool isOneThread) {
+  Operation *found = nullptr;
+  root->walk([&](Operation *op) {
+    bool hasBlocks = llvm::any_of(
+        llvm::concat<Value>(ValueRange(op->getOperands()),
+                            ValueRange(op->getResults())),
+        [](Value value) { return isa<RankedTensorType>(value.getType()); });
+    if (!found &&
+        ((isTlxOp(op) && !isa<ThreadIdOp, ClockOp, ClusterRankOp>(op)) ||
+         (isOneThread && hasBlocks)))
+      found = op;
+  });
+  return found;
+}
+
+LogicalResult checkThreadIds(tt::FuncOp kernel, bool isOneThread) {
+  SetVector<Value> differing;
+  kernel.walk([&](ThreadIdOp op) { differing.insert(op); });
+  for (size_t index = 0; index < differing.size(); ++index) {
+    Value value = differing[index];
+    // A block may hold what each thread likes.
+    if (isa<RankedTensorType>(value.getType()))
+      continue;
+    for (OpOperand &use : value.getUses()) {
+      SmallVector<Value> passed = getOutgoing(use);
+      differing.insert_range(passed);
+      Operation *user = use.getOwner();
+      if (!passed.empty())
+        continue;
+      if (user->hasTrait<OpTrait::IsTerminator>())
+        user = user->getParentOp();
+      if (Operation *op = findCollective(user, isOneThread))
+        return refuse(op)
+               << "this depends on thread_id, but "
+               << (isTlxOp(op) ? "all of a task's threads run each tlx op "
+                                 "together, and it has its effect once"
+                               : "the CPU back end runs a task as one thread, "
+                                 "and cannot tell which holds each element");
+      differing.insert_range(user->getResults());
+    }
+  }
+  return success();
+}
 
 LogicalResult checkInContext(tt::FuncOp kernel, int64_t warps,
                              int64_t clusterSize) {

@@ -11,6 +11,10 @@ namespace graft::tlx {
 mlir::LogicalResult checkInContext(tt::FuncOp kernel, int64_t warps,
                                    int64_t clusterSize);
 
+/// `thread_id` is the one scalar that differs among a task's threads. No op of
+/// tlx's may depend on it, nor any block if the task `isOneThread`.
+mlir::LogicalResult checkThreadIds(tt::FuncOp kernel, bool isOneThread);
+
 } // namespace graft::tlx
 
 #endif // GRAFT_TLX_CHECKS_H

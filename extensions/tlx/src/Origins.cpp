@@ -4,6 +4,7 @@
 
 #include "graft/Analysis/ValueFlow.h"
 #include "mlir/Dialect/Utils/StaticValueUtils.h"
+#include "llvm/ADT/TypeSwitch.h"
 
 #include <numeric>
 #include <set>
@@ -28,6 +29,7 @@ SmallVector<Origin, 1> getOrigins(Value address) {
     Operation *op = value.getDefiningOp();
     if (isa_and_present<AllocOp, AllocBarriersOp>(op)) {
       path.alloc = dyn_cast<AllocOp>(op);
+      path.barriers = dyn_cast<AllocBarriersOp>(op);
       if (!llvm::is_contained(found, path))
         found.push_back(path);
     } else if (auto index = dyn_cast_if_present<IndexOp>(op)) {
@@ -55,6 +57,15 @@ SmallVector<Origin, 1> getOrigins(Value address) {
   return found;
 }
 
+static bool mayBeSame(Value barrier, Value other) {
+  return llvm::any_of(getOrigins(barrier), [&](const Origin &one) {
+    return llvm::is_contained(
+        llvm::map_range(getOrigins(other),
+                        [](Origin it) { return it.barriers; }),
+        one.barriers);
+  });
+}
+
 /// An asynchronous access lasts until a wait that does not name the buffer.
 static void findLifetime(Block &body, AllocOp alloc, Usage &usage) {
   usage.first = usage.last = body.findAncestorOpInBlock(*alloc);
@@ -63,12 +74,23 @@ static void findLifetime(Block &body, AllocOp alloc, Usage &usage) {
     if (usage.last->isBeforeInBlock(outer))
       usage.last = outer;
   };
-  for (const Access &access : usage.accesses)
-    extendTo(access.buffer->getOwner());
-  if (usage.isAccessedBy<DescriptorLoadOp, BulkLoadOp>())
-    body.walk([&](BarrierWaitOp wait) { extendTo(wait); });
+  auto extendToWaits = [&](auto copy) {
+    body.walk([&](BarrierWaitOp wait) {
+      if (mayBeSame(wait.getBarrier(), copy.getBarrier()))
+        extendTo(wait);
+    });
+  };
+  for (const Access &access : usage.accesses) {
+    Operation *op = access.buffer->getOwner();
+    extendTo(op);
+    TypeSwitch<Operation *>(op).Case<DescriptorLoadOp, BulkLoadOp>(
+        extendToWaits);
+  }
+  // The end of its life waits for all dots, so let the kernel do so first.
   if (usage.isAccessedBy<DotOp>())
-    body.walk([&](DotWaitOp wait) { extendTo(wait); });
+    for (Operation *op = usage.last; op && !isa<AllocOp>(op);
+         op = op->getNextNode())
+      op->walk([&](DotWaitOp wait) { extendTo(wait); });
   if (usage.isAccessedBy<DescriptorStoreOp, BulkStoreOp>())
     extendTo(body.getTerminator()->getPrevNode());
 }

@@ -10,8 +10,9 @@ namespace graft::tlx {
 
 /// One way in which a kernel may have come by an address.
 struct Origin {
-  /// Null for a barrier.
+  /// One of these is null.
   AllocOp alloc;
+  AllocBarriersOp barriers;
   /// Where a slice starts in its tile.
   int64_t row = 0, column = 0;
   /// A power of two that divides the distance from the allocation's start, or
@@ -19,8 +20,9 @@ struct Origin {
   int64_t alignment = 0;
 
   bool operator==(const Origin &other) const {
-    return std::tie(alloc, row, column, alignment) ==
-           std::tie(other.alloc, other.row, other.column, other.alignment);
+    return std::tie(alloc, barriers, row, column, alignment) ==
+           std::tie(other.alloc, other.barriers, other.row, other.column,
+                    other.alignment);
   }
 };
 

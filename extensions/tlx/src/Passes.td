@@ -10,7 +10,8 @@ class Tlx_Pass<string name, list<Option> own = []> : Pass<name, "mlir::ModuleOp"
   ] # own;
 }
 
-def TlxPrepare : Tlx_Pass<"tlx-prepare"> {
+def TlxPrepare : Tlx_Pass<"tlx-prepare", [
+    Option<"isForCpu", "for-cpu", "bool", "false", "Each task is one thread">]> {
   let summary = "Bring a kernel into the form that the lowerings take, and check it";
   let description = [{
     Inlines calls, and gives each task its own copy of the constants and blocks

@@ -52,7 +52,7 @@ State passOn(const State &before, ValueRange from, ValueRange to) {
 
 class Analysis {
 public:
-  llvm::MapVector<OpOperand *, EarlyUse> uses;
+  PendingDots found;
 
   void visit(Region &region, const State &start) {
     if (region.empty())
@@ -88,6 +88,18 @@ private:
 
   State visitAndYield(Block &block, const State &state, ValueRange to) {
     return passOn(visit(block, state), block.back().getOperands(), to);
+  }
+
+  State visitTrip(Block &body, const State &start, ValueRange carried) {
+    State end = visitAndYield(body, start, carried);
+    for (auto [dot, age] : llvm::make_second_range(end))
+      if (age != kCovered && body.getParentOp()->isAncestor(dot) &&
+          isa<RankedTensorType>(dot->getOperand(0).getType())) {
+        int64_t &most =
+            found.overlappingTrips.insert({&body.back(), age}).first->second;
+        most = std::min(most, age);
+      }
+    return end;
   }
 
   State visit(Operation *op, State state) {
@@ -142,7 +154,7 @@ private:
     ValueRange carried = loop.getRegionIterArgs();
     State top = passOn(state, loop.getInitArgs(), carried), bottom;
     do
-      bottom = visitAndYield(*loop.getBody(), top, carried);
+      bottom = visitTrip(*loop.getBody(), top, carried);
     while (join(top, bottom));
     std::optional<int64_t> from = getConstantIntValue(loop.getLowerBound());
     std::optional<int64_t> to = getConstantIntValue(loop.getUpperBound());
@@ -156,29 +168,28 @@ private:
     State top = passOn(state, loop.getInits(), carried), middle;
     do
       middle = visit(*loop.getBeforeBody(), top);
-    while (join(top,
-                visitAndYield(*loop.getAfterBody(),
-                              passOn(middle, tested, loop.getAfterArguments()),
-                              carried)));
+    while (join(top, visitTrip(*loop.getAfterBody(),
+                               passOn(middle, tested, loop.getAfterArguments()),
+                               carried)));
     return passOn(middle, tested, loop.getResults());
   }
 
   void noteUses(MutableArrayRef<OpOperand> operands, const State &state) {
     for (OpOperand &use : operands)
       if (auto known = state.find(use.get()); known != state.end()) {
-        EarlyUse found = {known->second.dot, known->second.age == kCovered};
-        if (!uses.insert({&use, found}).second && !found.isCovered)
-          uses[&use] = found;
+        EarlyUse early = {known->second.dot, known->second.age == kCovered};
+        if (!found.uses.insert({&use, early}).second && !early.isCovered)
+          found.uses[&use] = early;
       }
   }
 };
 
 } // namespace
 
-llvm::MapVector<OpOperand *, EarlyUse> findEarlyUses(Region &body) {
+PendingDots findPendingDots(Region &body) {
   Analysis analysis;
   analysis.visit(body, State());
-  return std::move(analysis.uses);
+  return std::move(analysis.found);
 }
 
 } // namespace graft::tlx

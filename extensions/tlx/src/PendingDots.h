@@ -20,7 +20,15 @@ struct EarlyUse {
 };
 
 /// For `tlx.dot` and for an asynchronous `ttng.warp_group_dot` alike.
-llvm::MapVector<mlir::OpOperand *, EarlyUse> findEarlyUses(mlir::Region &body);
+struct PendingDots {
+  llvm::MapVector<mlir::OpOperand *, EarlyUse> uses;
+  /// The ends of loops that a dot of a block may outlast, each with the most
+  /// that a wait there may leave pending. The next trip writes that block's
+  /// registers again.
+  llvm::MapVector<mlir::Operation *, int64_t> overlappingTrips;
+};
+
+PendingDots findPendingDots(mlir::Region &body);
 
 } // namespace graft::tlx
 

@@ -1,12 +1,12 @@
 //===- Prepare.cpp - Brings a kernel into the form that is lowered --------===//
 
+#include "Calls.h"
 #include "Checks.h"
 #include "Passes.h"
 #include "PendingDots.h"
 #include "Resources.h"
 
 #include "graft/Dialect/TT/Utils.h"
-#include "graft/Transforms/Passes.h"
 #include "mlir/IR/Iterators.h"
 #include "mlir/Transforms/RegionUtils.h"
 
@@ -44,18 +44,6 @@ static void eraseDeadOps(tt::FuncOp kernel) {
   });
 }
 
-static LogicalResult checkInlined(ModuleOp module, tt::FuncOp kernel) {
-  for (tt::CallOp call : collect<tt::CallOp>(module)) {
-    auto callee = module.lookupSymbol<tt::FuncOp>(call.getCallee());
-    if (callee && callee != kernel && holdsTlxOp(callee))
-      return emitError(call.getLoc())
-             << "a function that uses tlx must be inlined, so it cannot be "
-                "`noinline`, nor return early if it is called in a loop, a "
-                "branch or a task";
-  }
-  return success();
-}
-
 static LogicalResult resolveReplicaIds(tt::FuncOp kernel) {
   for (ReplicaIdOp query : collect<ReplicaIdOp>(kernel)) {
     auto task = query->getParentOfType<TaskOp>();
@@ -76,11 +64,12 @@ static LogicalResult arrange(TasksOp tasks, int64_t warps) {
     if (auto task = dyn_cast<TaskOp>(op)) {
       if (task.getIsDefault() && task != tasks.getDefaultTask())
         return emitError(op.getLoc(), "there can be only one default task");
-    } else if (isMemoryEffectFree(&op)) {
+    } else if (!op.getPrevNode() || isMemoryEffectFree(&op) ||
+               isa<AllocOp, AllocBarriersOp>(op)) {
       op.moveBefore(tasks);
     } else {
       return emitError(op.getLoc(), "no task would run this statement; put it "
-                                    "in one, or before async_tasks");
+                                    "in one, or before the first");
     }
   }
   if (!tasks.getDefaultTask()) {
@@ -150,7 +139,7 @@ static void growAllocations(tt::FuncOp kernel) {
 }
 
 static LogicalResult awaitDots(tt::FuncOp kernel) {
-  for (auto [use, early] : findEarlyUses(kernel.getBody())) {
+  for (auto [use, early] : findPendingDots(kernel.getBody()).uses) {
     Operation *user = use->getOwner();
     if (!early.isCovered) {
       InFlightDiagnostic error = emitError(user->getLoc());
@@ -176,13 +165,13 @@ struct PreparePass : impl::TlxPrepareBase<PreparePass> {
     if (!kernel)
       return module.emitError("there is no kernel");
     int64_t clusterSize = ShapedType::getNumElements(cluster);
-    if (failed(inlineCalls(module)) || failed(checkInlined(module, kernel)) ||
-        failed(resolveReplicaIds(kernel)))
+    if (failed(inlineEverything(module)) || failed(resolveReplicaIds(kernel)))
       return failure();
     foldInPlace(kernel);
     eraseDeadOps(kernel);
     if (failed(prepareTasks(kernel, warps)) || failed(awaitDots(kernel)) ||
-        failed(checkInContext(kernel, warps, clusterSize)))
+        failed(checkInContext(kernel, warps, clusterSize)) ||
+        failed(checkThreadIds(kernel, isForCpu)))
       return failure();
     growAllocations(kernel);
     if (checkSharedMemory(kernel, clusterSize > 1))

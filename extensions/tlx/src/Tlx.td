@@ -159,6 +159,12 @@ def Tlx_DescriptorPrefetchOp : Tlx_CheckedOp<"descriptor_prefetch"> {
                        Variadic<I32>:$indices, Tlx_Eviction:$eviction);
 }
 
+def Tlx_DescriptorSlotOp : Tlx_Op<"descriptor_slot"> {
+  let summary = "The descriptor that has just been made lies in `slot` of `count`";
+  let description = [{ It stays valid until its op makes another in that slot. }];
+  let arguments = (ins TT_TensorDescType:$descriptor, I32:$slot, Tlx_Count:$count);
+}
+
 def Tlx_BulkLoadOp : Tlx_CheckedOp<"bulk_load"> {
   let summary = "Starts to copy `bytes` into a vector; they count towards `barrier`";
   let description = [{ The count and both addresses are multiples of 16. }];

@@ -15,11 +15,6 @@ from kernels import load, offsets, store
 import triton_graft_tlx as tlx
 
 
-@triton.jit(noinline=True)
-def apart(barrier):
-    tlx.barrier_arrive(barrier)
-
-
 @triton.jit
 def kernel(X, Y, desc, n):
     tiles = tlx.local_alloc((64, 64), tl.float16, 2)

@@ -208,3 +208,22 @@ def test_allocation_in_a_loop_after_an_early_return(device):
     y = np.zeros_like(x)
     device.run(leaving_early[(3,)], x, y)
     np.testing.assert_array_equal(y, x * [[1], [0], [1]])
+
+
+@triton.jit
+def reshaping(X, Y, Z):
+    rows = tlx.local_alloc((1, 32), tl.int32, 4)
+    for i in range(4):
+        tlx.prefetch(X + i * 32 + tl.arange(0, 32), mask=i < 3)
+        tlx.local_store(rows[i], load(X + i * 32, (1, 32)) + tl.zeros(rows.shape, rows.dtype))
+    whole = tlx.local_reinterpret(rows, tl.int32, [1, 4 * rows.type.numel])
+    store(Y, tlx.local_load(tlx.local_reshape(whole, [32, 4])))
+    store(Z, tlx.local_load(tlx.local_reinterpret(rows, tl.int32, [4, 2, 4, 4])[3]))
+
+
+def test_several_buffers_seen_as_one(device):
+    x = random(128, dtype=np.int32, most=1000)
+    y, z = np.zeros_like(x), np.zeros(32, np.int32)
+    device.run(reshaping[(1,)], x, y, z)
+    np.testing.assert_array_equal(y, x)
+    np.testing.assert_array_equal(z, x[96:])

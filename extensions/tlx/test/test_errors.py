@@ -152,7 +152,12 @@ IN_PASSES = {
     ),
     "a statement between tasks": (
         "no task would run this",
-        "with tlx.async_tasks():\n    tl.store(Y, 1.0)  # here",
+        """
+        with tlx.async_tasks():
+            with tlx.async_task("default"):
+                tl.store(Y, 1.0)
+            tl.store(Y, 2.0)  # here
+        """,
     ),
     "a task by itself": (
         "must be directly in async_tasks",
@@ -172,7 +177,18 @@ IN_PASSES = {
         "only a task",
         "tl.store(Y, tlx.async_task_replica_id())  # here",
     ),
-    "a function that is not inlined": ("cannot be `noinline`", "apart(bars[0])  # here"),
+    "one thread's arrival": (
+        "depends on thread_id",
+        "tlx.barrier_arrive(bars[0], pred=tlx.thread_id(0) == 0)  # here",
+    ),
+    "one thread's branch": (
+        "depends on thread_id",
+        "if tlx.thread_id(0) < 1:\n    tlx.barrier_expect_bytes(bars[0], 16)  # here",
+    ),
+    "a dot that is only carried": (
+        "never used",
+        "for _ in range(n):\n    zeros = tlx.async_dot(a, b, zeros)  # here",
+    ),
 }
 
 IN_THE_FRONT_END = {
@@ -276,6 +292,13 @@ def test_a_card_has_limits(tmp_path, attempt, message, body):
     error = pickle.loads(pickle.dumps(raised.value))
     assert str(error).startswith(f"{snippet.path}:{snippet.marked[0]}: ")
     assert isinstance(error, triton.OutOfResources) and error.required > error.limit
+
+
+def test_the_cpu_has_no_thread_for_each_element(tmp_path):
+    snippet = Snippet(tmp_path, "tl.store(Y + tl.arange(0, 128), tlx.thread_id(0))  # here")
+    assert "%tid.x" in snippet.compile().asm["ptx"]
+    with triton_graft_cpu.active(), pytest.raises(triton_graft.CompileError, match="one thread"):
+        snippet.launch(*snippet.arrays)
 
 
 @pytest.mark.parametrize("cluster", [2, (2, 1), (0, 1, 1), (4, 4, 1), (1.5, 1, 1), "211"])

@@ -87,10 +87,9 @@ def test_accesses_are_fenced(tmp_path, order, body):
 def test_the_matmuls_have_only_their_own_waits(step):
     x = np.zeros((512, 512), np.float16)
     code = compile_for_gpu(lambda *a: matmul(*a, step=step), x, x, x).asm
-    tasks = 1 if step == "pipelined" else 2
     waits = re.findall(r"wgmma\.wait_group\.sync\.aligned (\d)", code["ptx"])
-    assert sorted(waits) == ["0"] * tasks + ["1"] * tasks
-    assert ("setmaxnreg.inc.sync.aligned.u32 \t232" in code["ptx"]) == (tasks == 2)
+    assert sorted(waits) == ["0", "1"]
+    assert bool(re.search(r"setmaxnreg\.dec.*\b40;", code["ptx"])) == (step != "pipelined")
     assert (".reqnctapercluster 2, 1, 1" in code["ptx"]) == (step == "clustered")
 
 
@@ -118,9 +117,10 @@ def test_ordinary_loops_are_still_pipelined(tmp_path, task):
     assert re.search(r"st\.global\.v[24]", ptx)
 
 
-def test_a_loop_with_barriers_is_left_as_written(tmp_path):
-    body = """
-    for k in tl.range(n, num_stages=4):
+@pytest.mark.parametrize("hint", ["num_stages=4", "flatten=True", "warp_specialize=True"])
+def test_a_loop_with_barriers_is_left_as_written(tmp_path, hint):
+    body = f"""
+    for k in tl.range(n, {hint}):
         tlx.barrier_wait(bars[0], k)
         zeros += load(Y + k * 4096, (64, 64))
     store(Y, zeros)
@@ -135,6 +135,7 @@ def test_a_loop_with_barriers_is_left_as_written(tmp_path):
         (", mask=n > 2", None),
         (", mask=tl.arange(0, 64)[None, :] < n * 16, other=0", None),
         (", mask=tl.arange(0, 64)[None, :] < n", "its mask may change within four bytes"),
+        (", mask=tl.arange(0, 64)[None, :] <= 32", "its mask may change within four bytes"),
         (", mask=n > 2, other=1.0", "`other` is not zero"),
         (", is_volatile=True", "it is volatile"),
     ],
@@ -145,3 +146,24 @@ def test_a_load_that_cannot_be_asynchronous_says_why(tmp_path, monkeypatch, capf
     assert ("cp.async.cg" in snippet.compile().asm["ptx"]) == (why is None)
     said = re.findall(r"snippet.py:(\d+).*not asynchronous, since (.*)", capfd.readouterr().err)
     assert said == ([(str(snippet.marked[0]), why)] if why else [])
+
+
+def test_a_trip_waits_for_a_dot_whose_operand_it_would_overwrite(tmp_path):
+    body = """
+    for k in range(n):
+        zeros = tlx.async_dot_wait(1, tlx.async_dot(tlx.local_load(a) * 2, b, zeros))
+    store(Y, tlx.async_dot_wait(0, zeros))
+    """
+    ptx = Snippet(tmp_path, body).compile().asm["ptx"]
+    assert re.findall(r"wgmma\.wait_group\.sync\.aligned (\d)", ptx) == ["1", "0", "0"]
+
+
+@pytest.mark.parametrize(("place", "slots"), [("None", 16), ("places[k % 3]", 3)])
+def test_a_descriptor_outlasts_the_trip_that_made_it(tmp_path, place, slots):
+    body = f"""
+    places = tlx.allocate_tensor_descriptor(3)
+    for k in range(n):
+        made = tlx.make_tensor_descriptor({place}, X + k * 4096, [64, 64], [64, 1], [64, 64])
+        tlx.async_descriptor_load(made, tiles[k % 2], [0, 0], bars[k % 2])
+    """
+    assert Snippet(tmp_path, body).compile().metadata.global_scratch_size == 128 * slots

@@ -166,3 +166,35 @@ def test_a_task_may_be_plain_triton(device):
     device.run(lambda *x: plain_triton_in_tasks[(1,)](*x, 5), a, b, c, clocks)
     np.testing.assert_array_equal(c, (a.astype(np.float32) @ b).sum(1).cumsum(1))
     assert clocks.min() >= 0
+
+
+@triton.jit(noinline=True)
+def sum_apart(X, Y):
+    tl.store(Y, tl.sum(load(X, (1024,))))
+
+
+@triton.jit
+def sign_if_ready(barrier, x):
+    if x < 0:
+        return -1
+    tlx.barrier_wait(barrier, 1)
+    if x == 0:
+        return 0
+    return 1
+
+
+@triton.jit
+def calling(X, Y):
+    ready = tlx.alloc_barriers(1)
+    with tlx.async_tasks():
+        with tlx.async_task("default", replicate=2):
+            me = tlx.async_task_replica_id()
+            sum_apart(X, Y + me)
+            for i in range(me, 6, 2):
+                tl.store(Y + 2 + i, sign_if_ready(ready, tl.load(X + i)))
+
+
+def test_tasks_may_call_any_function(device):
+    x, y = np.arange(-2, 1022, dtype=np.int32), np.zeros(8, np.int32)
+    device.run(calling[(1,)], x, y)
+    assert y.tolist() == [x.sum(), x.sum(), -1, -1, 0, 1, 1, 1]

@@ -140,3 +140,8 @@ def fence(builder: Builder, scope: Any) -> None:
 def fence_async_shared(builder: Builder) -> None:
     """`fence("async_shared")`. The compiler adds this fence wherever it is needed."""
     emit(builder, "fence", scope="async_shared")
+
+
+@builtin
+def fence_mbarrier_init_cluster(builder: Builder) -> None:
+    """Does nothing, since `alloc_barriers` has made its barriers visible to the cluster."""

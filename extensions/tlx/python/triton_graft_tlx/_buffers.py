@@ -37,6 +37,7 @@ class buffered_tensor_type(CompositeType):
     def __init__(self, value: Any) -> None:
         super().__init__(value)
         self.shape, self.num = value.shape, value.num
+        self.numel = tl.constexpr(math.prod(value.sizes))
         self.element_ty = self.scalar = value.dtype
         self.storage = storage_kind.smem
 
@@ -58,8 +59,13 @@ class buffered_tensor(Composite):
     is_allocation: bool = False
 
     @property
-    def shape(self) -> tuple[int, ...]:
+    def sizes(self) -> tuple[int, ...]:
         return self.extents[::-1] if self.is_transposed else self.extents
+
+    @property
+    def shape(self) -> tl.tuple:
+        """`sizes`, as a block has its shape."""
+        return tl.tuple([tl.constexpr(each) for each in self.sizes])
 
     @property
     def nbytes(self) -> int:
@@ -80,6 +86,12 @@ class _Storage(Composite):
 
     address: tl.tensor
     limit: int | None
+
+    @builtin
+    def set_buffer_overlap(self, builder: Builder, *args: Any, **kwargs: Any) -> None:
+        raise GraftError(
+            "set_buffer_overlap is not built: buffers that reuse memory all begin at its start"
+        )
 
 
 def _view(dtype: Any, shape: tuple[int, ...], tile: tuple[int, ...], flip: bool) -> Attribute:
@@ -108,6 +120,16 @@ def _check_storage(storage: Any) -> None:
         raise ValueError(f"storage must be tlx.storage_kind.smem, not {storage!r}")
 
 
+def _refuse_layout(layout: Any) -> None:
+    if layout is not None:
+        raise GraftError("tlx chooses each layout itself; leave `layout` out")
+
+
+def _is_swizzled(buffer: buffered_tensor) -> bool:
+    rows = math.prod(buffer.extents[:-1])
+    return rows >= 8 and buffer.nbytes // rows >= 32
+
+
 def _buffer(name: str, value: Any) -> buffered_tensor:
     if not isinstance(value, buffered_tensor):
         raise TypeError(f"{name} must be a buffer from tlx.local_alloc, not {describe(value)}")
@@ -120,12 +142,11 @@ def _index(builder: Builder, buffer: buffered_tensor, index: Any) -> buffered_te
         return dataclasses.replace(buffer, address=address, num=0, is_allocation=False)
     count, rest = buffer.extents[0], buffer.extents[1:] or (1,)
     row_bytes = buffer.nbytes // math.prod(buffer.extents[:-1])
-    is_plain = math.prod(buffer.extents[:-1]) < 8 or row_bytes < 32
     is_one_strip = math.prod(rest[:-1]) >= 8 and row_bytes <= 128
     is_whole = buffer.extents == buffer.tile and not buffer.is_transposed
-    if not is_whole or not (is_plain or is_one_strip or count == 1):
+    if not is_whole or (_is_swizzled(buffer) and not is_one_strip and count > 1):
         raise ValueError(
-            f"the parts of this {buffer.shape} view do not lie one after another in shared memory, "
+            f"the parts of this {buffer.sizes} view do not lie one after another in shared memory, "
             "so it cannot be indexed; use local_slice, or allocate them with `num`"
         )
     address = pick(builder, buffer.address, index, buffer.nbytes // count, count)
@@ -162,8 +183,7 @@ def local_alloc(
 ) -> buffered_tensor:
     """`num` tiles with undefined contents. With `reuse`, they lie where that buffer does."""
     _check_storage(storage)
-    if layout is not None:
-        raise GraftError("tlx chooses each buffer's layout itself; leave `layout` out")
+    _refuse_layout(layout)
     shape, num = _shape(shape), constant("num", num)
     view = _view(dtype, shape, shape, False)
     if reuse is None:
@@ -198,12 +218,12 @@ def local_slice(builder: Builder, buffer: Any, offset: Any, shape: Any) -> buffe
     """The part of a matrix or vector that has `shape`, at a constant multiple of that shape."""
     whole, shape = one_buffer(builder, "buffer", buffer), _shape(shape)
     offset = tuple(constant("each offset of a slice", each, 0) for each in offset)
-    if not len(offset) == len(shape) == len(whole.shape):
+    if not len(offset) == len(shape) == len(whole.sizes):
         raise ValueError(
-            f"a slice of a {whole.shape} view needs an offset and a size for each axis"
+            f"a slice of a {whole.sizes} view needs an offset and a size for each axis"
         )
-    if any(start + size > most for start, size, most in zip(offset, shape, whole.shape)):
-        raise ValueError(f"a slice of {shape} at {offset} goes beyond the view's {whole.shape}")
+    if any(start + size > most for start, size, most in zip(offset, shape, whole.sizes)):
+        raise ValueError(f"a slice of {shape} at {offset} goes beyond the view's {whole.sizes}")
     if whole.is_transposed:
         offset, shape = offset[::-1], shape[::-1]
     part = dataclasses.replace(whole, extents=shape)
@@ -215,35 +235,66 @@ def local_slice(builder: Builder, buffer: Any, offset: Any, shape: Any) -> buffe
 def local_trans(builder: Builder, input: Any, dims: Any = (1, 0)) -> buffered_tensor:
     """The transpose of a matrix. No data moves."""
     buffer = one_buffer(builder, "input", input)
-    if dims == tuple(range(len(buffer.shape))):
+    if dims == tuple(range(len(buffer.sizes))):
         return buffer
-    if dims != (1, 0) or len(buffer.shape) != 2:
+    if dims != (1, 0) or len(buffer.sizes) != 2:
         raise ValueError(
-            f"local_trans transposes a matrix; it cannot permute {buffer.shape} by {dims}"
+            f"local_trans transposes a matrix; it cannot permute {buffer.sizes} by {dims}"
         )
     return dataclasses.replace(buffer, is_transposed=not buffer.is_transposed)
 
 
 @builtin
-def local_reinterpret(builder: Builder, src: Any, dtype: Any, shape: Any = None) -> buffered_tensor:
-    """The same bytes as tiles of another type or shape. No data moves."""
+def local_reinterpret(
+    builder: Builder, src: Any, dtype: Any, shape: Any = None, layout: Any = None
+) -> buffered_tensor:
+    """The same bytes as tiles of another type or shape. No data moves.
+
+    Of `num` buffers it makes as many, unless `shape` is too large for that.
+    """
+    _refuse_layout(layout)
     buffer = _buffer("src", src)
-    available = _whole_bytes(buffer)
-    extents, flip = (
-        (buffer.extents, buffer.is_transposed) if shape is None else (_shape(shape), False)
-    )
+    available, num = _whole_bytes(buffer), buffer.num
+    if shape is None:
+        extents, flip = buffer.extents, buffer.is_transposed
+    else:
+        counts_buffers = num > 1 and len(shape) > len(buffer.tile) and shape[0] == num
+        extents, flip = _shape(shape[1:] if counts_buffers else shape), False
     _view(dtype, extents, extents, flip)
-    made = buffered_tensor(buffer.address, dtype, extents, extents, buffer.num, flip)
+    made = dataclasses.replace(
+        buffer, dtype=dtype, extents=extents, tile=extents, is_transposed=flip
+    )
+    if shape is not None and made.nbytes > buffer.nbytes:
+        made = dataclasses.replace(made, num=0, is_allocation=False)
     if _whole_bytes(made) > available:
         raise ValueError(f"the new view needs {_whole_bytes(made)} bytes, and src has {available}")
     return made
 
 
 @builtin
-def local_load(builder: Builder, src: Any, token: Any = None) -> tl.tensor:
+def local_reshape(builder: Builder, src: Any, shape: Any) -> buffered_tensor:
+    """The same elements in the same order, in another shape. No data moves."""
+    buffer, shape = _buffer("src", src), _shape(shape)
+    made = buffered_tensor(buffer.address, buffer.dtype, shape, shape, buffer.num)
+    if _whole_bytes(made) != _whole_bytes(buffer):
+        raise ValueError(f"a view of {buffer.sizes} cannot be reshaped to {shape}")
+    keeps_order = shape[-1] == buffer.tile[-1] or not (_is_swizzled(made) or _is_swizzled(buffer))
+    if buffer.is_transposed or not keeps_order:
+        raise ValueError(
+            f"a view of {shape} lies otherwise in shared memory than this one of {buffer.sizes}; "
+            "reshape the block that local_load gives"
+        )
+    return made
+
+
+@builtin
+def local_load(
+    builder: Builder, src: Any, token: Any = None, layout: Any = None, relaxed: Any = False
+) -> tl.tensor:
     """Reads a buffer into a block. A token changes nothing; wait for the copy first."""
+    _refuse_layout(layout)
     buffer = one_buffer(builder, "src", src)
-    result = tl.block_type(buffer.dtype, list(buffer.shape))
+    result = tl.block_type(buffer.dtype, list(buffer.sizes))
     return emit(builder, "load", [buffer.address], result, view=buffer.view)
 
 
@@ -256,6 +307,6 @@ def local_store(builder: Builder, dst: Any, src: Any) -> None:
 
 
 def check_block(buffer: buffered_tensor, block: Any) -> None:
-    wanted = tl.block_type(buffer.dtype, list(buffer.shape))
+    wanted = tl.block_type(buffer.dtype, list(buffer.sizes))
     if not isinstance(block, tl.tensor) or not block.type.is_block() or block.type != wanted:
         raise TypeError(f"the buffer holds a {wanted}, and this is {describe(block)}")

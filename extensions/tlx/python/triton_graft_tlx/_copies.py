@@ -1,10 +1,12 @@
 """Asynchronous copies between global and shared memory."""
 
+import dataclasses
 import functools
 from typing import Any
 
 import triton.language as tl
 
+from triton_graft import GraftError
 from triton_graft.language import Builder, Composite, builtin
 
 from ._barriers import local_barrier
@@ -17,16 +19,25 @@ _EVICTIONS = "", "evict_first", "evict_last"
 _REDUCTIONS = "", "add", "min", "max", "and", "or", "xor"
 
 
+@dataclasses.dataclass(frozen=True)
 class async_token(Composite):
-    """What a copy returns. It holds nothing, since groups are counted in program order."""
+    """What a copy returns. It means nothing, since groups are counted in program order."""
+
+    #: Triton's branches cannot carry a value that has no parts.
+    nothing: tl.tensor
 
 
+@dataclasses.dataclass(frozen=True)
 class tensor_descriptor_ptr(Composite):
-    """What `allocate_tensor_descriptor` returns. Triton finds room for each descriptor itself."""
+    """One of `num` places for descriptors, from `allocate_tensor_descriptor`."""
+
+    slot: tl.tensor
+    num: int
 
     @builtin
     def __getitem__(self, builder: Builder, index: Any) -> "tensor_descriptor_ptr":
-        return self
+        slot = builder.call(self.slot.__add__, integer(builder, "an index", index))
+        return tensor_descriptor_ptr(slot, self.num)
 
 
 def _bulk_operands(builder: Builder, pointer: Any, buffer: buffered_tensor, size: Any) -> list[Any]:
@@ -61,7 +72,7 @@ def async_load(
         operands = _bulk_operands(builder, src, buffer, bulk_size)
         operands.append(local_barrier("barrier", barrier).address)
         emit(builder, "bulk_load", operands, view=buffer.view)
-        return async_token()
+        return async_token(builder.tensor(0))
     if bulk_size is not None or barrier is not None:
         raise ValueError("bulk_size and barrier need bulk=True")
     if mask is not None and other is None:
@@ -70,21 +81,21 @@ def async_load(
     block = builder.call(tl.load, src, mask, other, volatile=is_volatile, **hints)
     check_block(buffer, block)
     emit(builder, "async_load", [buffer.address, block], view=buffer.view)
-    return async_token()
+    return async_token(builder.tensor(0))
 
 
 @builtin
 def async_load_commit_group(builder: Builder, tokens: Any = ()) -> async_token:
     """Makes a group of the task's `async_load`s since the last group."""
     emit(builder, "commit_group")
-    return async_token()
+    return async_token(builder.tensor(0))
 
 
 @builtin
 def async_load_wait_group(builder: Builder, pendings: Any, tokens: Any = ()) -> async_token:
     """Waits until only the task's `pendings` newest groups are unfinished."""
     emit(builder, "wait_group", pending=constant("pendings", pendings, 0, _MAX_PENDING))
-    return async_token()
+    return async_token(builder.tensor(0))
 
 
 def _indices(builder: Builder, desc: Any, offsets: Any) -> list[tl.tensor]:
@@ -118,11 +129,14 @@ def async_descriptor_load(
     cache_modifier: Any = "",
     eviction_policy: Any = "",
     multicast_targets: Any = (),
+    two_ctas: Any = False,
 ) -> None:
     """Starts to copy a descriptor's block into a buffer. Its bytes count towards `barrier`.
 
     With `multicast_targets`, it goes to that buffer and barrier in the programs of those ranks.
     """
+    if two_ctas:
+        raise GraftError("two_ctas is Blackwell's, which tlx is not built for")
     indices = _indices(builder, desc, offsets)
     buffer = _tile(builder, "result", result, desc)
     one_of("cache_modifier", cache_modifier, "", ".ca", ".cg", ".cv")
@@ -154,6 +168,21 @@ def async_descriptor_prefetch_tensor(
     operands = [_handle(desc), condition(builder, "pred", pred), *indices]
     eviction = one_of("eviction_policy", eviction_policy, *_EVICTIONS)
     emit(builder, "descriptor_prefetch", operands, eviction=eviction)
+
+
+@builtin
+def prefetch(
+    builder: Builder, pointer: Any, level: Any = "L2", mask: Any = None, tensormap: Any = False
+) -> None:
+    """Brings what pointers point to into a cache. It does nothing for a `tensormap`."""
+    code = f"@$2 prefetch.global.{one_of('level', level, 'L1', 'L2')} [$1];"
+    if tensormap or builder.options.backend_name != "cuda":
+        return
+    if not isinstance(pointer, tl.tensor) or not pointer.dtype.is_ptr():
+        raise TypeError(f"prefetch takes pointers, not {describe(pointer)}")
+    wanted = builder.call(builder.tensor(True if mask is None else mask).to, tl.int1)
+    operands = [builder.call(pointer.to, tl.int64), wanted]
+    builder.call(tl.inline_asm_elementwise, code, "=r,l,b", operands, tl.int32, False, 1)
 
 
 @builtin
@@ -200,9 +229,8 @@ def async_descriptor_store_wait(builder: Builder, pendings: Any, read_only: Any 
 
 @builtin
 def allocate_tensor_descriptor(builder: Builder, num: Any) -> tensor_descriptor_ptr:
-    """A value for the `desc_ptr` of `make_tensor_descriptor`, which needs none."""
-    constant("num", num)
-    return tensor_descriptor_ptr()
+    """Places for `make_tensor_descriptor`. A descriptor lasts until its place is used again."""
+    return tensor_descriptor_ptr(builder.tensor(0), constant("num", num, most=1024))
 
 
 @builtin
@@ -215,9 +243,12 @@ def make_tensor_descriptor(
     block_shape: Any,
     padding_option: Any = "zero",
 ) -> Any:
-    """`tl.make_tensor_descriptor`, with TLX's first parameter."""
+    """`tl.make_tensor_descriptor`, in the place `desc_ptr` or, if that is None, in any."""
     if desc_ptr is not None and not isinstance(desc_ptr, tensor_descriptor_ptr):
         raise TypeError("desc_ptr must be None, or come from allocate_tensor_descriptor")
     padding = {} if padding_option == "zero" else {"padding_option": padding_option}
     lists = map(list, (shape, strides, block_shape))
-    return builder.call(tl.make_tensor_descriptor, base, *lists, **padding)
+    made = builder.call(tl.make_tensor_descriptor, base, *lists, **padding)
+    if desc_ptr is not None:
+        emit(builder, "descriptor_slot", [_handle(made), desc_ptr.slot], count=desc_ptr.num)
+    return made

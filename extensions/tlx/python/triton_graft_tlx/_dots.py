@@ -41,15 +41,16 @@ def async_dot(
         raise GraftError("pred, mBarriers and two_ctas are Blackwell's, which tlx is not built for")
     a = _block("A", A) if isinstance(A, tl.tensor) else one_buffer(builder, "A", A)
     b = one_buffer(builder, "B", B)
-    if len(a.shape) != 2 or len(b.shape) != 2:
-        raise ValueError(f"a dot takes two matrices, not {tuple(a.shape)} and {b.shape}")
+    sizes = tuple(int(each) for each in a.shape)
+    if len(sizes) != 2 or len(b.sizes) != 2:
+        raise ValueError(f"a dot takes two matrices, not {sizes} and {b.sizes}")
     if a.dtype.is_int_unsigned() or b.dtype.is_int_unsigned():
         raise TypeError("a dot takes int8, but no unsigned integers")
     if b.dtype.is_fp32() and input_precision not in (None, "tf32"):
         raise ValueError(f"the tensor cores take fp32 as tf32, and cannot do {input_precision!r}")
     if acc is None:
         dtype = tl.int32 if b.dtype.is_int() else out_dtype
-        acc, use_acc = builder.call(tl.full, (a.shape[0], b.shape[1]), 0, dtype), False
+        acc, use_acc = builder.call(tl.full, (sizes[0], b.sizes[1]), 0, dtype), False
     views: dict[str, Any] = {"b_view": b.view}
     if not isinstance(a, tl.tensor):
         views["a_view"], a = a.view, a.address
@@ -61,4 +62,9 @@ def async_dot(
 def async_dot_wait(builder: Builder, pendings: Any, inp: Any) -> tl.tensor:
     """Waits until only the task's `pendings` newest dots are unfinished, and returns `inp`."""
     pending = constant("pendings", pendings, 0, _MAX_PENDING)
-    return emit(builder, "dot_wait", [_block("inp", inp)], inp.type, pending=pending)
+    if _block("inp", inp).dtype in (tl.float32, tl.float16, tl.int32):
+        return emit(builder, "dot_wait", [inp], inp.type, pending=pending)
+    # No dot gives such a block, and Triton's wait may not take it.
+    other = builder.call(tl.full, (1,), 0, tl.float32)
+    emit(builder, "dot_wait", [other], other.type, pending=pending)
+    return inp

@@ -65,12 +65,16 @@ def pass_options(compilation: Compilation) -> dict[str, Any]:
     }
 
 
+def _prepare_options(compilation: Compilation) -> dict[str, Any]:
+    return pass_options(compilation) | {"for_cpu": compilation.target.backend == "cpu"}
+
+
 def uses_tlx(compilation: Compilation) -> bool:
     return compilation.is_flagged
 
 
 extension.add_launch_option("ctas_per_cga", _check_cluster)
-extension.add_pass("tlx-prepare", at="source", options=pass_options, when=uses_tlx)
+extension.add_pass("tlx-prepare", at="source", options=_prepare_options, when=uses_tlx)
 
 
 @extension.hook("source")

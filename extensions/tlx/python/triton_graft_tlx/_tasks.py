@@ -35,8 +35,11 @@ def _compiling(replica: _Replica) -> Iterator[None]:
 
 
 @block
-def async_tasks(builder: Builder, body: Body) -> None:
-    """Runs the tasks in its body side by side, and ends when they all have."""
+def async_tasks(builder: Builder, body: Body, **hints: Any) -> None:
+    """Runs the tasks in its body side by side, and ends when they all have.
+
+    TLX's `hints`, such as `exclusive`, change nothing.
+    """
     emit(builder, "tasks", regions=[body.region("tlx.yield")])
 
 

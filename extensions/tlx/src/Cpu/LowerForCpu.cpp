@@ -300,6 +300,9 @@ private:
     return number(warpsBefore * kWarpThreads);
   }
 
+  /// A descriptor is a value here, so nothing can overwrite it.
+  static void lower(DescriptorSlotOp) {}
+
   Value lower(ClockOp op) { return call("tlxClock").emitFor(op.getType()); }
 
   ImplicitLocOpBuilder b;
@@ -321,15 +324,15 @@ LogicalResult Lowering::run(tt::FuncOp kernel) {
               DescriptorPrefetchOp, BulkLoadOp, BulkStoreOp, StoreWaitOp,
               FenceOp, AllocBarriersOp, BarrierWaitOp, BarrierArriveOp,
               BarrierExpectOp, NamedBarrierOp, ClusterBarrierOp, DotOp,
-              DotWaitOp, TasksOp, ClusterRankOp, ThreadIdOp, ClockOp>(
-            [&](auto typed) {
-              if constexpr (std::is_void_v<decltype(lower(typed))>)
-                lower(typed);
-              else
-                op->getResult(0).replaceAllUsesWith(lower(typed));
-              op->erase();
-              return success();
-            })
+              DotWaitOp, TasksOp, ClusterRankOp, ThreadIdOp, ClockOp,
+              DescriptorSlotOp>([&](auto typed) {
+          if constexpr (std::is_void_v<decltype(lower(typed))>)
+            lower(typed);
+          else
+            op->getResult(0).replaceAllUsesWith(lower(typed));
+          op->erase();
+          return success();
+        })
         .Default([](Operation *other) {
           return other->emitOpError("has no lowering for the CPU");
         });

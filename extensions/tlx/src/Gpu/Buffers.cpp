@@ -1,9 +1,4 @@
 //===- Buffers.cpp - Allocations and views as Triton's memdescs -----------===//
-//
-// No op of Triton's gives the address of a buffer or a descriptor. A cast to
-// the LLVM type that it becomes does, and folds away when Triton lowers it.
-//
-//===----------------------------------------------------------------------===//
 
 #include "Gpu/Buffers.h"
 
@@ -31,13 +26,13 @@ static ttg::MemDesc describeTiles(ViewType view, int64_t count) {
           : ttg::Layout::swizzledShared(context, 1, 1, 1, {1, 0}));
 }
 
-static Value castTo(ImplicitLocOpBuilder &b, Value value, StringRef type) {
-  return UnrealizedConversionCastOp::create(b, parseType(type, b.getContext()),
-                                            value)
+Value castTo(ImplicitLocOpBuilder &b, Value value, StringRef llvmType) {
+  return UnrealizedConversionCastOp::create(
+             b, parseType(llvmType, b.getContext()), value)
       .getResult(0);
 }
 
-static Value toInteger(ImplicitLocOpBuilder &b, Value pointer, Type type) {
+Value toInteger(ImplicitLocOpBuilder &b, Value pointer, Type type) {
   return ttg::createOp(b, "llvm.ptrtoint", pointer, type)->getResult(0);
 }
 
@@ -117,27 +112,6 @@ Value Buffers::withView(ImplicitLocOpBuilder &b, Place place, Value address,
   b.setInsertionPointToStart(branch.elseBlock());
   yield(withView(b, place, address, result, use));
   return result ? branch.getResult(0) : Value();
-}
-
-LogicalResult lowerDescriptorCast(UnrealizedConversionCastOp cast) {
-  Value descriptor = cast.getOperand(0);
-  std::optional<ttg::Layout> layout =
-      ttg::Layout::read(llvm::cast<tt::TensorDescType>(descriptor.getType())
-                            .getBlockType()
-                            .getEncoding());
-  SmallVector<int64_t> swizzle = layout
-                                     ? layout->getIntegers("swizzlingByteWidth")
-                                     : SmallVector<int64_t>();
-  if (!layout || (swizzle.empty() ? 0 : swizzle.front()) !=
-                     getBlockLayout(descriptor).getSwizzleBytes())
-    return emitError(cast.getLoc())
-           << "Triton lays this descriptor's block out for another of its "
-              "uses; give this copy a descriptor of its own";
-  ImplicitLocOpBuilder b(cast.getLoc(), cast);
-  cast.getResult(0).replaceAllUsesWith(
-      toInteger(b, castTo(b, descriptor, "!llvm.ptr"), b.getI64Type()));
-  cast.erase();
-  return success();
 }
 
 } // namespace graft::tlx

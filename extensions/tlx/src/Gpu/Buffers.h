@@ -35,9 +35,12 @@ private:
   llvm::DenseMap<int64_t, Root> roots;
 };
 
-/// Replaces the cast of a descriptor to an integer by its address. Fails if
-/// Triton has given it a swizzle that tlx's buffers do not have.
-mlir::LogicalResult lowerDescriptorCast(mlir::UnrealizedConversionCastOp cast);
+/// No op of Triton's gives the address of a buffer or a descriptor. A cast to
+/// the LLVM type that it becomes does, and folds away when Triton lowers it.
+mlir::Value castTo(mlir::ImplicitLocOpBuilder &b, mlir::Value value,
+                   llvm::StringRef llvmType);
+mlir::Value toInteger(mlir::ImplicitLocOpBuilder &b, mlir::Value pointer,
+                      mlir::Type type);
 
 } // namespace graft::tlx
 

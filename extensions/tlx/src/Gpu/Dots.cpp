@@ -2,6 +2,7 @@
 
 #include "Gpu/Dots.h"
 
+#include "Gpu/Ptx.h"
 #include "PendingDots.h"
 
 using namespace mlir;
@@ -18,13 +19,9 @@ ttng::WarpGroupDotOp getStandIn(const Marker &marker) {
 
 void removeStandInWaits(tt::FuncOp kernel) {
   SetVector<Operation *> loops;
-  kernel.walk([&](Operation *op) {
-    std::optional<Marker> marker = Marker::read(op);
-    if (!marker || marker->kind != MarkerKind::Dot)
-      return;
-    if (auto standIn = getStandIn(*marker); standIn && standIn.isAsync())
+  for (const Marker &marker : Marker::findAll(kernel, MarkerKind::Dot))
+    if (auto standIn = getStandIn(marker); standIn && standIn.isAsync())
       loops.insert(standIn->getParentOp());
-  });
   // Triton's own dots in such a loop may count on those waits.
   for (Operation *loop : loops)
     for (Operation &op :
@@ -73,7 +70,14 @@ void protectPendingDots(tt::FuncOp kernel) {
   SmallVector<ttng::WarpGroupDotWaitOp> waits;
   kernel.walk([&](ttng::WarpGroupDotWaitOp wait) { waits.push_back(wait); });
   llvm::for_each(waits, sinkConversions);
-  for (auto [use, early] : findEarlyUses(kernel.getBody())) {
+  PendingDots pending = findPendingDots(kernel.getBody());
+  for (auto [end, most] : pending.overlappingTrips) {
+    ImplicitLocOpBuilder b(end->getParentOp()->getLoc(), end);
+    emitRemark(b.getLoc(), "each trip of this loop waits for its dot, since "
+                           "the next needs the registers of that dot's A");
+    ptx::waitForDots(b, most);
+  }
+  for (auto [use, early] : pending.uses) {
     if (!early.isCovered)
       emitRemark(early.dot->getLoc())
           << "this dot is waited for early, since Triton moves its result "

@@ -14,7 +14,8 @@ void removeStandInWaits(tt::FuncOp kernel);
 /// The dot of zeros behind a marker. Null if it is not on the tensor cores.
 ttng::WarpGroupDotOp getStandIn(const Marker &marker);
 
-/// Triton may have put a conversion between a dot and its wait.
+/// Adds the waits that registers need. Triton may have put a conversion between
+/// a dot and its wait, and a loop may write a running dot's operand.
 void protectPendingDots(tt::FuncOp kernel);
 
 } // namespace graft::tlx

@@ -1,6 +1,7 @@
 //===- Finish.cpp - Replaces the stand-ins by Triton's own ops ------------===//
 
 #include "Gpu/Buffers.h"
+#include "Gpu/Descriptors.h"
 #include "Gpu/Dots.h"
 #include "Gpu/Tasks.h"
 #include "Passes.h"
@@ -38,12 +39,7 @@ public:
         b(kernel.getLoc(), kernel) {}
 
   LogicalResult run() {
-    SmallVector<Marker> markers;
-    kernel.walk([&](Operation *op) {
-      if (std::optional<Marker> marker = Marker::read(op))
-        markers.push_back(*marker);
-    });
-    for (const Marker &marker : markers) {
+    for (const Marker &marker : Marker::findAll(kernel)) {
       b.setInsertionPoint(marker.op);
       b.setLoc(marker.op->getLoc());
       if (failed(replace(marker)))
@@ -89,6 +85,7 @@ private:
       syncClusterWithWorkers(b, workerWarps);
       return success();
     case MarkerKind::Tasks:
+    case MarkerKind::DescriptorSlot:
       break;
     }
     return emitError(b.getLoc(), "this stand-in is not known");
@@ -221,10 +218,7 @@ struct FinishForGpuPass : impl::TlxFinishForGpuBase<FinishForGpuPass> {
     if (failed(restoreTasks(kernel)))
       return failure();
     removeStandInWaits(kernel);
-    WalkResult casts = kernel.walk([](UnrealizedConversionCastOp cast) {
-      return WalkResult(lowerDescriptorCast(cast));
-    });
-    if (casts.wasInterrupted() || failed(Finisher(kernel).run()))
+    if (failed(finishDescriptors(kernel)) || failed(Finisher(kernel).run()))
       return failure();
     protectPendingDots(kernel);
     specializeWarps(kernel);

@@ -1,13 +1,14 @@
 //===- Lower.cpp - Lowers to PTX and to stand-ins -------------------------===//
 
+#include "Gpu/Descriptors.h"
 #include "Gpu/Hazards.h"
 #include "Gpu/Marker.h"
 #include "Gpu/Ptx.h"
+#include "Gpu/Runs.h"
 #include "Gpu/Strips.h"
 #include "Gpu/Tasks.h"
 #include "Passes.h"
 
-#include "graft/Analysis/AxisModel.h"
 #include "graft/Dialect/TT/Utils.h"
 #include "mlir/IR/Matchers.h"
 #include "llvm/ADT/TypeSwitch.h"
@@ -23,13 +24,13 @@ namespace graft::tlx {
 /// A loop with tlx ops is pipelined by its author. Triton would move its loads
 /// across barriers.
 static void keepSchedules(tt::FuncOp kernel) {
-  bool hasTasks = kernel.walk([](TasksOp) { return WalkResult::interrupt(); })
-                      .wasInterrupted();
   kernel.walk([&](scf::ForOp loop) {
-    bool isOurs = holdsTlxOp(loop);
-    if (isOurs)
+    if (holdsTlxOp(loop)) {
       loop->setAttr("tt.num_stages", Builder(loop).getI32IntegerAttr(1));
-    if ((isOurs || hasTasks) && loop->removeAttr("tt.warp_specialize"))
+      // Flattening would forget that.
+      loop->removeAttr("tt.flatten");
+    }
+    if (loop->removeAttr("tt.warp_specialize"))
       emitRemark(loop.getLoc(), "tlx decides which warps run this loop, so "
                                 "warp_specialize has no effect");
   });
@@ -37,7 +38,7 @@ static void keepSchedules(tt::FuncOp kernel) {
 
 /// Why `cp.async` cannot make this copy, or nothing. It moves at least four
 /// bytes at a time, and fills with zeros.
-static StringRef findObstacle(AsyncLoadOp copy, AxisModel &axes) {
+static StringRef findObstacle(AsyncLoadOp copy) {
   auto load = copy.getBlock().getDefiningOp<tt::LoadOp>();
   if (!load || load.getIsVolatile())
     return "it is volatile";
@@ -53,10 +54,10 @@ static StringRef findObstacle(AsyncLoadOp copy, AxisModel &axes) {
   if (rank > 2)
     return "its elements are small and it has more than two axes";
   int along = view.getTransposed() ? 0 : rank - 1;
-  AxisBelief pointers = axes.get(load.getPtr(), along);
-  if (!pointers.maybeConsecutive || !pointers.maybeEven)
+  int64_t length = 4 / view.getLayout().elementBytes;
+  if (!pointsToRuns(load.getPtr(), along, length))
     return kMayBeMisaligned;
-  if (load.getMask() && !axes.get(load.getMask(), along).maybeRepeated)
+  if (load.getMask() && !keepsRunsWhole(load.getMask(), along, length))
     return "its mask may change within four bytes";
   return {};
 }
@@ -70,10 +71,15 @@ public:
 
   void run() {
     keepSchedules(kernel);
-    AxisModel axes;
     kernel.walk(
-        [&](AsyncLoadOp copy) { obstacles[copy] = findObstacle(copy, axes); });
+        [&](AsyncLoadOp copy) { obstacles[copy] = findObstacle(copy); });
+    barrierCount = countRemadeDescriptors(kernel);
     markLifetimes();
+    int64_t counters = 0;
+    rotateDescriptors(kernel, warps, usages, [&](ImplicitLocOpBuilder &at) {
+      b.restoreInsertionPoint(at.saveInsertionPoint());
+      return getBarrier(integer(kBarrierBytes * counters++));
+    });
     orderAccesses(kernel, usages, warps);
     if (isInCluster)
       kernel.walk([&](tt::ReturnOp end) {
@@ -155,6 +161,9 @@ private:
       b.setInsertionPointAfter(usage.last);
       if (usage.isAccessedBy<AsyncLoadOp>())
         ptx::run(b, "cp.async.wait_all;");
+      auto wait = dyn_cast<DotWaitOp>(usage.last);
+      if (usage.isAccessedBy<DotOp>() && (!wait || wait.getPending()))
+        ptx::waitForDots(b, 0);
       ptx::sync(b, {warps, 0});
       markFree(getRoot(alloc));
     }
@@ -205,8 +214,8 @@ private:
             [&](auto typed) { return lower(typed); })
         .Case<StoreOp, AsyncLoadOp, CommitGroupOp, WaitGroupOp,
               DescriptorLoadOp, DescriptorStoreOp, DescriptorPrefetchOp,
-              BulkLoadOp, BulkStoreOp, StoreWaitOp, FenceOp, BarrierWaitOp,
-              BarrierArriveOp, BarrierExpectOp, NamedBarrierOp,
+              DescriptorSlotOp, BulkLoadOp, BulkStoreOp, StoreWaitOp, FenceOp,
+              BarrierWaitOp, BarrierArriveOp, BarrierExpectOp, NamedBarrierOp,
               ClusterBarrierOp>([&](auto typed) {
           lower(typed);
           return Value();
@@ -377,6 +386,14 @@ private:
 
   void lower(DescriptorPrefetchOp op) { ptx::lower(b, op, team); }
 
+  void lower(DescriptorSlotOp op) {
+    auto cast = UnrealizedConversionCastOp::create(b, b.getI64Type(),
+                                                   op.getDescriptor());
+    Marker::create(b, MarkerKind::DescriptorSlot,
+                   {cast.getResult(0), op.getSlot()}, {},
+                   field("count", op.getCountAttr().getInt()));
+  }
+
   void lower(StoreWaitOp op) {
     ptx::run(b, llvm::formatv("cp.async.bulk.wait_group{0} {1};",
                               op.getReadOnly() ? ".read" : "", op.getPending())
@@ -457,6 +474,7 @@ private:
   Usages usages;
   ImplicitLocOpBuilder b;
   Team team{};
+  /// The counters of remade descriptors come first among the barriers.
   int64_t barrierCount = 0;
   DenseMap<Operation *, int64_t> barrierOffsets;
   DenseMap<Operation *, StringRef> obstacles;

@@ -23,6 +23,17 @@ std::optional<Marker> Marker::read(Operation *op) {
   return Marker{op, static_cast<MarkerKind>(kind), fields};
 }
 
+std::vector<Marker> Marker::findAll(Operation *root,
+                                    std::optional<MarkerKind> kind) {
+  std::vector<Marker> found;
+  root->walk([&](Operation *op) {
+    if (std::optional<Marker> marker = read(op);
+        marker && (!kind || marker->kind == kind))
+      found.push_back(*marker);
+  });
+  return found;
+}
+
 Value Marker::create(ImplicitLocOpBuilder &b, MarkerKind kind,
                      ValueRange operands, Type result,
                      ArrayRef<NamedAttribute> fields) {

@@ -33,6 +33,8 @@ enum class MarkerKind : uint8_t {
   /// the default task. Its fields describe the workers.
   Tasks,
   ClusterBarrier,
+  /// Takes a descriptor, cast to an integer, and its slot among `count`.
+  DescriptorSlot,
 };
 
 constexpr llvm::StringLiteral kNotAsynchronous =
@@ -63,6 +65,8 @@ struct Marker {
   mlir::DictionaryAttr fields;
 
   static std::optional<Marker> read(mlir::Operation *op);
+  static std::vector<Marker> findAll(mlir::Operation *root,
+                                     std::optional<MarkerKind> kind = {});
 
   /// Scalars among the operands are splat if `result` is a block.
   static mlir::Value create(mlir::ImplicitLocOpBuilder &b, MarkerKind kind,

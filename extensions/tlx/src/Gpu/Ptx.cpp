@@ -2,7 +2,8 @@
 //
 // A task arrives at a barrier warp by warp, so that its warps never wait for
 // each other to do so. One arrival of the language's is 32 of the hardware's,
-// of which each warp makes its share.
+// of which each warp makes its share. No barrier here is `aligned`, since LLVM
+// may copy inline assembly into both arms of a branch.
 //
 //===----------------------------------------------------------------------===//
 
@@ -84,7 +85,8 @@ public:
     return formatv("${0}", llvm::find(operands, value) - operands.begin() + 1);
   }
 
-  void emit() {
+  /// Gives `$0`, which Triton's op must have even if nothing writes it.
+  Value emit() {
     std::string constraints = "=r";
     for (Value operand : operands) {
       Type type = operand.getType();
@@ -93,10 +95,10 @@ public:
                      : type.isInteger(32) ? ",r"
                                           : ",l";
     }
-    // Triton's op needs a result, though nothing writes it.
-    tt::ElementwiseInlineAsmOp::create(
-        b, b.getI32Type(), "{\n.reg .pred chosen;\n" + text + "}",
-        constraints + ",~{memory}", /*pure=*/false, 1, operands);
+    return tt::ElementwiseInlineAsmOp::create(
+               b, b.getI32Type(), "{\n.reg .pred chosen;\n" + text + "}",
+               constraints + ",~{memory}", /*pure=*/false, 1, operands)
+        .getResult()[0];
   }
 
 private:
@@ -175,12 +177,31 @@ Value ptx::readRegister(ImplicitLocOpBuilder &b, StringRef name, Type type,
 void ptx::sync(ImplicitLocOpBuilder &b, Team team) {
   if (team.warps == 1)
     return run(b, "bar.warp.sync 0xffffffff;");
-  run(b, formatv("bar.sync {0}, {1};", team.barrier, team.warps * kWarpThreads)
-             .str());
+  run(b,
+      formatv("barrier.sync {0}, {1};", team.barrier, team.warps * kWarpThreads)
+          .str());
 }
 
 void ptx::syncCluster(ImplicitLocOpBuilder &b) {
-  run(b, "barrier.cluster.arrive.aligned;\nbarrier.cluster.wait.aligned;");
+  run(b, "barrier.cluster.arrive;\nbarrier.cluster.wait;");
+}
+
+void ptx::waitForDots(ImplicitLocOpBuilder &b, int64_t pending) {
+  run(b, formatv("wgmma.wait_group.sync.aligned {0};", pending).str());
+}
+
+Value ptx::count(ImplicitLocOpBuilder &b, Team team, Value address) {
+  Assembly read(b);
+  read.add("ld.shared.u32 $0, [{0}];", address);
+  Value number = read.emit();
+  sync(b, team);
+  Assembly write(b);
+  write.chooseOne(team);
+  write.add("@chosen st.shared.u32 [{0}], {1};", address,
+            write.plus(number, 1));
+  write.emit();
+  sync(b, team);
+  return number;
 }
 
 void ptx::fenceEngines(ImplicitLocOpBuilder &b) {
@@ -251,8 +272,8 @@ void ptx::lower(ImplicitLocOpBuilder &b, BarrierExpectOp op, Team team,
 
 void ptx::lower(ImplicitLocOpBuilder &b, NamedBarrierOp op) {
   Assembly code(b);
-  code.add("bar.{0} {1}, {2};", op.getWaits() ? "sync" : "arrive", op.getId(),
-           op.getThreads());
+  code.add("barrier.{0} {1}, {2};", op.getWaits() ? "sync" : "arrive",
+           op.getId(), op.getThreads());
   code.emit();
 }
 

@@ -32,6 +32,9 @@ Value readRegister(ImplicitLocOpBuilder &b, llvm::StringRef name,
 
 void sync(ImplicitLocOpBuilder &b, Team team);
 void syncCluster(ImplicitLocOpBuilder &b);
+void waitForDots(ImplicitLocOpBuilder &b, int64_t pending);
+/// Gives the word at `address`, and adds one to it.
+Value count(ImplicitLocOpBuilder &b, Team team, Value address);
 /// Orders a thread's own accesses with those of copies and dots.
 void fenceEngines(ImplicitLocOpBuilder &b);
 

@@ -57,6 +57,10 @@ void outlineTasks(tt::FuncOp kernel, int64_t warps) {
   SymbolTable symbols(kernel->getParentOp());
   llvm::json::Object ownWarps;
   kernel.walk([&](TasksOp tasks) {
+    if (tasks.getWorkers().empty()) {
+      moveOps(tasks.getDefaultTask().getBody().front(), tasks);
+      return tasks.erase();
+    }
     ImplicitLocOpBuilder b(tasks.getLoc(), tasks);
     auto holder = scf::IfOp::create(
         b, Marker::create(b, MarkerKind::Tasks, {}, b.getI1Type()),
@@ -133,12 +137,7 @@ static LogicalResult restore(const Marker &marker, SymbolTable &symbols) {
 
 LogicalResult restoreTasks(tt::FuncOp kernel) {
   SymbolTable symbols(kernel->getParentOp());
-  SmallVector<Marker> markers;
-  kernel.walk([&](Operation *op) {
-    if (auto marker = Marker::read(op);
-        marker && marker->kind == MarkerKind::Tasks)
-      markers.push_back(*marker);
-  });
+  std::vector<Marker> markers = Marker::findAll(kernel, MarkerKind::Tasks);
   for (const Marker &marker : markers)
     if (failed(restore(marker, symbols)))
       return failure();
@@ -152,8 +151,6 @@ LogicalResult restoreTasks(tt::FuncOp kernel) {
 static void specialize(TasksOp tasks, int64_t workerWarps) {
   SmallVector<TaskOp> workers = tasks.getWorkers();
   Block &own = tasks.getDefaultTask().getBody().front();
-  if (workers.empty())
-    return moveOps(own, tasks);
   SetVector<Value> captures;
   SmallVector<int32_t> warps, registers;
   for (TaskOp task : workers) {

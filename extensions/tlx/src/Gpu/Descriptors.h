@@ -1,0 +1,32 @@
+//===- Descriptors.h - Gives descriptors addresses that last --------------===//
+//
+// Triton has one place for each descriptor that a kernel makes, and writes it
+// again on each trip of a loop. Copies that have been started still need it.
+//
+//===----------------------------------------------------------------------===//
+
+#ifndef GRAFT_TLX_GPU_DESCRIPTORS_H
+#define GRAFT_TLX_GPU_DESCRIPTORS_H
+
+#include "Gpu/Marker.h"
+#include "Origins.h"
+
+namespace graft::tlx {
+
+/// Those that are made in a loop with bulk copies, and have no slot named.
+int64_t countRemadeDescriptors(tt::FuncOp kernel);
+
+/// Gives each of those a ring of slots. `newCounter` gives the address of a
+/// word of shared memory.
+void rotateDescriptors(
+    tt::FuncOp kernel, int64_t warps, const Usages &usages,
+    llvm::function_ref<mlir::Value(mlir::ImplicitLocOpBuilder &)> newCounter);
+
+/// Moves descriptors to their slots, and replaces the cast of each to an
+/// integer by its address. Fails if Triton has given one a swizzle that tlx's
+/// buffers do not have.
+mlir::LogicalResult finishDescriptors(tt::FuncOp kernel);
+
+} // namespace graft::tlx
+
+#endif // GRAFT_TLX_GPU_DESCRIPTORS_H
