@@ -276,6 +276,11 @@ def unknown_terminator(X, n):
     pl.misuse_region(1, "probe.absent")
 
 
+@triton.jit
+def writes_a_number(X, n):
+    pl.copy(n, X)
+
+
 @pytest.mark.parametrize(
     "kernel, message, line",
     [
@@ -289,6 +294,7 @@ def unknown_terminator(X, n):
         (region_left_over, "exactly one op", "pl.misuse_region(0)"),
         (region_used_twice, "exactly one op", "pl.misuse_region(2)"),
         (unknown_terminator, "defines the op 'probe.absent'", "pl.misuse_region(1"),
+        (writes_a_number, "operand 0 of probe.copy is in `writes`", "pl.copy(n, X)"),
     ],
     ids=lambda each: getattr(each, "__name__", ""),
 )

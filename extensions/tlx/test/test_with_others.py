@@ -195,7 +195,23 @@ def test_intensity_counts_copies_and_dots(step):
     # Each tile of 128 by 256 reads its rows and columns, but a cluster shares the latter.
     columns = 128 if step == "clustered" else 256
     assert launch.bytes_loaded == 4 * (128 + columns) * k * 2
-    assert launch.exact or (step, launch.bound) == ("clustered", "upper")
+    assert launch.exact
+
+
+def test_intensity_counts_each_task_and_knows_ranks():
+    @triton.jit
+    def kernel(X):
+        buffers = tlx.local_alloc((64,), tl.float32, 2)
+        with tlx.async_tasks():
+            with tlx.async_task("default", replicate=2):
+                x = tl.load(X + tl.arange(0, 64), tl.arange(0, 64) < tlx.cluster_cta_rank())
+                tlx.local_store(buffers[tlx.async_task_replica_id()], x * x)
+
+    with switched_on("intensity"), intensity.measure() as launches:
+        kernel[(4, 3)](np.zeros(64, np.float32), ctas_per_cga=(2, 3, 1))
+    (launch,) = launches
+    assert (launch.bytes_loaded, launch.flops) == (2 * 2 * sum(range(6)) * 4, 12 * 2 * 64)
+    assert launch.exact
 
 
 def test_intensity_counts_replicas_and_bulk_copies():

@@ -12,10 +12,13 @@ namespace graft::intensity {
 /// Inlines calls, folds, drops dead code, makes counted `while` loops into
 /// `for` loops and leaves one op for each program id. Returns the kernel, or
 /// null.
-mlir::triton::FuncOp normalize(mlir::ModuleOp module);
+mlir::triton::FuncOp normalize(mlir::ModuleOp module,
+                               llvm::ArrayRef<int64_t> cluster);
 
-/// Runs tlx's tasks one after another, and makes a copy's predicate a branch.
-void flattenTlx(mlir::triton::FuncOp kernel);
+/// Computes tlx's replica ids and ranks, and makes a copy's predicate a branch.
+void spellOutTlx(mlir::triton::FuncOp kernel, llvm::ArrayRef<int64_t> cluster);
+/// Runs tlx's tasks one after another.
+void dissolveTlxTasks(mlir::triton::FuncOp kernel);
 
 /// What one of tlx's ops says lies in a buffer.
 struct TlxView {

@@ -323,9 +323,11 @@ private:
 };
 
 struct IntensityPass : impl::IntensityBase<IntensityPass> {
+  using IntensityBase::IntensityBase;
+
   void runOnOperation() final {
     OwningOpRef<ModuleOp> copy = getOperation().clone();
-    if (FuncOp kernel = normalize(*copy))
+    if (FuncOp kernel = normalize(*copy, cluster))
       publish("model", Census(kernel).take());
     markAllAnalysesPreserved();
   }

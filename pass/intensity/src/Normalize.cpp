@@ -69,15 +69,18 @@ static void hoistIntegers(LoopLikeOpInterface loop) {
       [&](Operation *op, Region *) { op->moveBefore(loop); });
 }
 
-triton::FuncOp intensity::normalize(ModuleOp module) {
+triton::FuncOp intensity::normalize(ModuleOp module,
+                                    ArrayRef<int64_t> cluster) {
   if (failed(inlineCalls(module, /*force=*/true)))
     return {};
   for (auto kernel : module.getOps<triton::FuncOp>()) {
     if (!kernel.isPublic() || kernel.isExternal())
       continue;
-    flattenTlx(kernel);
+    spellOutTlx(kernel, cluster);
     kernel.walk(hoistIntegers);
     simplify(kernel);
+    // Only now, since what two tasks both compute is computed twice.
+    dissolveTlxTasks(kernel);
     auto builder = OpBuilder::atBlockBegin(&kernel.front());
     SmallVector<triton::GetProgramIdOp> scattered;
     kernel.walk([&](triton::GetProgramIdOp op) { scattered.push_back(op); });

@@ -6,4 +6,7 @@ def Intensity : Pass<"intensity", "mlir::ModuleOp"> {
     Each access and each floating-point op is counted over the programs, trips
     and lanes in which it is on. The kernel is not changed.
   }];
+  let options = [
+    ListOption<"cluster", "cluster", "int64_t", "The programs of a tlx cluster along each axis">
+  ];
 }

@@ -32,20 +32,41 @@ static void replaceReplicaId(Operation *op) {
   op->erase();
 }
 
+static void replaceClusterRank(Operation *op, ArrayRef<int64_t> cluster) {
+  ImplicitLocOpBuilder b(op->getLoc(), op);
+  Value rank = createInteger(b, b.getI32Type(), 0);
+  for (int axis : llvm::reverse(llvm::seq<int>(cluster.size()))) {
+    Value size = createInteger(b, b.getI32Type(), cluster[axis]);
+    Value id = triton::GetProgramIdOp::create(b, axis);
+    Value place = arith::RemSIOp::create(b, id, size);
+    rank =
+        arith::AddIOp::create(b, arith::MulIOp::create(b, rank, size), place);
+  }
+  op->getResult(0).replaceAllUsesWith(rank);
+  op->erase();
+}
+
 static void putUnder(Operation *op, Value condition) {
   OpBuilder builder(op);
   auto branch = scf::IfOp::create(builder, op->getLoc(), condition);
   op->moveBefore(branch.thenYield());
 }
 
-void intensity::flattenTlx(triton::FuncOp kernel) {
-  kernel.walk([](Operation *op) {
+void intensity::spellOutTlx(triton::FuncOp kernel, ArrayRef<int64_t> cluster) {
+  kernel.walk([&](Operation *op) {
     if (isNamed(op, "tlx.replica_id"))
       replaceReplicaId(op);
-    else if (isNamed(op, "tlx.task") || isNamed(op, "tlx.tasks"))
-      dissolve(op);
+    else if (isNamed(op, "tlx.cluster_rank"))
+      replaceClusterRank(op, cluster);
     else if (isNamed(op, "tlx.descriptor_load"))
       putUnder(op, op->getOperand(3));
+  });
+}
+
+void intensity::dissolveTlxTasks(triton::FuncOp kernel) {
+  kernel.walk([](Operation *op) {
+    if (isNamed(op, "tlx.task") || isNamed(op, "tlx.tasks"))
+      dissolve(op);
   });
 }
 

@@ -16,7 +16,11 @@ extension = triton_graft.register(
     after="tile",
     before=["errata", "tlx"],
 )
-extension.add_pass("intensity", at="source")
+extension.add_pass(
+    "intensity",
+    at="source",
+    options=lambda compilation: {"cluster": getattr(compilation.options, "ctas_per_cga", None)},
+)
 
 KINDS = ("bytes_loaded", "bytes_stored", "dot_flops", "flops")
 UNTRACED = "(untraced)"
