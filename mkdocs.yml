@@ -18,7 +18,11 @@ nav:
       - cpu:
           - Overview: backend/cpu/README.md
           - docs/cpu.md
-      - docs/tlx-cpu.md
+      - tlx:
+          - Overview: extensions/tlx/README.md
+          - docs/tlx-tutorial.md
+          - docs/tlx-names.md
+          - docs/tlx-cpu.md
       - pass/errata/README.md
       - extensions/compat/README.md
       - dialect/tile/README.md
@@ -37,6 +41,7 @@ nav:
       - docs/architecture.md
       - docs/cpu-internals.md
       - docs/cpu-native.md
+      - docs/tlx-internals.md
       - The core wheel: support/README.md
       - The trace format: docs/trace-format.md
       - CONTRIBUTING.md

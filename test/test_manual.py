@@ -26,8 +26,15 @@ def steps(console):
     return re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", console, re.MULTILINE)
 
 
-@pytest.mark.parametrize("environment", ENVIRONMENTS, ids=lambda path: path.name)
-@pytest.mark.parametrize("page", WITH_EXAMPLES)
+@pytest.mark.parametrize(
+    ("page", "environment"),
+    [
+        pytest.param(page, environment, id=f"{page}-{environment.name}")
+        for page in WITH_EXAMPLES
+        for environment in ENVIRONMENTS
+        if environment.name != "3.3" or "triton_graft_tlx" not in PAGES[page]
+    ],
+)
 def test_examples_print_what_the_page_shows(page, environment, tmp_path):
     path = f"{environment}/bin{os.pathsep}{os.environ['PATH']}"
     variables = {**os.environ, "PATH": path, "PYTHONUNBUFFERED": "1"}

@@ -71,7 +71,7 @@ def release(barrier, is_due, CLUSTER: tl.constexpr):
 @triton.jit
 def store_half(C, buffer, half, row, column):
     tlx.async_descriptor_store_wait(0, read_only=True)
-    tlx.local_store(buffer, half.to(C.dtype))
+    tlx.local_store(buffer, half)
     tlx.async_descriptor_store(C, buffer, [row, column])
 
 
@@ -109,6 +109,9 @@ def specialized(A, B, C, M, N, K, CLUSTER: tl.constexpr):
         with tlx.async_task("default"):
             step = 0
             total = tl.zeros((BM, BN), tl.float32)
+            right = tl.zeros((BM, BN // 2), C.dtype)
+            row, column = 0, 0
+            due = tl.minimum(2, tl.cdiv(K, BK) - 1) * BK
             for tile in range(tl.program_id(0), tiles, tl.num_programs(0)):
                 for k in range(0, K, BK):
                     slot = step % SLOTS
@@ -116,14 +119,17 @@ def specialized(A, B, C, M, N, K, CLUSTER: tl.constexpr):
                     total = tlx.async_dot(a[slot], b[slot], total, use_acc=k > 0)
                     total = tlx.async_dot_wait(1, total)
                     release(empty[(step - 1) % SLOTS], k > 0, CLUSTER)
+                    # The previous tile's second half goes out while this tile's dots run.
+                    if k == due and tile != tl.program_id(0):
+                        store_half(C, c, right, row, column + BN // 2)
                     step += 1
                 total = tlx.async_dot_wait(0, total)
                 release(empty[(step - 1) % SLOTS], True, CLUSTER)
 
                 row, column = corner(tile, M, N, CLUSTER)
-                left, right = total.reshape(BM, 2, BN // 2).permute(0, 2, 1).split()
+                left, right = total.to(C.dtype).reshape(BM, 2, BN // 2).permute(0, 2, 1).split()
                 store_half(C, c, left, row, column)
-                store_half(C, c, right, row, column + BN // 2)
+            store_half(C, c, right, row, column + BN // 2)
 
 
 def describe(matrix, *block):

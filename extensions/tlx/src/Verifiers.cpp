@@ -165,15 +165,16 @@ LogicalResult DescriptorStoreOp::verify() {
   StringRef how = getReduce();
   bool isWide = type.isInteger(32) || type.isInteger(64);
   bool isHalf = type.isF16() || type.isBF16();
-  bool isSupported = how.empty() || isWide;
+  bool isSignedLong = type.isInteger(64) && getIsSigned();
+  bool isSupported = how.empty() || (isWide && !isSignedLong);
   if (how == "add")
-    isSupported = isHalf || type.isF32() ||
-                  (isWide && !(type.isInteger(64) && getIsSigned()));
+    isSupported |= isHalf || type.isF32();
   else if (how == "min" || how == "max")
     isSupported = isHalf || isWide;
   if (!isSupported)
-    return refuse(*this) << "a descriptor store cannot reduce " << type
-                         << " by '" << how << "'";
+    return refuse(*this) << "a descriptor store cannot reduce "
+                         << (isSignedLong ? "signed " : "") << type << " by '"
+                         << how << "'";
   return verifyCopy(*this, getDescriptor(), getIndices(), getView());
 }
 

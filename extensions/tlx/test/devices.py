@@ -63,6 +63,8 @@ class Cpu:
     """Runs in checked mode. It compiles for a GPU too, so that CI covers that as far as it can."""
 
     is_gpu = False
+    #: Enough programs for a race to show.
+    crowd = 2
 
     def run(self, function, *arrays):
         assert compile_for_gpu(function, *arrays).asm["cubin"]
@@ -72,6 +74,7 @@ class Cpu:
 
 class Gpu:
     is_gpu = True
+    crowd = 264
 
     def run(self, function, *arrays):
         import torch

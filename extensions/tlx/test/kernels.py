@@ -2,10 +2,12 @@
 
 import math
 
+import numpy as np
 import triton
 import triton.language as tl
 from triton.tools.tensor_descriptor import TensorDescriptor
 
+import triton_graft_tlx as tlx
 from triton_graft.language import builtin
 
 
@@ -31,6 +33,23 @@ def load(X, SHAPE: tl.constexpr):
 @triton.jit
 def store(X, block):
     tl.store(X + offsets(block.shape), block)
+
+
+@triton.jit
+def fetch(desc, buffer, barrier, row, column, BYTES: tl.constexpr):
+    tlx.barrier_expect_bytes(barrier, BYTES)
+    tlx.async_descriptor_load(desc, buffer, [row, column], barrier)
+
+
+@triton.jit
+def in_buffer(X, ROWS: tl.constexpr, COLUMNS: tl.constexpr):
+    view = tlx.local_alloc((ROWS, COLUMNS), tlx.dtype_of(X), 1)[0]
+    tlx.local_store(view, load(X, (ROWS, COLUMNS)))
+    return view
+
+
+def f32(array):
+    return array.astype(np.float32)
 
 
 def describe(array, block):

@@ -158,7 +158,7 @@ def reducing(X, Target, HOW: tl.constexpr):
         ("add", np.add, np.float16),
         ("min", np.minimum, np.int32),
         ("max", np.maximum, np.uint32),
-        ("xor", np.bitwise_xor, np.int64),
+        ("xor", np.bitwise_xor, np.uint64),
     ],
 )
 def test_a_store_may_reduce(device, how, combine, dtype):
@@ -216,3 +216,125 @@ def test_a_task_sees_its_own_accesses_in_order(device):
 
     device.run(launch, x, y)
     np.testing.assert_array_equal(y.reshape(-1, 64, 64), x.reshape(-1, 64, 64).transpose(0, 2, 1))
+
+
+@triton.jit
+def ragged(X, Y, LENGTHS, stride, length, HOW: tl.constexpr, WARPS: tl.constexpr):
+    tile, full = tlx.local_alloc((32, 64), tlx.dtype_of(X), 1), tlx.alloc_barriers(1)
+    rows, columns = tl.arange(0, 32)[:, None], tl.arange(0, 64)[None, :]
+    if HOW == "loaded length":
+        length = tl.load(LENGTHS)
+    elif HOW == "least length":
+        length = tl.minimum(length, tl.load(LENGTHS) * 16)
+    elif HOW == "hinted length":
+        length = tl.multiple_of(tl.load(LENGTHS + 1), 16)
+    elif HOW == "hinted start":
+        X += tl.multiple_of(tl.load(LENGTHS + 2), 16)
+    with tlx.async_tasks():
+        with tlx.async_task("default"):
+            tlx.barrier_wait(full[0], 0)
+            store(Y, tlx.local_load(tile[0]))
+        with tlx.async_task(num_warps=WARPS):
+            mask = columns < length
+            if HOW == "triangle":
+                mask = columns <= rows
+            elif HOW == "loaded mask":
+                mask = tl.load(LENGTHS + 3 + columns) > 0
+            elif HOW == "not equal":
+                mask = columns != length
+            elif HOW == "at most":
+                mask = columns <= length
+            if HOW == "wrapped":
+                columns = columns % stride
+            tlx.async_load(X + rows * stride + columns, tile[0], mask)
+            tlx.async_load_commit_group()
+            tlx.async_load_wait_group(0)
+            tlx.barrier_arrive(full[0])
+
+
+RAGGED = [
+    "plain",
+    "loaded length",
+    "least length",
+    "hinted length",
+    "hinted start",
+    "triangle",
+    "loaded mask",
+    "not equal",
+    "at most",
+    "wrapped",
+]
+
+
+@pytest.mark.parametrize("how", RAGGED)
+@pytest.mark.parametrize(("dtype", "warps"), [(np.float16, 4), (np.int8, 2)])
+def test_masked_copies_in_a_worker(device, how, dtype, warps):
+    x, y = random(32, 64, dtype=dtype), np.ones((32, 64), dtype)
+    lengths = np.array([37, 32, 0, *np.arange(64) % 3], np.int32)
+    device.run(lambda *x: ragged[(1,)](*x, 64, 48, how, warps), x, y, lengths)
+    rows, columns = np.indices(x.shape)
+    mask = {
+        "loaded length": columns < 37,
+        "hinted length": columns < 32,
+        "triangle": columns <= rows,
+        "loaded mask": columns % 3 > 0,
+        "not equal": columns != 48,
+        "at most": columns <= 48,
+    }.get(how, columns < 48)
+    np.testing.assert_array_equal(y, x * mask)
+
+
+@triton.jit
+def either(X, Z, Y, flag):
+    tile = tlx.local_alloc((128,), tl.float32, 1)
+    if flag > 2:
+        token = tlx.async_load(X + tl.arange(0, 128), tile[0])
+    else:
+        token = tlx.async_load(Z + tl.arange(0, 128), tile[0])
+    tlx.async_load_wait_group(0, [tlx.async_load_commit_group([token])])
+    store(Y, tlx.local_load(tile[0]))
+
+
+def test_tokens_from_branches(device):
+    x, z, y = random(3, 128, dtype=np.float32)
+    device.run(lambda *x: either[(1,)](*x, 2), x, z, y)
+    np.testing.assert_array_equal(y, z)
+
+
+@triton.jit
+def boxes(X, Y, Z, SHAPE: tl.constexpr, BYTES: tl.constexpr):
+    tile, full = tlx.local_alloc(SHAPE, X.dtype, 2), tlx.alloc_barriers(1)
+    tlx.barrier_expect_bytes(full[0], BYTES)
+    tlx.async_descriptor_load(
+        X, tile[1], [SHAPE[0] // 2, SHAPE[1] // 2, 16 * (SHAPE[2] > 16)], full[0]
+    )
+    tlx.barrier_wait(full[0], 0)
+    block = tlx.local_load(tile[1])
+    store(Y, block)
+    tlx.local_store(tile[0], block + 1)
+    tlx.async_descriptor_store(Z, tile[0], [0, 0, 0])
+
+
+@pytest.mark.parametrize(
+    ("shape", "dtype"),
+    [
+        ((2, 4, 64), np.int16),
+        ((8, 1, 128), np.float32),
+        ((4, 2, 16), np.int8),
+        ((1, 512, 32), np.int16),
+        ((2, 2, 256), np.int16),
+        ((1, 1, 1024), np.float32),
+        ((2, 16, 32), np.float64),
+    ],
+)
+def test_blocks_of_three_axes(device, shape, dtype):
+    x = random(*shape, dtype=dtype, most=100)
+    y, z = np.zeros((2, *shape), dtype)
+    size = x.nbytes
+    device.run(
+        lambda x, y, z: boxes[(1,)](describe(x, shape), y, describe(z, shape), shape, size), x, y, z
+    )
+    i, j, k = shape[0] // 2, shape[1] // 2, 16 * (shape[2] > 16)
+    wanted = np.pad(x, [(0, i), (0, j), (0, k)])[i:, j:, k:]
+    np.testing.assert_array_equal(y, wanted)
+    np.testing.assert_array_equal(z, wanted + 1)

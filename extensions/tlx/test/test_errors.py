@@ -163,6 +163,14 @@ IN_PASSES = {
         "must be directly in async_tasks",
         "with tlx.async_task('default'):  # here\n    tl.store(Y, 1.0)",
     ),
+    "a default task of other warps": (
+        "has the kernel's 4 warps",
+        """
+        with tlx.async_tasks():
+            with tlx.async_task("default", num_warps=8):  # here
+                tl.store(Y, 1.0)
+        """,
+    ),
     "two default tasks": (
         "only one default task",
         """

@@ -89,7 +89,7 @@ def test_the_matmuls_have_only_their_own_waits(step):
     code = compile_for_gpu(lambda *a: matmul(*a, step=step), x, x, x).asm
     waits = re.findall(r"wgmma\.wait_group\.sync\.aligned (\d)", code["ptx"])
     assert sorted(waits) == ["0", "1"]
-    assert bool(re.search(r"setmaxnreg\.dec.*\b40;", code["ptx"])) == (step != "pipelined")
+    assert bool(re.search(r"setmaxnreg.*\b40;", code["ptx"])) == (step != "pipelined")
     assert (".reqnctapercluster 2, 1, 1" in code["ptx"]) == (step == "clustered")
 
 
@@ -167,3 +167,25 @@ def test_a_descriptor_outlasts_the_trip_that_made_it(tmp_path, place, slots):
         tlx.async_descriptor_load(made, tiles[k % 2], [0, 0], bars[k % 2])
     """
     assert Snippet(tmp_path, body).compile().metadata.global_scratch_size == 128 * slots
+
+
+@pytest.mark.parametrize(
+    "wait",
+    ["tlx.barrier_wait(bars[0], 0)", "tlx.async_descriptor_store_wait(0)", "tlx.fence('gpu')"],
+)
+def test_nothing_that_was_read_is_reused_after_a_wait(tmp_path, wait):
+    body = f"""
+    before = tl.load(Y), tlx.local_load(a)
+    {wait}
+    tl.store(Y + 1, tl.load(Y) - before[0])
+    store(X, tlx.local_load(a) - before[1])
+    """
+    ptx = Snippet(tmp_path, body).compile().asm["ptx"]
+    for half in re.split(r"try_wait|bulk\.wait_group|fence\.acq_rel", ptx):
+        assert "ld.global" in half and "read" in events(half)
+
+
+@pytest.mark.parametrize("block", ["load(Y, (64,))", "load(Y, (64, 64)) > 0"])
+def test_a_wait_takes_any_block(tmp_path, block):
+    snippet = Snippet(tmp_path, f"store(Y, tlx.async_dot_wait(0, {block}))")
+    assert "finish" in events(snippet.compile().asm["ptx"])

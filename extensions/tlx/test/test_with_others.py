@@ -195,7 +195,8 @@ def test_intensity_counts_copies_and_dots(step):
     # Each tile of 128 by 256 reads its rows and columns, but a cluster shares the latter.
     columns = 128 if step == "clustered" else 256
     assert launch.bytes_loaded == 4 * (128 + columns) * k * 2
-    assert launch.exact
+    # A persistent program stores half of each tile under a condition.
+    assert launch.exact == (step in ("plain", "pipelined"))
 
 
 def test_intensity_counts_each_task_and_knows_ranks():

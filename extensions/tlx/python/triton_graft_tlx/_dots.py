@@ -62,9 +62,4 @@ def async_dot(
 def async_dot_wait(builder: Builder, pendings: Any, inp: Any) -> tl.tensor:
     """Waits until only the task's `pendings` newest dots are unfinished, and returns `inp`."""
     pending = constant("pendings", pendings, 0, _MAX_PENDING)
-    if _block("inp", inp).dtype in (tl.float32, tl.float16, tl.int32):
-        return emit(builder, "dot_wait", [inp], inp.type, pending=pending)
-    # No dot gives such a block, and Triton's wait may not take it.
-    other = builder.call(tl.full, (1,), 0, tl.float32)
-    emit(builder, "dot_wait", [other], other.type, pending=pending)
-    return inp
+    return emit(builder, "dot_wait", [_block("inp", inp)], inp.type, pending=pending)

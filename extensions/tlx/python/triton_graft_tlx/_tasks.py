@@ -66,8 +66,6 @@ def async_task(
     warps = own if num_warps is None else constant("num_warps", num_warps, most=_MAX_WARPS)
     if warps & (warps - 1):
         raise ValueError(f"num_warps is {warps}; it must be a power of two")
-    if name and warps != own:
-        raise ValueError(f"the default task has the kernel's {own} warps, not {warps}")
     budget = registers if num_regs is None else num_regs
     budget = 0 if budget is None else constant("a task's register budget", budget, 24, 256)
     for replica in range(constant("replicate", replicate, most=_MAX_WARPS)):

@@ -4,6 +4,7 @@
 
 #include "Gpu/Buffers.h"
 #include "Gpu/Ptx.h"
+#include "graft/Analysis/ValueFlow.h"
 #include "graft/Dialect/TT/Utils.h"
 #include "graft/Dialect/TTG/Ops.h"
 #include "mlir/IR/Dominance.h"
@@ -15,20 +16,18 @@ namespace graft::tlx {
 static constexpr int64_t kDescriptorBytes = 128;
 
 static bool isRemadeUnderCopies(tt::MakeTensorDescOp make) {
-  if (llvm::any_of(make->getUsers(), llvm::IsaPred<DescriptorSlotOp>))
+  if (!make->getParentOfType<LoopLikeOpInterface>() ||
+      llvm::any_of(make->getUsers(), llvm::IsaPred<DescriptorSlotOp>))
     return false;
-  Operation *outermost = nullptr;
-  for (Operation *op = make; op; op = op->getParentOp())
-    if (isa<LoopLikeOpInterface>(op))
-      outermost = op;
-  return outermost &&
-         outermost
-             ->walk([&](Operation *op) {
-               bool isCopy = isa<DescriptorLoadOp, DescriptorStoreOp>(op) &&
-                             op->getOperand(0).getType() == make.getType();
-               return isCopy ? WalkResult::interrupt() : WalkResult::advance();
-             })
-             .wasInterrupted();
+  SetVector<Value> names;
+  names.insert(make);
+  for (size_t index = 0; index < names.size(); ++index)
+    for (OpOperand &use : names[index].getUses()) {
+      if (isa<DescriptorLoadOp, DescriptorStoreOp>(use.getOwner()))
+        return true;
+      names.insert_range(getOutgoing(use));
+    }
+  return false;
 }
 
 int64_t countRemadeDescriptors(tt::FuncOp kernel) {

@@ -13,7 +13,7 @@
 
 namespace graft::tlx {
 
-/// Those that are made in a loop with bulk copies, and have no slot named.
+/// Those that a loop makes for tlx's copies, and have no slot named.
 int64_t countRemadeDescriptors(tt::FuncOp kernel);
 
 /// Gives each of those a ring of slots. `newCounter` gives the address of a

@@ -39,37 +39,30 @@ static Attribute getEncoding(Value block) {
   return cast<RankedTensorType>(block.getType()).getEncoding();
 }
 
-static Value createWait(Operation *next, Value block, int64_t pending) {
-  ImplicitLocOpBuilder b(next->getLoc(), next);
-  return ttng::WarpGroupDotWaitOp::create(b, block,
-                                          static_cast<int32_t>(pending))
-      .getOutputs()[0];
+Value createWait(ImplicitLocOpBuilder &b, Value block, int64_t pending) {
+  // A wait does not care for its block's layout, so conversions can follow it.
+  Value source = skipConversions(block);
+  Value done = DotWaitOp::create(b, source.getType(), source, pending);
+  return ttg::convertLayout(b, b.getLoc(), done, getEncoding(block));
 }
 
-/// A wait does not care for its block's layout, so conversions can follow it.
-static void sinkConversions(ttng::WarpGroupDotWaitOp wait) {
-  for (auto [input, output] :
-       llvm::zip(wait->getOpOperands(), wait->getResults())) {
-    Value block = input.get(), source = skipConversions(block);
-    if (source == block)
-      continue;
-    input.set(source);
-    output.setType(source.getType());
-    ImplicitLocOpBuilder b(wait.getLoc(), wait->getNextNode());
-    auto after = ttg::ConvertLayoutOp::create(b, output, getEncoding(block));
-    output.replaceAllUsesExcept(after, after);
-    while (block != source && block.use_empty()) {
-      Operation *conversion = block.getDefiningOp();
-      block = conversion->getOperand(0);
-      conversion->erase();
-    }
-  }
+/// Triton's wait crashes on some blocks that no dot could give.
+static void lowerWait(DotWaitOp wait) {
+  ImplicitLocOpBuilder b(wait.getLoc(), wait);
+  Value block = wait.getBlock();
+  auto pending = static_cast<int32_t>(wait.getPending());
+  std::optional<ttg::Layout> layout = ttg::Layout::read(getEncoding(block));
+  Type element = getElementTypeOrSelf(block);
+  if (layout && layout->kind == "nvidia_mma" &&
+      (element.isF32() || element.isF16() || element.isInteger(32)))
+    block = ttng::WarpGroupDotWaitOp::create(b, block, pending).getOutputs()[0];
+  else
+    ptx::waitForDots(b, pending);
+  wait.replaceAllUsesWith(block);
+  wait.erase();
 }
 
 void protectPendingDots(tt::FuncOp kernel) {
-  SmallVector<ttng::WarpGroupDotWaitOp> waits;
-  kernel.walk([&](ttng::WarpGroupDotWaitOp wait) { waits.push_back(wait); });
-  llvm::for_each(waits, sinkConversions);
   PendingDots pending = findPendingDots(kernel.getBody());
   for (auto [end, most] : pending.overlappingTrips) {
     ImplicitLocOpBuilder b(end->getParentOp()->getLoc(), end);
@@ -82,9 +75,11 @@ void protectPendingDots(tt::FuncOp kernel) {
       emitRemark(early.dot->getLoc())
           << "this dot is waited for early, since Triton moves its result "
              "before the kernel's own wait";
-    use->set(createWait(use->getOwner(), use->get(),
-                        early.isCovered ? kMaxPendingDots : 0));
+    ImplicitLocOpBuilder b(use->getOwner()->getLoc(), use->getOwner());
+    use->set(DotWaitOp::create(b, use->get().getType(), use->get(),
+                               early.isCovered ? kMaxPendingDots : 0));
   }
+  kernel.walk(lowerWait);
 }
 
 } // namespace graft::tlx

@@ -78,11 +78,12 @@ private:
       return replace(marker, marker.op->getOperand(0));
     case MarkerKind::DotWait:
       return replace(
-          marker, ttng::WarpGroupDotWaitOp::create(b, marker.op->getOperands(),
-                                                   getPending(marker))
-                      .getOutputs()[0]);
+          marker, createWait(b, marker.op->getOperand(0), getPending(marker)));
     case MarkerKind::ClusterBarrier:
       syncClusterWithWorkers(b, workerWarps);
+      return success();
+    case MarkerKind::Anywhere:
+      leftovers.insert_range(marker.op->getUsers());
       return success();
     case MarkerKind::Tasks:
     case MarkerKind::DescriptorSlot:

@@ -2,7 +2,9 @@
 
 #include "Gpu/Hazards.h"
 
+#include "Gpu/Marker.h"
 #include "Gpu/Ptx.h"
+#include "graft/Dialect/TT/Utils.h"
 #include "llvm/Support/FormatVariadic.h"
 
 using namespace mlir;
@@ -127,9 +129,29 @@ static void drain(Operation *end, Operation *scope, bool isLast) {
                        : "cp.async.bulk.wait_group 0;");
 }
 
+/// From 3.8 on, Triton takes inline assembly to leave global memory alone, and
+/// would reuse what it loaded before a wait.
+static void forgetLoads(ArrayRef<Operation *> ops) {
+  if (llvm::none_of(ops, [](Operation *op) {
+        return !isTlxOp(op) && hasEffect<MemoryEffects::Read>(op);
+      }))
+    return;
+  for (Operation *op : ops) {
+    if (!isa<BarrierWaitOp, NamedBarrierOp, ClusterBarrierOp, StoreWaitOp,
+             FenceOp>(op))
+      continue;
+    ImplicitLocOpBuilder b(op->getLoc(), op);
+    Value pointer = Marker::create(b, MarkerKind::Anywhere, {},
+                                   tt::PointerType::get(b.getI32Type()));
+    tt::StoreOp::create(b, pointer, createInteger(b, b.getI32Type(), 0),
+                        tt::CacheModifier::NONE, tt::EvictionPolicy::NORMAL);
+  }
+}
+
 void orderAccesses(tt::FuncOp kernel, const Usages &usages, int64_t warps) {
   SmallVector<Operation *> ops;
   kernel.walk([&](Operation *op) { ops.push_back(op); });
+  forgetLoads(ops);
   Orderer orderer(usages, warps);
   for (Operation *op : ops)
     if (isTlxOp(op))

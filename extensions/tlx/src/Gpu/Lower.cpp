@@ -70,7 +70,6 @@ public:
         usages(getUsages(kernel, isInCluster)), b(kernel.getLoc(), kernel) {}
 
   void run() {
-    keepSchedules(kernel);
     kernel.walk(
         [&](AsyncLoadOp copy) { obstacles[copy] = findObstacle(copy); });
     barrierCount = countRemadeDescriptors(kernel);
@@ -80,6 +79,7 @@ public:
       b.restoreInsertionPoint(at.saveInsertionPoint());
       return getBarrier(integer(kBarrierBytes * counters++));
     });
+    keepSchedules(kernel);
     orderAccesses(kernel, usages, warps);
     if (isInCluster)
       kernel.walk([&](tt::ReturnOp end) {

@@ -35,6 +35,8 @@ enum class MarkerKind : uint8_t {
   ClusterBarrier,
   /// Takes a descriptor, cast to an integer, and its slot among `count`.
   DescriptorSlot,
+  /// Gives a pointer for a `tt.store` that says that any memory may change.
+  Anywhere,
 };
 
 constexpr llvm::StringLiteral kNotAsynchronous =

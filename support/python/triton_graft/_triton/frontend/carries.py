@@ -19,14 +19,17 @@ from .values import from_handles, handles
 def _may_lose_one(node: ast.AST, liveins: dict[str, Any], carried: list[str], kind: type) -> bool:
     """Whether a variable that the loop assigns, but does not carry, starts as one that it does."""
     starts = handles(liveins[name] for name in carried)
-    assigned = {
-        each.id
-        for each in ast.walk(node)
-        if isinstance(each, ast.Name) and isinstance(each.ctx, ast.Store)
+    twins = {
+        name
+        for name, value in liveins.items()
+        if name not in carried
+        and isinstance(value, kind)
+        and any(it in starts for it in handles([value]))
     }
-    others = (liveins[name] for name in assigned.intersection(liveins).difference(carried))
-    values = (each for each in others if isinstance(each, kind))
-    return any(handle in starts for handle in handles(values))
+    return bool(twins) and any(
+        isinstance(each, ast.Name) and isinstance(each.ctx, ast.Store) and each.id in twins
+        for each in ast.walk(node)
+    )
 
 
 def carry_lost_variables(patch: Patch, should_carry: Callable[[], bool] = lambda: True) -> None:

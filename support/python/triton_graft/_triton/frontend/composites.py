@@ -156,6 +156,8 @@ class Composite(core.base_value):
 def _require_same_type(name: str, before: Any, after: Any, where: str) -> None:
     """Triton compares only the classes, or only the parts, and would keep the old attributes."""
     for old, new in zip(_leaves(before), _leaves(after)):
+        if old is new:
+            continue
         if isinstance(old, Composite) and old.type != (kind := getattr(new, "type", type(new))):
             raise TypeError(f"`{name}` changed type in the {where}, from {old.type} to {kind}")
 
