@@ -65,7 +65,8 @@ static LogicalResult arrange(TasksOp tasks, int64_t warps) {
       if (task.getIsDefault() && task != tasks.getDefaultTask())
         return emitError(op.getLoc(), "there can be only one default task");
       if (task.getIsDefault() && task.getWarpsAttr().getInt() != warps)
-        return emitError(op.getLoc()) << "the default task has the kernel's " << warps << " warps";
+        return emitError(op.getLoc())
+               << "the default task has the kernel's " << warps << " warps";
     } else if (!op.getPrevNode() || isMemoryEffectFree(&op) ||
                isa<AllocOp, AllocBarriersOp>(op)) {
       op.moveBefore(tasks);

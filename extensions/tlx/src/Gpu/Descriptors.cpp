@@ -37,11 +37,10 @@ int64_t countRemadeDescriptors(tt::FuncOp kernel) {
   return count;
 }
 
-void rotateDescriptors(tt::FuncOp kernel, int64_t warps, const Usages &usages,
-                       function_ref<Value(ImplicitLocOpBuilder &)> newCounter) {
+void rotateDescriptors(tt::FuncOp kernel, int64_t warps, Memory &memory) {
   // Each unfinished copy has a buffer of its own.
   int64_t slots = 8;
-  for (const Usage &usage : llvm::make_second_range(usages)) {
+  for (const Usage &usage : llvm::make_second_range(memory.getUsages())) {
     int64_t most = 0;
     for (const Access &access : usage.accesses)
       if (isa<DescriptorLoadOp, DescriptorStoreOp>(access.buffer->getOwner()))
@@ -53,7 +52,7 @@ void rotateDescriptors(tt::FuncOp kernel, int64_t warps, const Usages &usages,
       return;
     ImplicitLocOpBuilder b(make.getLoc(), make);
     // It does not matter where the count starts.
-    Value made = ptx::count(b, Team::of(make, warps), newCounter(b));
+    Value made = ptx::count(b, Team::of(make, warps), memory.takeCounter(b));
     b.setInsertionPointAfter(make);
     DescriptorSlotOp::create(b, make, made, llvm::PowerOf2Ceil(slots));
   });

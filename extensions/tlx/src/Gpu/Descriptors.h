@@ -8,19 +8,15 @@
 #ifndef GRAFT_TLX_GPU_DESCRIPTORS_H
 #define GRAFT_TLX_GPU_DESCRIPTORS_H
 
-#include "Gpu/Marker.h"
-#include "Origins.h"
+#include "Gpu/Memory.h"
 
 namespace graft::tlx {
 
 /// Those that a loop makes for tlx's copies, and have no slot named.
 int64_t countRemadeDescriptors(tt::FuncOp kernel);
 
-/// Gives each of those a ring of slots. `newCounter` gives the address of a
-/// word of shared memory.
-void rotateDescriptors(
-    tt::FuncOp kernel, int64_t warps, const Usages &usages,
-    llvm::function_ref<mlir::Value(mlir::ImplicitLocOpBuilder &)> newCounter);
+/// Gives each of those a ring of slots, and takes a counter for each.
+void rotateDescriptors(tt::FuncOp kernel, int64_t warps, Memory &memory);
 
 /// Moves descriptors to their slots, and replaces the cast of each to an
 /// integer by its address. Fails if Triton has given one a swizzle that tlx's

@@ -2,7 +2,7 @@
 
 #include "Gpu/Descriptors.h"
 #include "Gpu/Hazards.h"
-#include "Gpu/Marker.h"
+#include "Gpu/Memory.h"
 #include "Gpu/Ptx.h"
 #include "Gpu/Runs.h"
 #include "Gpu/Strips.h"
@@ -67,26 +67,21 @@ class Lowering {
 public:
   Lowering(tt::FuncOp kernel, int64_t warps, bool isInCluster)
       : kernel(kernel), warps(warps), isInCluster(isInCluster),
-        usages(getUsages(kernel, isInCluster)), b(kernel.getLoc(), kernel) {}
+        memory(kernel, warps, isInCluster, countRemadeDescriptors(kernel)),
+        b(kernel.getLoc(), kernel) {}
 
   void run() {
     kernel.walk(
         [&](AsyncLoadOp copy) { obstacles[copy] = findObstacle(copy); });
-    barrierCount = countRemadeDescriptors(kernel);
-    markLifetimes();
-    int64_t counters = 0;
-    rotateDescriptors(kernel, warps, usages, [&](ImplicitLocOpBuilder &at) {
-      b.restoreInsertionPoint(at.saveInsertionPoint());
-      return getBarrier(integer(kBarrierBytes * counters++));
-    });
+    rotateDescriptors(kernel, warps, memory);
     keepSchedules(kernel);
-    orderAccesses(kernel, usages, warps);
-    if (isInCluster)
-      kernel.walk([&](tt::ReturnOp end) {
-        moveTo(end);
+    orderAccesses(kernel, memory.getUsages(), warps);
+    kernel.walk([&](tt::ReturnOp end) {
+      moveTo(end);
+      if (isInCluster)
         Marker::create(b, MarkerKind::ClusterBarrier);
-      });
-    markEnds();
+      memory.freeTheRest(b);
+    });
     // Addresses go last, since the other ops ask where theirs come from.
     lowerAll(/*addresses=*/false);
     lowerAll(/*addresses=*/true);
@@ -105,89 +100,6 @@ private:
 
   NamedAttribute field(StringRef name, int64_t value) {
     return {name, b.getI64IntegerAttr(value)};
-  }
-
-  int64_t getRoot(AllocOp alloc) {
-    return usages.find(alloc) - usages.begin() + 1;
-  }
-
-  void markAlloc(int64_t root, ViewType view, int64_t count, int64_t align) {
-    Marker::create(b, MarkerKind::Alloc, {}, {},
-                   {field("root", root),
-                    field("count", count),
-                    field("alignment", align),
-                    {"view", TypeAttr::get(view)}});
-  }
-
-  void markFree(int64_t root) {
-    Marker::create(b, MarkerKind::Free, {}, {}, field("root", root));
-  }
-
-  bool endsEarly(const Usage &usage) const {
-    return endingEarly.contains(&usage);
-  }
-
-  /// Memory that changes hands must be quiet first.
-  void markLifetimes() {
-    for (auto &[alloc, usage] : usages)
-      if (usage.last && !isAtEnd(usage.last) &&
-          !usage.isAccessedBy<DescriptorStoreOp, BulkStoreOp>())
-        endingEarly.insert(&usage);
-    Operation *start = &kernel.getBody().front().front();
-    kernel.walk([&](AllocBarriersOp op) {
-      barrierOffsets[op] = barrierCount * kBarrierBytes;
-      barrierCount += op.getCountAttr().getInt();
-    });
-    moveTo(start);
-    if (barrierCount)
-      markAlloc(kBarrierRoot,
-                ViewType::get(b.getContext(), b.getI64Type(), 1, 1, false),
-                barrierCount, kBarrierBytes);
-    for (auto &[alloc, usage] : usages) {
-      moveTo(usage.first ? usage.first : start);
-      int64_t alignment = 128;
-      for (const Access &access : usage.accesses)
-        alignment =
-            std::max(alignment, 8 * access.view.getLayout().getSwizzleBytes());
-      ViewType view = alloc.getView();
-      markAlloc(getRoot(alloc), view, usage.bytes / view.getBytes(), alignment);
-      if (usage.isAccessedBy<DescriptorLoadOp, BulkLoadOp>() &&
-          mayFollowOtherUse(usage.first)) {
-        ptx::fenceEngines(b);
-        ptx::sync(b, {warps, 0});
-      }
-      if (!endsEarly(usage))
-        continue;
-      b.setInsertionPointAfter(usage.last);
-      if (usage.isAccessedBy<AsyncLoadOp>())
-        ptx::run(b, "cp.async.wait_all;");
-      auto wait = dyn_cast<DotWaitOp>(usage.last);
-      if (usage.isAccessedBy<DotOp>() && (!wait || wait.getPending()))
-        ptx::waitForDots(b, 0);
-      ptx::sync(b, {warps, 0});
-      markFree(getRoot(alloc));
-    }
-  }
-
-  /// Triton's own ops on blocks may use shared memory too.
-  static bool mayFollowOtherUse(Operation *op) {
-    for (; op; op = op->getPrevNode())
-      if (op->getNumRegions() || isa<tt::CallOp>(op) ||
-          llvm::any_of(op->getResultTypes(),
-                       llvm::IsaPred<RankedTensorType, tt::TensorDescType>))
-        return true;
-    return false;
-  }
-
-  void markEnds() {
-    kernel.walk([&](tt::ReturnOp end) {
-      moveTo(end);
-      if (barrierCount)
-        markFree(kBarrierRoot);
-      for (auto &[alloc, usage] : usages)
-        if (!endsEarly(usage))
-          markFree(getRoot(alloc));
-    });
   }
 
   void lowerAll(bool addresses) {
@@ -224,7 +136,7 @@ private:
 
   // Addresses
 
-  Value lower(AllocOp op) { return integer(getRoot(op) << kRootShift); }
+  Value lower(AllocOp op) { return integer(memory.getStart(op)); }
 
   Value lower(IndexOp op) {
     Value stride = integer(op.getStrideAttr().getInt());
@@ -236,44 +148,11 @@ private:
     return arith::AddIOp::create(b, op.getBase(), integer(op.getByteOffset()));
   }
 
-  Value getRealAddress(Value address, int64_t root) {
-    Value start =
-        Marker::create(b, MarkerKind::Address, {}, {}, field("root", root));
-    return arith::AddIOp::create(
-        b, start,
-        arith::SubIOp::create(b, address, integer(root << kRootShift)));
-  }
-
-  Value getBarrier(Value address) {
-    return getRealAddress(address, kBarrierRoot);
-  }
-
-  Value getBuffer(Value address) {
-    Value chosen;
-    for (const Origin &origin : getOrigins(address)) {
-      int64_t root = getRoot(origin.alloc);
-      Value real = getRealAddress(address, root);
-      if (chosen) {
-        Value named = arith::ShRUIOp::create(b, address, integer(kRootShift));
-        Value isHere = arith::CmpIOp::create(b, arith::CmpIPredicate::eq, named,
-                                             integer(root));
-        real = arith::SelectOp::create(b, isHere, real, chosen);
-      }
-      chosen = real;
-    }
-    return chosen;
-  }
+  Value getBarrier(Value address) { return Memory::getBarrier(b, address); }
+  Value getBuffer(Value address) { return memory.getBuffer(b, address); }
 
   NamedAttribute getPlace(StringRef name, Value address, ViewType view) {
-    Place place{narrowTile(view), {}};
-    TileLayout tile = place.view.getLayout();
-    for (const Origin &origin : getOrigins(address)) {
-      Place::Choice choice{getRoot(origin.alloc), origin.row % tile.rows,
-                           origin.column % tile.columns};
-      if (!llvm::is_contained(place.choices, choice))
-        place.choices.push_back(choice);
-    }
-    return {name, place.getAttribute()};
+    return {name, memory.getPlace(address, view)};
   }
 
   // Blocks. Triton's buffers here are matrices or vectors.
@@ -414,7 +293,7 @@ private:
 
   /// One meeting serves a run of these.
   Value lower(AllocBarriersOp op) {
-    Value first = integer(barrierOffsets[op]);
+    Value first = integer(memory.getStart(op));
     if (op->getParentOp() != kernel)
       ptx::sync(b, team);
     ptx::lower(b, op, team, getBarrier(first));
@@ -471,14 +350,10 @@ private:
   tt::FuncOp kernel;
   int64_t warps;
   bool isInCluster;
-  Usages usages;
+  Memory memory;
   ImplicitLocOpBuilder b;
   Team team{};
-  /// The counters of remade descriptors come first among the barriers.
-  int64_t barrierCount = 0;
-  DenseMap<Operation *, int64_t> barrierOffsets;
   DenseMap<Operation *, StringRef> obstacles;
-  DenseSet<const Usage *> endingEarly;
 };
 
 struct LowerForGpuPass : impl::TlxLowerForGpuBase<LowerForGpuPass> {
