@@ -23,7 +23,9 @@ LogicalResult checkAccess(Operation *op, const Access &access) {
   if (origins.empty() ||
       llvm::any_of(origins, [](const Origin &it) { return !it.alloc; }))
     return refuse(op) << "this buffer does not come from local_alloc";
-  int64_t needed = 8 * access.view.getLayout().getSwizzleBytes();
+  int64_t needed = access.view.cutsSwizzle()
+                       ? 0
+                       : 8 * access.view.getLayout().getSwizzleBytes();
   if (isa<DescriptorLoadOp, DescriptorStoreOp>(op))
     needed = std::max<int64_t>(needed, 128);
   else if (isa<BulkLoadOp, BulkStoreOp>(op))

@@ -49,6 +49,12 @@ int64_t ViewType::getBytes() const {
   return layOut(getShape(), getElementType()).getBytes();
 }
 
+bool ViewType::cutsSwizzle() const {
+  TileLayout layout = getLayout();
+  return layout.getSwizzleBytes() &&
+         (getRows() < 8 || getColumns() < layout.getStripColumns());
+}
+
 RankedTensorType ViewType::getBlockType() const {
   SmallVector<int64_t> shape(getShape());
   if (getTransposed())

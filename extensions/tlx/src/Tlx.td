@@ -39,6 +39,8 @@ def Tlx_ViewType : TypeDef<Tlx_Dialect, "View"> {
     int64_t getRows() const;
     int64_t getBytes() const;
     bool isSlice() const { return getShape() != getTile(); }
+    /// Whether it is smaller than the 8 rows of a strip that are swizzled together.
+    bool cutsSwizzle() const;
     /// The type of the block that is loaded from the view, or stored in it.
     ::mlir::RankedTensorType getBlockType() const;
   }];

@@ -76,12 +76,6 @@ LogicalResult SliceOp::verify() {
                            << " must start at a multiple of that, within its "
                               "buffer, and not at "
                            << offset;
-  TileLayout layout = view.getLayout();
-  if (layout.getSwizzleBytes() &&
-      (view.getRows() < 8 || view.getColumns() < layout.getStripColumns()))
-    return refuse(*this) << "this buffer is swizzled in pieces of 8x"
-                         << layout.getStripColumns() << ", which a slice of "
-                         << spell(view.getShape()) << " would cut";
   return success();
 }
 
@@ -263,6 +257,12 @@ static bool canMultiply(Type a, Type b, Type sum) {
 /// `isKMajor` says that the rows in memory run along the axis that is summed.
 static LogicalResult verifyOperand(DotOp dot, StringRef name, ViewType view,
                                    bool isKMajor) {
+  if (view.cutsSwizzle())
+    return refuse(dot) << "the tensor cores read " << name
+                       << "'s buffer in pieces of 8x"
+                       << view.getLayout().getStripColumns()
+                       << ", which this slice of " << spell(view.getShape())
+                       << " cuts";
   if (!isKMajor && view.getLayout().elementBytes != 2)
     return refuse(dot) << "for " << view.getElementType()
                        << " the tensor cores need K contiguous in " << name

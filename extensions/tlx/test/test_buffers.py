@@ -55,6 +55,9 @@ def through_slices(X, Y, Z, TILE: tl.constexpr, AT: tl.constexpr, PART: tl.const
         ((64, 256), (32, 192), (16, 64)),
         ((64, 256), (48, 0), (16, 256)),
         ((32, 16), (24, 0), (8, 16)),
+        ((64, 64), (0, 32), (64, 32)),
+        ((16, 256), (10, 0), (2, 256)),
+        ((32, 32), (13, 6), (1, 2)),
         ((4, 32), (2, 8), (2, 8)),
         ((256,), (192,), (64,)),
     ],
@@ -67,6 +70,23 @@ def test_slices(device, tile, at, part):
     np.testing.assert_array_equal(y, x[where])
     x[where] *= -1
     np.testing.assert_array_equal(z, x)
+
+
+@triton.jit
+def narrow_slices(X, Y):
+    whole = tlx.local_alloc((16, 32), tlx.dtype_of(X), 3)[1]
+    for i in tl.static_range(4):
+        part = tlx.local_slice(tlx.local_trans(whole), [8 * i, 0], [8, 16])
+        tlx.async_load(X + i * 128 + offsets((8, 16)), part)
+    tlx.async_load_wait_group(0, [tlx.async_load_commit_group()])
+    store(Y + tl.program_id(0) * 512, tlx.local_load(whole))
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.float32, np.float64])
+def test_slices_that_cut_the_swizzle(device, dtype):
+    x, y = random(32, 16, dtype=dtype, most=100), np.zeros((device.crowd, 16, 32), dtype)
+    device.run(narrow_slices[(device.crowd,)], x, y)
+    assert (y == x.T).all()
 
 
 @triton.jit

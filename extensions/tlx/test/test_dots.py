@@ -96,6 +96,7 @@ def test_any_shape_and_view(device, seed):
     ("shape", "how", "warps"),
     [
         ((64, 64, 128), ("slice", "plain"), 4),
+        ((64, 64, 32), ("slice", "plain"), 4),
         ((64, 128, 128), ("block", "transposed slice"), 4),
         ((64, 128, 64), ("plain", "slice"), 8),
         ((128, 128, 64), ("transposed slice", "slice"), 8),

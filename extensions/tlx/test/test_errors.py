@@ -90,7 +90,7 @@ IN_PASSES = {
     "an index too large": ("index 2 is out of range", "tlx.barrier_arrive(bars[2])  # here"),
     "a slice across the swizzle": (
         "pieces of 8x64",
-        "tlx.local_slice(a, [0, 32], [64, 32])  # here",
+        "tlx.async_dot(a, tlx.local_slice(b, [0, 32], [64, 32]))  # here",
     ),
     "a slice out of step": ("multiple of that", "tlx.local_slice(a, [8, 0], [32, 64])  # here"),
     "another block": (

@@ -72,6 +72,15 @@ class buffered_tensor(Composite):
         return math.prod(self.extents) * self.dtype.primitive_bitwidth // 8
 
     @property
+    def cuts_swizzle(self) -> bool:
+        """Whether it is smaller than the 8 rows of 128 bytes that may be swizzled together."""
+        whole = dataclasses.replace(self, extents=self.tile)
+        strip = min(self.tile[-1], 1024 // self.dtype.primitive_bitwidth)
+        return _is_swizzled(whole) and (
+            math.prod(self.extents[:-1]) < 8 or self.extents[-1] < strip
+        )
+
+    @property
     def view(self) -> Attribute:
         return _view(self.dtype, self.extents, self.tile, self.is_transposed)
 

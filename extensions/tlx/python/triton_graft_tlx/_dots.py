@@ -7,7 +7,7 @@ import triton.language as tl
 from triton_graft import GraftError
 from triton_graft.language import Builder, builtin
 
-from ._buffers import one_buffer
+from ._buffers import local_load, one_buffer
 from ._emit import condition, constant, describe, emit
 
 _MAX_PENDING = 7
@@ -40,6 +40,8 @@ def async_dot(
     if pred is not None or mBarriers or two_ctas:
         raise GraftError("pred, mBarriers and two_ctas are Blackwell's, which tlx is not built for")
     a = _block("A", A) if isinstance(A, tl.tensor) else one_buffer(builder, "A", A)
+    if not isinstance(a, tl.tensor) and a.cuts_swizzle:
+        a = builder.call(local_load, a)
     b = one_buffer(builder, "B", B)
     sizes = tuple(int(each) for each in a.shape)
     if len(sizes) != 2 or len(b.sizes) != 2:

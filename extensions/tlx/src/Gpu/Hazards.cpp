@@ -31,8 +31,8 @@ public:
 
   void order(Operation *op) {
     ImplicitLocOpBuilder b(op->getLoc(), op);
-    if (needsSyncBefore(op)) {
-      if (!followsSync(op))
+    if (needsSyncBefore(op) || isUnseen(op)) {
+      if (!followsSync(op) || isUnseen(op))
         ptx::sync(b, Team::of(op, warps));
       synced.insert(op);
     }
@@ -46,8 +46,8 @@ public:
     b.setInsertionPointAfter(op);
     if (needsFenceAfter(op))
       ptx::fenceEngines(b);
-    // Only the thread that started the stores knows of them.
-    if (isa<StoreWaitOp>(op) && !isAtEnd(op))
+    // Of a wait for stores, only the thread that started them knows.
+    if ((isa<StoreWaitOp>(op) || isUnseen(op)) && !isAtEnd(op))
       ptx::sync(b, Team::of(op, warps));
   }
 
@@ -68,6 +68,12 @@ private:
       Operation *other = access.buffer->getOwner();
       return isa<Ops...>(other) && getWorker(other) == getWorker(op);
     });
+  }
+
+  /// Triton cannot see an access that is made element by element.
+  static bool isUnseen(Operation *op) {
+    return llvm::any_of(getAccesses(op),
+                        [](Access it) { return it.view.cutsSwizzle(); });
   }
 
   bool needsSyncBefore(Operation *op) const {

@@ -1,6 +1,7 @@
 //===- Lower.cpp - Lowers to PTX and to stand-ins -------------------------===//
 
 #include "Gpu/Descriptors.h"
+#include "Gpu/Elements.h"
 #include "Gpu/Hazards.h"
 #include "Gpu/Memory.h"
 #include "Gpu/Ptx.h"
@@ -48,6 +49,8 @@ static StringRef findObstacle(AsyncLoadOp copy) {
                  matchPattern(load.getOther(), m_PosZeroFloat()))))
     return "`other` is not zero";
   ViewType view = copy.getView();
+  if (view.cutsSwizzle())
+    return "its slice is smaller than the swizzle's pattern";
   if (view.getLayout().elementBytes >= 4)
     return {};
   int rank = static_cast<int>(view.getShape().size());
@@ -176,6 +179,8 @@ private:
   }
 
   Value lower(LoadOp op) {
+    if (op.getView().cutsSwizzle())
+      return loadElements(b, getBuffer(op.getBuffer()), op.getView());
     Value block = Marker::create(
         b, MarkerKind::Load, op.getBuffer(), flatten(op.getType()),
         getPlace("place", op.getBuffer(), op.getView()));
@@ -183,6 +188,8 @@ private:
   }
 
   void write(MarkerKind kind, Value block, Value buffer, ViewType view) {
+    if (view.cutsSwizzle())
+      return storeElements(b, getBuffer(buffer), view, block);
     Marker::create(b, kind, {block, buffer}, block.getType(),
                    getPlace("place", buffer, view));
   }

@@ -22,7 +22,8 @@ ViewType narrowTile(ViewType view) {
 }
 
 static bool hasGaps(ViewType view) {
-  return view.getLayout().getSwizzleBytes() && narrowTile(view).isSlice();
+  return view.getLayout().getSwizzleBytes() && !view.cutsSwizzle() &&
+         narrowTile(view).isSlice();
 }
 
 namespace {
