@@ -28,9 +28,13 @@ WIDE = {"num_warps": 8, "num_stages": 4}
 STEPS = {
     "plain": (source(matmul.plain, "64, 256", "128, 256"), WIDE),
     "pipelined": (source(matmul.pipelined, "64, 256", "128, 256"), WIDE),
-    "specialized": (source(matmul.specialized, "64, 256", "128, 128", CLUSTER=1), WIDE),
+    "specialized": (
+        source(matmul.specialized, "64, 256", "128, 128", DEFER=False, CLUSTER=1),
+        WIDE,
+    ),
+    "deferred": (source(matmul.specialized, "64, 256", "128, 128", DEFER=True, CLUSTER=1), WIDE),
     "clustered": (
-        source(matmul.specialized, "64, 128", "128, 128", CLUSTER=2),
+        source(matmul.specialized, "64, 128", "128, 128", DEFER=True, CLUSTER=2),
         WIDE | {"ctas_per_cga": (2, 1, 1)},
     ),
 }

@@ -17,7 +17,7 @@ from attention import attention
 from matmul import matmul
 
 SHAPES = [(4096, 4096, 4096), (8192, 8192, 8192), (16384, 8192, 8192), (8192, 8192, 512)]
-STEPS = ["plain", "pipelined", "specialized", "clustered"]
+STEPS = ["plain", "pipelined", "specialized", "deferred", "clustered"]
 TOKENS, HEADS, DIM = 16384, 32, 128
 
 

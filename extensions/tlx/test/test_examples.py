@@ -5,7 +5,7 @@ from devices import random
 from matmul import matmul
 
 
-@pytest.mark.parametrize("step", ["plain", "pipelined", "specialized", "clustered"])
+@pytest.mark.parametrize("step", ["plain", "pipelined", "specialized", "deferred", "clustered"])
 def test_matmul(device, step):
     # Every size is ragged, and each program takes several tiles.
     a, b = random(368, 336), random(336, 528)

@@ -184,7 +184,7 @@ def test_errata_cures_a_task(device):
         check_mixed(device, lambda *arrays: mixed[(3,)](*arrays, 1296, -3, 8))
 
 
-@pytest.mark.parametrize("step", ["plain", "pipelined", "specialized", "clustered"])
+@pytest.mark.parametrize("step", ["plain", "pipelined", "specialized", "deferred", "clustered"])
 def test_intensity_counts_copies_and_dots(step):
     m, n, k = 256, 512, 320
     arrays = random(m, k), random(k, n), np.zeros((m, n), np.float16)
@@ -195,8 +195,8 @@ def test_intensity_counts_copies_and_dots(step):
     # Each tile of 128 by 256 reads its rows and columns, but a cluster shares the latter.
     columns = 128 if step == "clustered" else 256
     assert launch.bytes_loaded == 4 * (128 + columns) * k * 2
-    # A persistent program stores half of each tile under a condition.
-    assert launch.exact == (step in ("plain", "pipelined"))
+    # A deferred store is under a condition.
+    assert launch.exact == (step not in ("deferred", "clustered"))
 
 
 def test_intensity_counts_each_task_and_knows_ranks():
