@@ -71,8 +71,9 @@ def test_the_programs_load_no_other_library(site):
 
 
 def test_the_host_loads_each_plugin(site):
-    plugins = list(site.glob("*/lib*.so"))
-    assert len(plugins) >= 5
+    # tlx also has a library that kernels call on the CPU.
+    plugins = [path for path in site.glob("*/lib*.so") if path.name != "libtlx_cpu.so"]
+    assert len(plugins) >= 6
 
     def passes(*options):
         command = [site / "triton_graft/bin/graft-opt", *options, "--list-passes"]
