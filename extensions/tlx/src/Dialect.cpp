@@ -36,8 +36,7 @@ TileLayout ViewType::getLayout() const {
 }
 
 TileLayout getBlockLayout(Value descriptor) {
-  RankedTensorType block =
-      cast<tt::TensorDescType>(descriptor.getType()).getBlockType();
+  RankedTensorType block = getBlockType(descriptor);
   return layOut(block.getShape(), block.getElementType());
 }
 
@@ -109,6 +108,12 @@ bool holdsTlxOp(Operation *op) {
         return isTlxOp(inner) ? WalkResult::interrupt() : WalkResult::advance();
       })
       .wasInterrupted();
+}
+
+void moveOps(Block &from, Operation *next) {
+  next->getBlock()->getOperations().splice(next->getIterator(),
+                                           from.getOperations(), from.begin(),
+                                           std::prev(from.end()));
 }
 
 tt::FuncOp getKernel(ModuleOp module) {

@@ -36,8 +36,15 @@ inline bool isTlxOp(mlir::Operation *op) {
 /// Whether `op` is of this dialect, or holds an op that is.
 bool holdsTlxOp(mlir::Operation *op);
 
+/// Moves all but the terminator of `from` to just before `next`.
+void moveOps(mlir::Block &from, mlir::Operation *next);
+
 /// The module's public function.
 tt::FuncOp getKernel(mlir::ModuleOp module);
+
+inline mlir::RankedTensorType getBlockType(mlir::Value descriptor) {
+  return llvm::cast<tt::TensorDescType>(descriptor.getType()).getBlockType();
+}
 
 /// The layout in which a descriptor's block arrives.
 TileLayout getBlockLayout(mlir::Value descriptor);

@@ -102,10 +102,6 @@ LogicalResult AsyncLoadOp::verify() {
 // Bulk copies
 //===----------------------------------------------------------------------===//
 
-static RankedTensorType getBlockType(Value descriptor) {
-  return cast<tt::TensorDescType>(descriptor.getType()).getBlockType();
-}
-
 /// A block that is longer than a box takes several instructions, and each of
 /// these fills one run of shared memory.
 static LogicalResult verifyDescriptor(Operation *op, Value descriptor,

@@ -27,8 +27,7 @@ static runtime::Box describe(Value descriptor, ViewType view,
                              bool isSigned = false, StringRef reduce = "") {
   using runtime::Number;
   using runtime::Reduction;
-  ArrayRef<int64_t> shape =
-      cast<tt::TensorDescType>(descriptor.getType()).getBlockType().getShape();
+  ArrayRef<int64_t> shape = getBlockType(descriptor).getShape();
   Type element = view.getElementType();
   runtime::Box box{describe(view),
                    static_cast<int64_t>(shape.size()),
@@ -245,13 +244,6 @@ private:
     return op.getBlock();
   }
 
-  void inlineBody(TaskOp task) {
-    Block &body = task.getBody().front();
-    b.getInsertionBlock()->getOperations().splice(
-        b.getInsertionPoint(), body.getOperations(), body.begin(),
-        body.getTerminator()->getIterator());
-  }
-
   /// Each worker is a copy of the program, so it has all the values from
   /// before.
   void lower(TasksOp op) {
@@ -264,12 +256,12 @@ private:
                                     task.getReplicaAttr().getInt()})
               .emitFor(b.getI1Type());
       onlyIf(isWorker);
-      inlineBody(task);
+      moveOps(task.getBody().front(), &*b.getInsertionPoint());
       call("tlxEndTask").emit();
       b.setInsertionPoint(op);
     }
     if (TaskOp task = op.getDefaultTask())
-      inlineBody(task);
+      moveOps(task.getBody().front(), op);
     b.setLoc(op.getLoc());
     call("tlxEndTask").emit();
   }

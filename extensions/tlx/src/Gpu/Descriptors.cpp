@@ -97,9 +97,7 @@ static LogicalResult moveToSlot(const Marker &marker,
 static LogicalResult lowerCast(UnrealizedConversionCastOp cast) {
   Value descriptor = cast.getOperand(0);
   std::optional<ttg::Layout> layout =
-      ttg::Layout::read(llvm::cast<tt::TensorDescType>(descriptor.getType())
-                            .getBlockType()
-                            .getEncoding());
+      ttg::Layout::read(getBlockType(descriptor).getEncoding());
   SmallVector<int64_t> swizzle = layout
                                      ? layout->getIntegers("swizzlingByteWidth")
                                      : SmallVector<int64_t>();

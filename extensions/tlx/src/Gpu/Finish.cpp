@@ -119,14 +119,16 @@ private:
     DenseMap<Type, Value> loaded;
     auto replaceByLoad = [&](Value block) {
       Type type = block.getType();
-      if (!block.use_empty() && !loaded[type])
-        loaded[type] =
+      if (block.use_empty())
+        return;
+      Value &made = loaded[type];
+      if (!made)
+        made =
             buffers.withView(b, marker.getPlace("place"), address->front(),
                              type, [&](Value view) -> Value {
                                return ttg::LocalLoadOp::create(b, type, view);
                              });
-      if (!block.use_empty())
-        block.replaceAllUsesWith(loaded[type]);
+      block.replaceAllUsesWith(made);
     };
     for (Operation *user : llvm::to_vector(marker.op->getUsers()))
       if (ttg::isConvertLayout(user)) {

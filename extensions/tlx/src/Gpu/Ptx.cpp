@@ -133,8 +133,7 @@ SmallVector<Box> getBoxes(ImplicitLocOpBuilder &b, Assembly &code,
   Value address =
       UnrealizedConversionCastOp::create(b, b.getI64Type(), descriptor)
           .getResult(0);
-  ArrayRef<int64_t> shape =
-      cast<tt::TensorDescType>(descriptor.getType()).getBlockType().getShape();
+  ArrayRef<int64_t> shape = getBlockType(descriptor).getShape();
   TileLayout block = getBlockLayout(descriptor);
   int64_t width = std::min(block.getStripColumns(), kMaxBoxExtent);
   size_t outer =

@@ -16,13 +16,6 @@ using namespace mlir;
 
 namespace graft::tlx {
 
-/// Moves all but the terminator of `from` to just before `next`.
-static void moveOps(Block &from, Operation *next) {
-  next->getBlock()->getOperations().splice(next->getIterator(),
-                                           from.getOperations(), from.begin(),
-                                           std::prev(from.end()));
-}
-
 static bool holdsBlocks(Operation *root) {
   return root
       ->walk([](Operation *op) {
