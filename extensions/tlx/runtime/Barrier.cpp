@@ -83,12 +83,8 @@ void Barrier::admit(Site site, Task &task) {
               *earlier, " in phase ", phase - 2, " of ", place,
               ", and it would pass before that too");
   task.clock.join(released);
-  if (!site.caller.isChecked())
-    return;
-  auto own = std::find_if(waits.begin(), waits.end(), [&](const Event &other) {
-    return other.end.agent == task.agent;
-  });
-  (own == waits.end() ? waits.emplace_back() : *own) = wait;
+  if (site.caller.isChecked())
+    keepLatest(waits, wait);
 }
 
 void Barrier::checkIdle(Caller &caller, const char *occasion) const {

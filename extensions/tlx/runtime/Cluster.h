@@ -5,6 +5,7 @@
 
 #include "AccessLog.h"
 #include "Barrier.h"
+#include "DescriptorPlaces.h"
 #include "Rendezvous.h"
 #include "Scheduler.h"
 
@@ -22,6 +23,7 @@ struct Program {
 
   SharedMemory memory;
   AccessLog log;
+  DescriptorPlaces descriptors;
   std::map<int64_t, Barrier> barriers;
   std::map<int64_t, Rendezvous> namedBarriers;
   Rendezvous endOfTasks{"the end of async_tasks", "tasks"};

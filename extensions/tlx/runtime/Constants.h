@@ -35,6 +35,15 @@ struct Array {
   int64_t stride;
 };
 
+/// The places of one op's descriptors, among all those of the program.
+struct Ring {
+  int64_t first;
+  int64_t count;
+};
+
+/// Goes with a descriptor that nothing overwrites.
+constexpr int64_t kNoTicket = -1;
+
 /// A view, before any transposition.
 struct View {
   int64_t rows;

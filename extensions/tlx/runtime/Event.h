@@ -62,6 +62,14 @@ inline const Event *findUnordered(const std::vector<Event> &events,
   return nullptr;
 }
 
+/// Adds `event` in place of any earlier one of its agent.
+inline void keepLatest(std::vector<Event> &events, const Event &event) {
+  auto own = std::find_if(events.begin(), events.end(), [&](const Event &it) {
+    return it.end.agent == event.end.agent;
+  });
+  (own == events.end() ? events.emplace_back() : *own) = event;
+}
+
 } // namespace graft::tlx::runtime
 
 #endif // GRAFT_TLX_RUNTIME_EVENT_H

@@ -15,9 +15,9 @@ def TlxPrepare : Tlx_Pass<"tlx-prepare", [
   let summary = "Bring a kernel into the form that the lowerings take, and check it";
   let description = [{
     Inlines calls, and gives each task its own copy of the constants and blocks
-    that it takes from outside. Refuses a dot's result that is used too soon,
-    and whatever else a GPU could not run. Publishes "overflow" if the buffers
-    do not fit in shared memory.
+    that it takes from outside. Sizes the rings of descriptors. Refuses a dot's
+    result that is used too soon, and whatever else a GPU could not run.
+    Publishes "overflow" if the buffers do not fit in shared memory.
   }];
 }
 

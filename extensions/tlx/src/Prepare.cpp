@@ -5,6 +5,7 @@
 #include "Passes.h"
 #include "PendingDots.h"
 #include "Resources.h"
+#include "Rings.h"
 
 #include "graft/Dialect/TT/Utils.h"
 #include "mlir/IR/Iterators.h"
@@ -177,6 +178,8 @@ struct PreparePass : impl::TlxPrepareBase<PreparePass> {
         failed(checkThreadIds(kernel, isForCpu)))
       return failure();
     growAllocations(kernel);
+    if (failed(assignRings(kernel)))
+      return failure();
     if (checkSharedMemory(kernel, clusterSize > 1))
       assignRegisters(kernel, warps, registers);
     return success();

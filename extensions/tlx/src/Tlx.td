@@ -163,8 +163,12 @@ def Tlx_DescriptorPrefetchOp : Tlx_CheckedOp<"descriptor_prefetch"> {
 
 def Tlx_DescriptorSlotOp : Tlx_Op<"descriptor_slot"> {
   let summary = "The descriptor that has just been made lies in `slot` of `count`";
-  let description = [{ It stays valid until its op makes another in that slot. }];
-  let arguments = (ins TT_TensorDescType:$descriptor, I32:$slot, Tlx_Count:$count);
+  let description = [{
+    It stays valid until its op makes another in that slot. With no `slot`, the
+    op's descriptors take the slots in turn.
+  }];
+  let arguments = (ins TT_TensorDescType:$descriptor, Optional<I32>:$slot,
+                       Tlx_Count:$count);
 }
 
 def Tlx_BulkLoadOp : Tlx_CheckedOp<"bulk_load"> {

@@ -44,3 +44,26 @@ tt.func @dots(%out: tensor<64x64x!tt.ptr<f32>>, %acc: !sum, %i: i32, %use: i1) {
   tt.store %out, %first : tensor<64x64x!tt.ptr<f32>>
   tt.return
 }
+
+// -----
+
+// A select passes a descriptor on, so the first is used after 19 more have been made.
+// CHECK-LABEL: @rings
+// CHECK: %[[MADE:.*]] = "tt.make_tensor_descriptor"
+// CHECK-NEXT: tlx.descriptor_slot %[[MADE]] {count = 32 : i64}
+tt.func @rings(%base: !tt.ptr<f32>, %first: !tt.tensordesc<tensor<8xf32>>, %keeps: i1) {
+  %zero = arith.constant 0 : i32
+  %one = arith.constant 1 : i32
+  %trips = arith.constant 20 : i32
+  %stride = arith.constant 1 : i64
+  %last = scf.for %k = %zero to %trips step %one iter_args(%kept = %first)
+      -> !tt.tensordesc<tensor<8xf32>> : i32 {
+    %made = "tt.make_tensor_descriptor"(%base, %k, %stride)
+        : (!tt.ptr<f32>, i32, i64) -> !tt.tensordesc<tensor<8xf32>>
+    %next = arith.select %keeps, %kept, %made : !tt.tensordesc<tensor<8xf32>>
+    scf.yield %next : !tt.tensordesc<tensor<8xf32>>
+  }
+  tlx.descriptor_prefetch %last, %keeps, %zero {eviction = ""}
+      : (!tt.tensordesc<tensor<8xf32>>, i1, i32) -> ()
+  tt.return
+}

@@ -11,7 +11,7 @@ from triton_graft.language import Builder, Composite, builtin
 
 from ._barriers import local_barrier
 from ._buffers import buffered_tensor, check_block, one_buffer
-from ._emit import condition, constant, describe, emit, integer, one_of
+from ._emit import claim, condition, constant, describe, emit, integer, one_of
 from ._extension import cluster_size
 
 _MAX_PENDING = 63
@@ -246,6 +246,7 @@ def make_tensor_descriptor(
     """`tl.make_tensor_descriptor`, in the place `desc_ptr` or, if that is None, in any."""
     if desc_ptr is not None and not isinstance(desc_ptr, tensor_descriptor_ptr):
         raise TypeError("desc_ptr must be None, or come from allocate_tensor_descriptor")
+    claim(builder)
     padding = {} if padding_option == "zero" else {"padding_option": padding_option}
     lists = map(list, (shape, strides, block_shape))
     made = builder.call(tl.make_tensor_descriptor, base, *lists, **padding)

@@ -26,6 +26,13 @@ def _check_target(options: Any) -> None:
         raise GraftError(f"tlx takes no num_ctas; pass ctas_per_cga=({options.num_ctas}, 1, 1)")
 
 
+def claim(builder: Builder) -> None:
+    """Makes the kernel one that uses tlx, and that its passes run on."""
+    _check_target(builder.options)
+    builder.data(extension)["used"] = True
+    builder.flag(extension)
+
+
 def emit(
     builder: Builder,
     name: str,
@@ -36,8 +43,7 @@ def emit(
     **attributes: Any,
 ) -> Any:
     """Returns the op's result, which has the type `result`, if it has one."""
-    _check_target(builder.options)
-    builder.data(extension)["used"] = True
+    claim(builder)
     types = [] if result is None else [result]
     made = builder.op(extension, f"tlx.{name}", operands, types, attributes, writes, regions)
     return made[0] if made else None

@@ -2,6 +2,7 @@
 
 #include "../../runtime/Constants.h"
 #include "Cpu/RuntimeCall.h"
+#include "Cpu/Tickets.h"
 #include "Passes.h"
 
 #include "graft/Dialect/TT/Utils.h"
@@ -136,11 +137,17 @@ private:
     call("tlxWaitGroup").emit(number(op.getPendingAttr()));
   }
 
+  Value getTicket(Value descriptor) {
+    Value ticket = tickets.lookup(descriptor);
+    return ticket ? ticket : number(runtime::kNoTicket);
+  }
+
   void lower(DescriptorLoadOp op) {
     onlyIf(op.getPred());
     call("tlxDescriptorLoad")
         .with(describe(op.getDescriptor(), op.getView()))
-        .emit(withIndices({op.getDescriptor(), op.getBuffer(), op.getBarrier(),
+        .emit(withIndices({op.getDescriptor(), getTicket(op.getDescriptor()),
+                           op.getBuffer(), op.getBarrier(),
                            number(op.getMulticast()), op.getTargets()},
                           op.getIndices()));
   }
@@ -150,11 +157,17 @@ private:
         .with(describe(op.getDescriptor(), op.getView(), op.getIsSigned(),
                        op.getReduce()))
         .writing()
-        .emit(
-            withIndices({op.getDescriptor(), op.getBuffer()}, op.getIndices()));
+        .emit(withIndices(
+            {op.getDescriptor(), getTicket(op.getDescriptor()), op.getBuffer()},
+            op.getIndices()));
   }
 
-  void lower(DescriptorPrefetchOp) {}
+  void lower(DescriptorPrefetchOp op) {
+    if (Value ticket = tickets.lookup(op.getDescriptor())) {
+      onlyIf(op.getPred());
+      call("tlxUseDescriptor").emit(ticket);
+    }
+  }
 
   void lower(BulkLoadOp op) {
     call("tlxBulkLoad").with(describe(op.getView())).emit(op->getOperands());
@@ -292,17 +305,19 @@ private:
     return number(warpsBefore * kWarpThreads);
   }
 
-  /// A descriptor is a value here, so nothing can overwrite it.
+  /// `issueTickets` has told the runtime.
   static void lower(DescriptorSlotOp) {}
 
   Value lower(ClockOp op) { return call("tlxClock").emitFor(op.getType()); }
 
   ImplicitLocOpBuilder b;
   runtime::Launch launch;
+  Tickets tickets;
 };
 } // namespace
 
 LogicalResult Lowering::run(tt::FuncOp kernel) {
+  tickets = issueTickets(kernel);
   WalkResult walk = kernel.walk([&](Operation *op) -> WalkResult {
     b.setLoc(op->getLoc());
     b.setInsertionPoint(op);

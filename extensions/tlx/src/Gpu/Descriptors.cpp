@@ -4,7 +4,7 @@
 
 #include "Gpu/Buffers.h"
 #include "Gpu/Ptx.h"
-#include "graft/Analysis/ValueFlow.h"
+#include "Rings.h"
 #include "graft/Dialect/TT/Utils.h"
 #include "graft/Dialect/TTG/Ops.h"
 #include "mlir/IR/Dominance.h"
@@ -15,51 +15,33 @@ namespace graft::tlx {
 
 static constexpr int64_t kDescriptorBytes = 128;
 
-static bool isRemadeUnderCopies(tt::MakeTensorDescOp make) {
-  if (!make->getParentOfType<LoopLikeOpInterface>() ||
-      llvm::any_of(make->getUsers(), llvm::IsaPred<DescriptorSlotOp>))
-    return false;
-  SetVector<Value> names;
-  names.insert(make);
-  for (size_t index = 0; index < names.size(); ++index)
-    for (OpOperand &use : names[index].getUses()) {
-      if (isa<DescriptorLoadOp, DescriptorStoreOp>(use.getOwner()))
-        return true;
-      names.insert_range(getOutgoing(use));
-    }
-  return false;
-}
-
-int64_t countRemadeDescriptors(tt::FuncOp kernel) {
+int64_t countRings(tt::FuncOp kernel) {
   int64_t count = 0;
-  kernel.walk(
-      [&](tt::MakeTensorDescOp make) { count += isRemadeUnderCopies(make); });
+  kernel.walk([&](DescriptorSlotOp op) { count += !op.getSlot(); });
   return count;
 }
 
-void rotateDescriptors(tt::FuncOp kernel, int64_t warps, Memory &memory) {
-  // Each unfinished copy has a buffer of its own.
-  int64_t slots = 8;
-  for (const Usage &usage : llvm::make_second_range(memory.getUsages())) {
-    int64_t most = 0;
-    for (const Access &access : usage.accesses)
-      if (isa<DescriptorLoadOp, DescriptorStoreOp>(access.buffer->getOwner()))
-        most = std::max(most, usage.bytes / access.view.getBytes());
-    slots += most;
-  }
-  kernel.walk([&](tt::MakeTensorDescOp make) {
-    if (!isRemadeUnderCopies(make))
+void placeDescriptors(tt::FuncOp kernel, int64_t warps, Memory &memory) {
+  kernel.walk([&](DescriptorSlotOp op) {
+    auto make = op.getDescriptor().getDefiningOp<tt::MakeTensorDescOp>();
+    if (!make)
       return;
     ImplicitLocOpBuilder b(make.getLoc(), make);
     // It does not matter where the count starts.
-    Value made = ptx::count(b, Team::of(make, warps), memory.takeCounter(b));
-    b.setInsertionPointAfter(make);
-    DescriptorSlotOp::create(b, make, made, llvm::PowerOf2Ceil(slots));
+    if (!op.getSlot())
+      op.getSlotMutable().assign(
+          ptx::count(b, Team::of(make, warps), memory.takeCounter(b)));
+    // To Triton the op is pure. It would hoist it out of an inner loop, away
+    // from its slot, or let an equal one's descriptor stand for it.
+    if (isVarying(make)) {
+      OpOperand &extent = make.getShapeMutable()[0];
+      extent.set(Marker::create(b, MarkerKind::Pin, extent.get()));
+    }
   });
 }
 
 /// Triton writes a descriptor to `ttg.global_scratch_alloc`, and reinterprets
-/// that. If it has moved this out of the slot's reach, it never changes.
+/// that. It can have moved or merged only a descriptor that never changes.
 static LogicalResult moveToSlot(const Marker &marker,
                                 DominanceInfo &dominance) {
   Operation *cast = marker.op->getOperand(0).getDefiningOp();

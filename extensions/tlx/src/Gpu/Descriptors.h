@@ -1,9 +1,4 @@
 //===- Descriptors.h - Gives descriptors addresses that last --------------===//
-//
-// Triton has one place for each descriptor that a kernel makes, and writes it
-// again on each trip of a loop. Copies that have been started still need it.
-//
-//===----------------------------------------------------------------------===//
 
 #ifndef GRAFT_TLX_GPU_DESCRIPTORS_H
 #define GRAFT_TLX_GPU_DESCRIPTORS_H
@@ -12,11 +7,11 @@
 
 namespace graft::tlx {
 
-/// Those that a loop makes for tlx's copies, and have no slot named.
-int64_t countRemadeDescriptors(tt::FuncOp kernel);
+int64_t countRings(tt::FuncOp kernel);
 
-/// Gives each of those a ring of slots, and takes a counter for each.
-void rotateDescriptors(tt::FuncOp kernel, int64_t warps, Memory &memory);
+/// Takes a counter for each ring, which chooses the slot. Keeps each descriptor
+/// that varies where the kernel makes it.
+void placeDescriptors(tt::FuncOp kernel, int64_t warps, Memory &memory);
 
 /// Moves descriptors to their slots, and replaces the cast of each to an
 /// integer by its address. Fails if Triton has given one a swizzle that tlx's

@@ -75,6 +75,7 @@ private:
     case MarkerKind::Dot:
       return dot(marker);
     case MarkerKind::InRegisters:
+    case MarkerKind::Pin:
       return replace(marker, marker.op->getOperand(0));
     case MarkerKind::DotWait:
       return replace(

@@ -70,13 +70,13 @@ class Lowering {
 public:
   Lowering(tt::FuncOp kernel, int64_t warps, bool isInCluster)
       : kernel(kernel), warps(warps), isInCluster(isInCluster),
-        memory(kernel, warps, isInCluster, countRemadeDescriptors(kernel)),
+        memory(kernel, warps, isInCluster, countRings(kernel)),
         b(kernel.getLoc(), kernel) {}
 
   void run() {
     kernel.walk(
         [&](AsyncLoadOp copy) { obstacles[copy] = findObstacle(copy); });
-    rotateDescriptors(kernel, warps, memory);
+    placeDescriptors(kernel, warps, memory);
     keepSchedules(kernel);
     orderAccesses(kernel, memory.getUsages(), warps);
     kernel.walk([&](tt::ReturnOp end) {

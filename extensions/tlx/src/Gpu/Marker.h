@@ -37,6 +37,9 @@ enum class MarkerKind : uint8_t {
   DescriptorSlot,
   /// Gives a pointer for a `tt.store` that says that any memory may change.
   Anywhere,
+  /// Gives its first operand, and keeps what uses that from being moved or
+  /// merged with its like.
+  Pin,
 };
 
 constexpr llvm::StringLiteral kNotAsynchronous =
