@@ -57,7 +57,24 @@ SmallVector<Origin, 1> getOrigins(Value address) {
   return found;
 }
 
+/// The distance from the allocation's start, if that is a constant.
+static std::optional<int64_t> getOffset(Value barrier) {
+  if (barrier.getDefiningOp<AllocBarriersOp>())
+    return 0;
+  auto op = barrier.getDefiningOp<IndexOp>();
+  if (!op)
+    return std::nullopt;
+  std::optional<int64_t> base = getOffset(op.getBase());
+  std::optional<int64_t> index = getConstantIntValue(op.getIndex());
+  if (!base || !index)
+    return std::nullopt;
+  return *base + *index * op.getStrideAttr().getInt();
+}
+
 static bool mayBeSame(Value barrier, Value other) {
+  std::optional<int64_t> at = getOffset(barrier), otherAt = getOffset(other);
+  if (at && otherAt && *at != *otherAt)
+    return false;
   return llvm::any_of(getOrigins(barrier), [&](const Origin &one) {
     return llvm::is_contained(
         llvm::map_range(getOrigins(other),

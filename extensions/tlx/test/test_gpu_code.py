@@ -9,6 +9,8 @@ from devices import compile_for_gpu
 from matmul import matmul
 from snippets import Snippet
 
+import triton_graft_tlx as tlx
+
 EVENTS = {
     "write": r"st\.shared|stmatrix",
     "read": r"ld\.shared|ldmatrix",
@@ -156,6 +158,32 @@ def test_a_trip_waits_for_a_dot_whose_operand_it_would_overwrite(tmp_path):
     """
     ptx = Snippet(tmp_path, body).compile().asm["ptx"]
     assert re.findall(r"wgmma\.wait_group\.sync\.aligned (\d)", ptx) == ["1", "0", "0"]
+
+
+_TWO_COPIES = """
+apart = tlx.alloc_barriers(2)
+for i in tl.static_range(2):
+    large = tlx.local_alloc((64, 64), tl.float16, 16)
+    tlx.barrier_expect_bytes({0}, 8192)
+    tlx.async_descriptor_load(desc, large[15], [i * 64, 0], {0})
+    tlx.barrier_wait({0}, 0)
+    store(Y, tlx.local_load(large[15]))
+"""
+
+
+def test_barriers_of_one_array_end_lives_as_those_of_two_do(tmp_path):
+    one, two = (
+        Snippet(tmp_path, _TWO_COPIES.format(barrier)).compile()
+        for barrier in ("bars[i]", "(apart if i else bars)[i]")
+    )
+    assert one.metadata.shared == two.metadata.shared < 2 * 16 * 8192
+    assert events(one.asm["ptx"]) == events(two.asm["ptx"])
+
+
+@pytest.mark.parametrize("barrier", ["bars[0]", "bars[(n + i) % 2]"])
+def test_a_buffer_lasts_until_any_wait_that_may_be_its_copys(tmp_path, barrier):
+    with pytest.raises(tlx.OutOfResources):
+        Snippet(tmp_path, _TWO_COPIES.format(barrier)).compile()
 
 
 @pytest.mark.parametrize(("place", "slots"), [("None", 16), ("places[k % 3]", 3)])
