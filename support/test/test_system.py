@@ -18,6 +18,13 @@ def test_a_variable_that_is_on(monkeypatch):
     assert system.listed("SWITCH") == ["a", "b", "c"]
 
 
+def lay_out(tmp_path, groups, files):
+    files = {f"sys/fs/cgroup/{name}": text for name, text in files.items()}
+    for name, text in {"proc/self/cgroup": groups, **files}.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text + "\n")
+
+
 V1 = "cpu,cpuacct/cpu.cfs_"
 
 
@@ -34,10 +41,7 @@ V1 = "cpu,cpuacct/cpu.cfs_"
     ],
 )
 def test_the_lowest_quota_counts(tmp_path, groups, files, quota):
-    files = {f"sys/fs/cgroup/{name}": text for name, text in files.items()}
-    for name, text in {"proc/self/cgroup": groups, **files}.items():
-        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / name).write_text(text + "\n")
+    lay_out(tmp_path, groups, files)
     assert system.cpu_quota(tmp_path) == quota
 
 
@@ -46,3 +50,22 @@ def test_a_quota_limits_the_usable_processors(monkeypatch):
     for quota, usable in (3, 3), (None, 64), (100, 64):
         monkeypatch.setattr(system, "cpu_quota", lambda quota=quota: quota)
         assert system.usable_cpus() == usable
+
+
+@pytest.mark.parametrize(
+    "groups, files, free",
+    [
+        ("0::/", {"memory.max": "max", "memory.current": "5"}, 8192),
+        ("0::/a/b", {"a/memory.max": "900", "a/memory.current": "700"}, 200),
+        ("0::/", {"memory.max": "90", "memory.current": "90", "memory.stat": "inactive_file 7"}, 7),
+        (
+            "3:memory:/",
+            {"memory/memory.limit_in_bytes": "9", "memory/memory.usage_in_bytes": "4"},
+            5,
+        ),
+    ],
+)
+def test_the_least_free_memory_counts(tmp_path, groups, files, free):
+    lay_out(tmp_path, groups, files)
+    (tmp_path / "proc/meminfo").write_text("MemTotal: 99 kB\nMemAvailable: 8 kB\n")
+    assert system.free_memory(tmp_path) == free

@@ -7,7 +7,7 @@
 #include "Prepare/Passes.h"
 #include "Target.h"
 
-#include "llvm/ADT/MapVector.h"
+#include "graft/Analysis/Accesses.h"
 #include "llvm/IR/Verifier.h"
 #include "llvm/Support/JSON.h"
 
@@ -16,21 +16,14 @@ namespace graft::cpu {
 /// For each argument that the kernel may write through, its number and the line
 /// of the first op that does.
 static llvm::json::Array findWrittenArguments(tt::FuncOp kernel) {
-  llvm::MapVector<unsigned, Operation *> written;
-  kernel.walk([&](Operation *op) {
-    SmallVector<Value> pointers;
-    if (isa<tt::StoreOp, tt::AtomicStoreOp, tt::AtomicRMWOp, tt::AtomicCASOp>(
-            op))
-      pointers = {op->getOperand(0)};
-    else if (isNativeCall(op))
-      pointers = NativeCall(op).getWritten();
-    for (Value pointer : pointers)
-      for (BlockArgument argument : getAddressSources(pointer))
-        written.try_emplace(argument.getArgNumber(), op);
+  Accesses accesses = getAccesses(kernel, [](Operation *op) {
+    return isNativeCall(op) ? NativeCall(op).getWritten()
+                            : SmallVector<Value>();
   });
   llvm::json::Array writes;
-  for (auto [slot, op] : written)
-    writes.push_back(llvm::json::Array{slot, getSourceLine(op)});
+  for (auto [slot, access] : llvm::enumerate(accesses.arguments))
+    if (access.write)
+      writes.push_back(llvm::json::Array{slot, getSourceLine(access.write)});
   return writes;
 }
 

@@ -1,5 +1,6 @@
 //===- PrintPasses.cpp - Shows what each analysis finds -------------------===//
 
+#include "graft/Analysis/Accesses.h"
 #include "graft/Analysis/AxisModel.h"
 #include "graft/Analysis/IndexAnalysis.h"
 #include "graft/Analysis/Loops.h"
@@ -124,6 +125,19 @@ static void printRanges(triton::FuncOp function, const RangeAnalysis &ranges) {
   });
 }
 
+static void printAccesses(triton::FuncOp function) {
+  auto print = [](const Twine &name, const Access &access) {
+    llvm::outs() << name << ":" << (access.read ? " read" : "")
+                 << (access.write ? " written" : "") << "\n";
+  };
+  Accesses accesses = getAccesses(function);
+  for (auto [index, access] : llvm::enumerate(accesses.arguments))
+    print("arg" + Twine(index), access);
+  print("elsewhere", accesses.elsewhere);
+  if (Operation *write = accesses.elsewhere.write)
+    emitRemark(write->getLoc(), "may write to memory of no argument's");
+}
+
 static void forEachFunction(ModuleOp module,
                             function_ref<void(triton::FuncOp)> print) {
   module.walk([&](triton::FuncOp function) {
@@ -185,6 +199,9 @@ static void registerPrinter(StringRef argument, StringRef description) {
 
 void graft::registerAnalysisPasses() {
   PassRegistration<PrintRanges>();
+  registerPrinter<printAccesses>(
+      "graft-print-accesses",
+      "Print what is read and written through each argument");
   registerPrinter<printAxes>(
       "graft-print-axes",
       "Print what Triton's AxisInfo may conclude of each value");

@@ -11,7 +11,7 @@ from typing import Any, Literal, TypeVar
 
 from ._errors import GraftError
 from ._import_hooks import is_being_imported
-from ._model import facts, hidden, registry
+from ._model import diagnostics, facts, hidden, registry
 from ._model.compilation import Compilation
 from ._model.definition import Definition
 from ._model.hidden import HiddenArgument
@@ -75,6 +75,14 @@ class Extension:
         registry.redefine(
             self._entry, lambda old: {"options": {**old.options, **copy.deepcopy(options)}}
         )
+
+    def remark(self, message: str, file: str, line: int) -> None:
+        """Prints a remark that belongs to no compilation, if `GRAFT_REMARKS` asks for it."""
+        diagnostics.show(diagnostics.make(self.name, "remark", message, file, line))
+
+    def warn(self, message: str, file: str, line: int) -> None:
+        """Gives a `GraftWarning` that belongs to no compilation."""
+        diagnostics.show(diagnostics.make(self.name, "warning", message, file, line))
 
     def add_pass(
         self,

@@ -6,9 +6,10 @@ from typing import Any
 
 from ._model.compilation import Compilation
 from ._pipeline import observers
+from ._triton.accesses import Accesses, accesses
 from ._triton.install import install
 
-__all__ = ["watch"]
+__all__ = ["Accesses", "accesses", "watch"]
 
 
 @contextlib.contextmanager

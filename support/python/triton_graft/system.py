@@ -1,11 +1,12 @@
-"""What the process is given: its share of the processors, and its variables."""
+"""What the process is given: its share of the processors and of memory, and its variables."""
 
 import math
 import os
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-__all__ = ["cpu_quota", "is_on", "listed", "usable_cpus"]
+__all__ = ["cpu_quota", "free_memory", "is_on", "listed", "usable_cpus"]
 
 _OFF = ("", "0", "false", "no", "off")
 
@@ -27,18 +28,42 @@ def _words(*files: Path) -> list[str]:
         return []
 
 
-def _quotas(root: Path) -> Iterator[list[str]]:
-    """The quota and period of each control group that holds this process."""
+def _groups(root: Path, controller: str) -> Iterator[tuple[Path, bool]]:
+    """The folder of each control group that holds this process, and whether it is of version 2."""
     for line in _words(root / "proc/self/cgroup"):
         controllers, _, path = line.partition(":")[2].partition(":")
         group = Path(path.lstrip("/"))
-        # A container may have its own group mounted as the root, so the ancestors cover that too.
-        for each in (group, *group.parents):
-            folder = root / "sys/fs/cgroup" / controllers / each
-            if not controllers:
-                yield _words(folder / "cpu.max")
-            elif "cpu" in controllers.split(","):
-                yield _words(folder / "cpu.cfs_quota_us", folder / "cpu.cfs_period_us")
+        if not controllers or controller in controllers.split(","):
+            # A container may have its own group mounted as the root; the ancestors cover that.
+            for each in (group, *group.parents):
+                yield root / "sys/fs/cgroup" / controllers / each, not controllers
+
+
+def _quotas(root: Path) -> Iterator[list[str]]:
+    """The quota and period of each group."""
+    for folder, is_unified in _groups(root, "cpu"):
+        names = ["cpu.max"] if is_unified else ["cpu.cfs_quota_us", "cpu.cfs_period_us"]
+        yield _words(*(folder / name for name in names))
+
+
+def _number_after(label: str, file: Path) -> int | None:
+    words = _words(file)
+    return int(words[words.index(label) + 1]) if label in words else None
+
+
+def free_memory(root: str | os.PathLike[str] = "/") -> int:
+    """The bytes that this process could still take, on the machine and in its control groups."""
+    kibibytes = _number_after("MemAvailable:", Path(root, "proc/meminfo"))
+    room = [sys.maxsize if kibibytes is None else kibibytes * 1024]
+    for folder, is_unified in _groups(Path(root), "memory"):
+        names = ("max", "current") if is_unified else ("limit_in_bytes", "usage_in_bytes")
+        words = _words(*(folder / f"memory.{name}" for name in names))
+        if len(words) == 2 and words[0].isdigit():
+            # Files that the group has read count as used, but give way.
+            label = "inactive_file" if is_unified else "total_inactive_file"
+            cached = _number_after(label, folder / "memory.stat") or 0
+            room.append(int(words[0]) - int(words[1]) + cached)
+    return max(min(room), 0)
 
 
 def cpu_quota(root: str | os.PathLike[str] = "/") -> int | None:

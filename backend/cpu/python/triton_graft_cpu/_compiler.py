@@ -47,9 +47,7 @@ class CpuCompiler(Compiler):
         return {"triple": triple or host["triple"], "cpu": processor, "features": ""}
 
     def fingerprint(self) -> str:
-        # Reading the whole tool would take as long as a compilation, so this goes by its date.
-        status = TOOL.stat()
-        return f"{status.st_size}-{status.st_mtime_ns}-{self._processor()}"
+        return f"{TOOL.with_suffix('.sha256').read_text()}-{self._processor()}"
 
     def get_module_map(self) -> dict[str, ModuleType]:
         return {"triton.language.extra.libdevice": _language.libdevice()}

@@ -69,6 +69,10 @@ class Job:
         self.failed: list[str] = []
         self.left_out: set[Step] = set()
         self.has_its_patches: Callable[[], bool] = lambda: True
+        #: Whether an attempt has missed Triton's cache.
+        self.has_missed = False
+        #: Holds locks until the present attempt's kernel is in the cache, or it has failed.
+        self.until_stored = contextlib.ExitStack()
 
     def _bits_for(self, leaf: Leaf, bits: int) -> int:
         if parameters := getattr(self.source.fn, "params", None):

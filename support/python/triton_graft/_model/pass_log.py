@@ -9,11 +9,11 @@ class PassLog:
         self.run: list[str] = []
         #: The skips that have matched nothing yet, each with the extension that requires it to.
         self.unmatched_skips: list[tuple[tuple[str, ...], str]] = []
-        self._skipped: set[str] = set()
+        self.skipped: set[str] = set()
         self._counts: collections.Counter[str] = collections.Counter()
 
     def skip(self, anchors: tuple[str, ...], required_by: str | None) -> None:
-        self._skipped.update(anchors)
+        self.skipped.update(anchors)
         if required_by:
             self.unmatched_skips.append((anchors, required_by))
 
@@ -25,6 +25,6 @@ class PassLog:
         self.unmatched_skips = [
             each for each in self.unmatched_skips if not {name, anchor} & set(each[0])
         ]
-        if should_run := not {name, anchor} & self._skipped:
+        if should_run := not {name, anchor} & self.skipped:
             self.run.append(anchor)
         return anchor, should_run

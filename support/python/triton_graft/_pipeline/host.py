@@ -43,7 +43,8 @@ def kernel_line(ir: str) -> tuple[str, int]:
     return os.fsdecode(name), int(match[2])
 
 
-def _time_limit() -> float | None:
+def time_limit() -> float | None:
+    """The seconds that `GRAFT_TIMEOUT` allows, or None for no limit."""
     text = os.environ.get("GRAFT_TIMEOUT") or "120"
     with contextlib.suppress(ValueError):
         if (seconds := float(text)) > 0:
@@ -87,7 +88,7 @@ class Run:
     hidden_arguments: list[tuple[str | None, str, str]] = dataclasses.field(default_factory=list)
 
     def execute(self) -> "Run":
-        limit = _time_limit()
+        limit = time_limit()
         environment = {**os.environ, "GRAFT_REPORT_JSON": "1", "LLVM_DISABLE_SYMBOLIZATION": "1"}
         try:
             process = subprocess.run(

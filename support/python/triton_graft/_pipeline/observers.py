@@ -1,4 +1,4 @@
-"""The callbacks of open `compilations.watch` blocks."""
+"""The callbacks that follow compilations, such as those of open `compilations.watch` blocks."""
 
 from collections.abc import Callable
 from typing import Any
@@ -7,6 +7,8 @@ from .._model.compilation import Compilation
 
 on_step: list[Callable[[Compilation, str], object]] = []
 on_kernel: list[Callable[[Any], object]] = []
+#: Each gets the order of a compilation that the cache could not save.
+on_miss: list[Callable[[Any], object]] = []
 
 
 def exist() -> bool:

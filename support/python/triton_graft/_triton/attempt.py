@@ -13,21 +13,18 @@ from .._pipeline.host import kernel_line
 from .._pipeline.passes import MATERIALIZE, Pass
 from .._pipeline.schedule import Schedule
 from .frontend import notes
-
-
-def _first_line(function: Any) -> tuple[str, int]:
-    code = getattr(getattr(function, "fn", None), "__code__", None)
-    return (code.co_filename, code.co_firstlineno) if code else ("<unknown>", 0)
+from .orders import first_line
 
 
 def start(target: Any, options: Any, is_gluon: bool = False) -> Schedule:
     """For when Triton asks a back end for its stages, which is before the front end runs."""
     # There is no job if a tool calls a back end's stages itself.
     job = jobs.running.get() or Job(Request(registry.current()))
+    job.has_missed = True
     schedule = Schedule(Progress(job, target, options, is_gluon))
     if job.source:
         schedule.progress.kernel = job.source.name
-        schedule.progress.line = _first_line(job.source.fn)
+        schedule.progress.line = first_line(job.source.fn)
         schedule.run_hooks("start")
     return schedule
 

@@ -2,6 +2,7 @@
 
 import copy
 import dataclasses
+import functools
 import inspect
 import types
 import warnings
@@ -20,7 +21,7 @@ from .._model.facts import Facts
 from .._model.job import Job, Request
 from .._model.snapshot import pinned, setting
 from .._pipeline import observers
-from . import dispatch, launch_options, launchers, requests, stages
+from . import dispatch, launch_options, launchers, orders, requests, stages
 from .permanent import patch, wrap
 
 _KNOWN_BACKENDS = {"nvidia": "cuda", "amd": "hip"}
@@ -33,6 +34,7 @@ def _attempt_until_whole(job: Job, attempt: Callable[[], Any]) -> Any:
         with (
             patchers.relying_on(job.snapshot, insist=insist) as job.has_its_patches,
             setting(pinned, job.snapshot),
+            job.until_stored,
         ):
             try:
                 kernel = attempt()
@@ -50,6 +52,9 @@ def _compile(stock: Callable[..., Any], request: Request, *args: Any, **kwargs: 
     with setting(jobs.requested, None), setting(jobs.running, job := Job(request, source)):
         kernel = _attempt_until_whole(job, lambda: stock(*args, **kwargs))
     _warn_if_unserved(job, kernel.metadata.target.backend)
+    if job.has_missed and source and request.prepares_launcher:
+        for on_miss in tuple(observers.on_miss):
+            on_miss(orders.Order(source, args[1], args[2], request, lambda: kernel))
     kernel._graft_chosen_options, kernel._graft_options = request.chosen_options, job.options
 
     def recompile(facts: Facts) -> Any:
@@ -92,7 +97,11 @@ def _patch_compile() -> None:
     def compile(src: Any, target: Any = None, options: Any = None, *args: Any, **more: Any) -> Any:
         request = requests.for_compile(target, options)
         # A copy carries no request, so nothing that keeps it keeps the snapshot.
-        return _compile(stock, request, src, copy.copy(target), options, *args, **more)
+        arguments = src, copy.copy(target), options, *args
+        run = functools.partial(_compile, stock, request, *arguments, **more)
+        if isinstance(src, ASTSource):
+            orders.offer(lambda: orders.Order(src, target, options, request, run))
+        return run()
 
     patch().attribute(function, "__code__", _call_in_place.__code__)
     patch().attribute(function, "__defaults__", None)

@@ -9,7 +9,7 @@ from .._model.progress import Progress
 from . import spelling
 
 
-def _argument_counts(leaves: list[Leaf], total: int) -> list[int]:
+def argument_counts(leaves: list[Leaf], total: int) -> list[int]:
     """How many of the IR's arguments each parameter has; nothing if that cannot be told."""
     ranks = [leaf.parameter.descriptor_rank for leaf in leaves]
     # A descriptor brings a size and a stride for each dimension.
@@ -26,7 +26,7 @@ def _argument_counts(leaves: list[Leaf], total: int) -> list[int]:
 def _facts(progress: Progress, module: Any) -> Iterator[str]:
     job, hidden = progress.job, progress.metadata.get("graft", {}).get("hidden", ())
     total = module.get_function(progress.kernel).get_num_args() - len(hidden)
-    counts = _argument_counts(job.leaves, total)
+    counts = argument_counts(job.leaves, total)
     for index, (_, bits, code) in enumerate(zip(counts, job.asked_bits, job.facts.codes)):
         place = f"--fact={sum(counts[:index])}:{index}"
         if bits & facts.DIVISIBILITY:

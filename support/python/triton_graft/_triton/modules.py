@@ -13,6 +13,11 @@ from .._errors import GraftError
 
 _ADDED_BLOCK = re.compile(r"^\^bb[1-9]\d*:.*\n", re.MULTILINE)
 _stderr_lock = threading.Lock()
+os.register_at_fork(
+    before=_stderr_lock.acquire,
+    after_in_parent=_stderr_lock.release,
+    after_in_child=_stderr_lock.release,
+)
 
 
 def generic_text(module: Any) -> str:

@@ -9,7 +9,7 @@ from .._model.steps import TEXT_STAGES, Step
 from .._pipeline import signatures
 from .._pipeline.passes import Pass, run_in_host
 from .._pipeline.schedule import Schedule
-from . import attempt, function_options, host_flags, modules, stock_passes
+from . import alike, attempt, function_options, host_flags, modules, stock_passes
 from .stock_passes import ModuleProxy, Queued
 
 
@@ -158,4 +158,5 @@ def extend(stages: dict[str, Any], target: Any, options: Any, is_gluon: bool) ->
         run = _Stages(schedule).run
         for index, (stage, stock) in enumerate(list(stages.items())):
             stages[stage] = functools.partial(run, stage, stock, index == 0)
+    alike.join_stages(schedule, stages)
     attempt.confirm_stages(stages)

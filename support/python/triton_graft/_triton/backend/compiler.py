@@ -17,7 +17,7 @@ from ..._errors import GraftError
 from ..._keys.digest import digest_package, digest_text
 from ..._model import job as jobs
 from ..._paths import PACKAGE
-from .. import attempt, launch_options
+from .. import alike, attempt, launch_options
 from . import gpu_options, passes
 
 
@@ -168,7 +168,9 @@ class Compiler(BaseBackend):
             generic = passes.run(schedule, module, metadata)
             # Code that computes a GPU's occupancy divides by this.
             metadata["shared"] = 1
-            outputs.update(self.compile(generic, metadata, options))
+            tail = alike.Tail(schedule, self.stages)
+            outputs.update(tail.find(generic, metadata) or self.compile(generic, metadata, options))
+            tail.finish(metadata)
             return hand_on(0, None, metadata)
 
         def hand_on(index: int, previous: Any, metadata: dict[str, Any]) -> str | bytes:

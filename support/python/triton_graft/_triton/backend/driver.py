@@ -13,6 +13,7 @@ from triton.backends.driver import DriverBase
 
 from ..._errors import GraftError
 from ..._model.parameters import Parameter, parameters_of, run_time_values
+from ..drivers import made_driver
 
 #: The `module` of each of our kernels. Its `function` owns the code, so there is none to unload.
 LOADED = object()
@@ -21,17 +22,22 @@ _TUNING_SECONDS = 0.05
 _C_TYPES = {"fp16": "uint16_t", "bf16": "uint16_t", "fp32": "float", "fp64": "double"}
 
 
-def chosen_driver() -> Any:
-    """Triton's active driver, or None. Unlike `driver.active`, it never picks one."""
-    state = vars(triton.runtime.driver)
-    return state.get("_active", state.get("active"))
-
-
 def chosen_graft_driver() -> "Driver | None":
-    driver = chosen_driver()
-    # Before 3.5 the default driver hides in a proxy.
-    driver = getattr(driver, "__dict__", {}).get("_obj", driver)
+    driver = made_driver()
     return driver if isinstance(driver, Driver) else None
+
+
+def choices_for_device(tuner: Any) -> dict[Any, Any]:
+    """Gives each of our devices its own best configurations. The GPUs have theirs in common."""
+    driver = chosen_graft_driver()
+    device, previous = driver and driver.get_current_device(), vars(tuner).get("_graft_device")
+    if device != previous:
+        choices = vars(tuner).setdefault("_graft_choices", {})
+        choices[previous] = tuner.cache
+        tuner.cache = choices.get(device, {})
+        tuner._graft_device = device
+    cache: dict[Any, Any] = tuner.cache
+    return cache
 
 
 class Driver(DriverBase):
@@ -138,7 +144,7 @@ class Driver(DriverBase):
             triton.runtime.driver.default.utils.unload_module(module)
 
     def get_benchmarker(self) -> Callable[..., Any]:
-        return _benchmark
+        return benchmark
 
     def get_device_interface(self) -> Any:
         return _HostInterface
@@ -168,7 +174,7 @@ class _HostInterface:
         pass
 
 
-def _benchmark(call: Callable[[], Any], quantiles: Any = None, **options: Any) -> Any:
+def benchmark(call: Callable[[], Any], quantiles: Any = None, **options: Any) -> Any:
     """Times a configuration for the autotuner. A slow one runs twice; `do_bench` takes eight."""
     if chosen_graft_driver() is None:  # The autotuner keeps this function when drivers change.
         return triton.runtime.driver.active.get_benchmarker()(call, quantiles=quantiles, **options)

@@ -10,10 +10,11 @@ from triton.compiler import CompiledKernel
 from triton.runtime import autotuner, jit
 
 from ..permanent import wrap
+from ..pruning import note_pruned
 from . import gpu_options
 from .arrays import as_tensor, specializer_for_arrays
 from .compiler import Compiler, with_binary
-from .driver import LOADED, chosen_graft_driver
+from .driver import LOADED, choices_for_device, chosen_graft_driver
 
 
 def _patch_binder() -> None:
@@ -57,16 +58,6 @@ def _distinct_configs(tuner: Any, configs: list[Any]) -> list[Any]:
     return list(distinct.values())
 
 
-def _keep_choices_apart(tuner: Any, device: int | None) -> None:
-    """Gives each of our devices its own best configurations; None stands for the GPUs."""
-    previous = vars(tuner).get("_graft_device")
-    if device != previous:
-        choices = vars(tuner).setdefault("_graft_choices", {})
-        choices[previous] = tuner.cache
-        tuner.cache = choices.get(device, {})
-        tuner._graft_device = device
-
-
 def _let_hooks_take_arrays(tuner: Any) -> None:
     """The hooks behind `reset_to_zero` and `restore_value` call methods of PyTorch's."""
 
@@ -86,8 +77,7 @@ def _let_hooks_take_arrays(tuner: Any) -> None:
 def _patch_autotuner() -> None:
     @wrap(autotuner.Autotuner, "run")
     def run(original: Any, tuner: Any, /, *args: Any, **kwargs: Any) -> Any:
-        driver = chosen_graft_driver()
-        _keep_choices_apart(tuner, driver and driver.get_current_device())
+        choices_for_device(tuner)
         return original(tuner, *args, **kwargs)
 
     @wrap(autotuner.Autotuner, "prune_configs")
@@ -96,7 +86,7 @@ def _patch_autotuner() -> None:
         if chosen_graft_driver() is None:
             return configs
         _let_hooks_take_arrays(tuner)
-        return _distinct_configs(tuner, configs)
+        return note_pruned(tuner, _distinct_configs(tuner, configs))
 
 
 def _patch_unloading() -> None:

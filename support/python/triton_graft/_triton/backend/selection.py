@@ -11,10 +11,11 @@ import triton.backends
 from ..._errors import GraftError
 from ..._model import job as jobs
 from ..._model import registry
+from ..drivers import chosen_driver
 from ..permanent import patch
 from . import patches
 from .compiler import Compiler
-from .driver import Driver, chosen_driver
+from .driver import Driver
 
 _device_numbers = itertools.count(-1, -1)
 

@@ -1,0 +1,128 @@
+"""Takes a compilation out of a launch, so that a worker can do it."""
+
+import contextlib
+import contextvars
+import dataclasses
+import functools
+import os
+import sys
+import types
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+import triton
+
+from .._keys.digest import digest_text
+from .._model.job import Job, Request
+from .._model.snapshot import setting
+from .._pipeline import observers
+from . import identity
+from .accesses import accesses
+from .drivers import made_driver
+
+_is_taking = contextvars.ContextVar("taking orders", default=False)
+
+
+def first_line(function: Any) -> tuple[str, int]:
+    code = getattr(getattr(function, "fn", None), "__code__", None)
+    return (code.co_filename, code.co_firstlineno) if code else ("<unknown>", 0)
+
+
+class Order:
+    """One compilation that has been asked for."""
+
+    def __init__(
+        self,
+        source: Any,
+        target: Any,
+        options: Mapping[str, Any] | None,
+        request: Request,
+        compile: Callable[[], Any],
+    ) -> None:
+        self._source, self._options, self._request = source, dict(options or {}), request
+        self._present_target = made_driver() and made_driver().get_current_target()
+        self._target = target or triton.runtime.driver.active.get_current_target()
+        self._compile = compile
+        #: The function's name with its module's, and the file and line where it starts.
+        self.name = f"{source.fn.fn.__module__}.{source.fn.fn.__qualname__}"
+        self.line = first_line(source.fn)
+
+    @functools.cached_property
+    def parts(self) -> dict[str, str]:
+        """What the result depends on, such as "the argument n", each with a description."""
+        snapshot = self._request.snapshot
+        parts = identity.of_compilation(self._source, self._target, self._options, snapshot)
+        if snapshot.launch_facts:
+            parts["the launch facts"] = digest_text(Job(self._request, self._source).key)[:16]
+        return parts
+
+    @functools.cached_property
+    def key(self) -> str:
+        """Equal for orders that give the same kernel, in any process."""
+        return digest_text(repr((self._source.hash(), sorted(self.parts.items()))))
+
+    def build_launcher(self) -> None:
+        """Before 3.7, Triton runs a C compiler for each signature. This gets that done early."""
+        if self._target.backend in ("cuda", "hip") and "tensordesc" not in str(self.parts):
+            # It reads the kernel's metadata only afterwards. A real launch repeats any error.
+            with contextlib.suppress(Exception):
+                triton.runtime.driver.active.launcher_cls(self._source, types.SimpleNamespace())
+
+
+class _NeedsDevice(BaseException):
+    """Not an `Exception`, which a kernel's own Python might catch, and then compile otherwise."""
+
+
+def _refuse_device() -> None:
+    raise _NeedsDevice
+
+
+def fulfil(order: Order) -> dict[str, Any] | None:
+    """Runs in a worker. The program then finds the kernel in the cache, with its remarks.
+
+    The result is None if the kernel's Python asks the GPU something, which a worker cannot.
+    """
+    os.environ.pop("GRAFT_REMARKS", None)
+    compiled: list[Order] = []
+    observers.on_kernel.clear()
+    observers.on_miss[:] = [compiled.append]
+    if order._present_target:
+        made_driver().get_current_target = lambda: order._present_target
+    if cuda := sys.modules.get("torch.cuda"):
+        vars(cuda)["_lazy_init"] = _refuse_device
+    try:
+        found = dataclasses.asdict(accesses(order._compile()))
+    except _NeedsDevice:
+        return None
+    names = {how: sorted(found[how]) for how in ("read", "written")}
+    return {"is_new": bool(compiled), **found, **names}
+
+
+class _Taken(BaseException):
+    """Not an `Exception`, since wrappers of a kernel may catch those."""
+
+
+def offer(make: Callable[[], Order]) -> None:
+    """`triton.compile` calls this first. It returns only if the compilation is to go on here."""
+    # A watch must see each step, and could not from another process.
+    if _is_taking.get() and not observers.on_step:
+        raise _Taken(make())
+
+
+@contextlib.contextmanager
+def synchronously() -> Iterator[None]:
+    """Under Triton's `AsyncCompileMode`, a launch would leave its compilation to a thread."""
+    mode = getattr(getattr(triton.runtime, "_async_compile", None), "active_mode", None)
+    with setting(mode, None) if mode else contextlib.nullcontext():
+        yield
+
+
+def order_of(warm_up: Callable[[], object]) -> Order | None:
+    """Calls `warm_up`, and stops it at its first compilation. None if it needs none."""
+    try:
+        with synchronously(), setting(_is_taking, True):
+            warm_up()
+    except _Taken as taken:
+        order: Order = taken.args[0]
+        return order
+    return None
