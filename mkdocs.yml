@@ -23,6 +23,7 @@ nav:
           - docs/tlx-tutorial.md
           - docs/tlx-names.md
           - docs/tlx-cpu.md
+      - extensions/tune/README.md
       - pass/errata/README.md
       - extensions/compat/README.md
       - dialect/tile/README.md
@@ -33,6 +34,7 @@ nav:
       - docs/sdk.md
       - docs/language.md
       - docs/launches.md
+      - docs/tuning.md
       - docs/analyses.md
   - API reference: # The hooks put a page for each public Python module first.
       - api/cpp.md
@@ -44,6 +46,7 @@ nav:
       - docs/tlx-internals.md
       - The core wheel: support/README.md
       - The trace format: docs/trace-format.md
+      - The format of an exported cache: docs/cache-format.md
       - CONTRIBUTING.md
 
 validation:

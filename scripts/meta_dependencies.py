@@ -15,6 +15,7 @@ FOLDERS = {
     "tile": "dialect/tile",
     "compat": "extensions/compat",
     "tlx": "extensions/tlx",
+    "tune": "extensions/tune",
     "tools": "tools",
 }
 # As in triton_graft.system, which is not installed yet when this runs.
