@@ -188,4 +188,35 @@ def test_trimming_takes_the_longest_unused_and_only_entries(cache, capsys):
 def test_a_bad_amount(option, capsys):
     with pytest.raises(SystemExit):
         graft("trim", option)
-    assert "is not such as" in capsys.readouterr().err
+    assert "give an amount such as" in capsys.readouterr().err
+
+
+def test_an_age_in_months_is_not_taken_for_minutes(capsys):
+    with pytest.raises(SystemExit):
+        graft("trim", "--older-than=1M")
+    assert "months or minutes" in capsys.readouterr().err
+
+
+def test_trimming_passes_over_what_it_may_not_remove(cache, capsys):
+    work()
+    (kept := next(cache.glob("*/__grp__*")).parent).chmod(0o555)
+    graft("trim", "--to", "0Gi")
+    assert "are read-only or another user's" in capsys.readouterr().out
+    assert [each for each in cache.iterdir() if each.is_dir()] == [kept]
+    kept.chmod(0o755)
+
+
+def test_an_import_from_a_pipe(exported):
+    with subprocess.Popen(["cat", exported], stdout=subprocess.PIPE) as source:
+        graft("import", f"/dev/fd/{source.stdout.fileno()}")
+    assert not work()
+
+
+@pytest.mark.parametrize(
+    "name, message", [("kernels.zip", "unpack it first"), ("a/manifest.json", "in no folder")]
+)
+def test_an_export_that_was_packed_again(tmp_path, name, message):
+    with zipfile.ZipFile(tmp_path / "artifact.zip", "w") as archive:
+        archive.writestr(name, "")
+    with pytest.raises(GraftError, match=message):
+        graft("import", tmp_path / "artifact.zip")

@@ -6,11 +6,12 @@ import hashlib
 import json
 import os
 import shutil
+import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from triton_graft import GraftError
 
@@ -103,6 +104,11 @@ def _header(archive: zipfile.ZipFile) -> Any:
 def _manifest(archive: zipfile.ZipFile, file: Path) -> dict[str, dict[str, str]]:
     header = _header(archive)
     if header.get("format") != FORMAT:
+        names = [name for name in archive.namelist() if not name.startswith("__MACOSX/")]
+        if len(names) == 1 and names[0].endswith(".zip"):
+            raise GraftError(f"{file} is no exported cache, but holds {names[0]}; unpack it first")
+        if inner := next((it for it in names if it.endswith(f"/{_MANIFEST}")), None):
+            raise GraftError(f"{file} has {inner}, where an exported cache has it in no folder")
         raise GraftError(f"{file} is no exported cache; `graft cache export` makes one")
     if header["version"] != VERSION:
         raise GraftError(
@@ -163,7 +169,10 @@ def import_into(cache: Path, file: Path) -> tuple[list[Entry], int]:
     """Checks all of the file before it adds anything. Returns its entries, and how many are new."""
     cache = cache.absolute()
     with contextlib.ExitStack() as stack:
-        stream = stack.enter_context(file.open("rb"))
+        stream: IO[bytes] = stack.enter_context(file.open("rb"))
+        if not stream.seekable():  # A ZIP file is read from its end.
+            pipe, stream = stream, stack.enter_context(tempfile.TemporaryFile())
+            shutil.copyfileobj(pipe, stream)
         with _reading(file):
             archive = stack.enter_context(zipfile.ZipFile(stream))
         (staging := temporary_folder(cache)).mkdir(parents=True)

@@ -25,8 +25,14 @@ _ABANDONED = 3600
 def _amount(text: str, units: Mapping[str, int], example: str, ending: str = "$^") -> float:
     match = _AMOUNT.fullmatch(text.lower())
     if not match or (unit := re.sub(ending, "", match[2])) not in units:
-        raise argparse.ArgumentTypeError(f"{text!r} is not such as {example}")
+        raise argparse.ArgumentTypeError(f"cannot read {text!r}; give an amount such as {example}")
     return float(match[1]) * units[unit]
+
+
+def _age(text: str) -> float:
+    if text.rstrip().endswith("M"):
+        raise argparse.ArgumentTypeError(f"{text!r} may be months or minutes; write 30d or 30m")
+    return _amount(text, _AGES, "12h or 30d")
 
 
 def _count(number: int, noun: str) -> str:
@@ -57,8 +63,11 @@ def _show_targets(found: Sequence[Entry]) -> None:
 def _trim(folder: Path, size: float | None, age: float | None) -> None:
     found, now = sorted(entries(folder), key=lambda each: each.used), time.time()
     left, doomed = sum(each.size for each in found), []
+    kept = []
     for entry in found:
-        if (size is not None and (left > size or not size)) or (
+        if not cache.is_writable(entry.folder):
+            kept.append(entry)
+        elif (size is not None and (left > size or not size)) or (
             age is not None and entry.used < now - age
         ):
             doomed.append(entry)
@@ -66,8 +75,10 @@ def _trim(folder: Path, size: float | None, age: float | None) -> None:
     remove(doomed)
     for leftover in folder.glob(f"{TEMPORARY}*"):
         if leftover.stat().st_mtime < now - _ABANDONED:
-            shutil.rmtree(leftover)
+            shutil.rmtree(leftover, ignore_errors=True)
     print(f"removed {_summary(doomed)}; {_size(left)} remain")
+    if kept:
+        print(f"  {_summary(kept)}, are read-only or another user's")
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -80,13 +91,13 @@ def _parser() -> argparse.ArgumentParser:
     trim.add_argument(
         "--to",
         metavar="SIZE",
-        type=lambda text: _amount(text, _SIZES, "500M or 2G", "i?b$"),
+        type=lambda text: _amount(text, _SIZES, "500M or 2G", "(?<=[kmgt])i$|i?b$"),
         help="until this much remains, such as 2G",
     )
     trim.add_argument(
         "--older-than",
         metavar="AGE",
-        type=lambda text: _amount(text, _AGES, "12h or 30d"),
+        type=_age,
         help="all that have been unused for this long, such as 30d",
     )
     return parser
