@@ -1,6 +1,7 @@
 """Compilations in workers, and in a cache that is shared."""
 
 import os
+import shutil
 import signal
 import socket
 import threading
@@ -14,7 +15,7 @@ from triton.backends.compiler import GPUTarget
 from triton.compiler import ASTSource
 
 import triton_graft
-from triton_graft import Patch, cache, system, workers
+from triton_graft import Patch, _locks, cache, system, workers
 from triton_graft._workers import foreman
 from triton_graft._workers.pool import Pool
 from triton_graft._workers.task import Task
@@ -112,6 +113,39 @@ def test_a_stage_that_reads_the_option_is_run_for_each():
             assert compiler(copy, num_stages=stages)().asm["ptx"].endswith(f"stages {stages}\n")
     finally:
         extension.disable()
+
+
+def test_a_kernel_that_was_removed_is_not_waited_for(assembled):
+    compiler(copy)()
+    shutil.rmtree(next(cache.folder().glob("*/copy.cubin")).parent)
+    compiler(copy)()
+    assert assembled() == 2 and not _locks._stuck
+
+
+@pytest.mark.only_if(
+    hasattr(getattr(getattr(triton, "knobs", None), "runtime", None), "add_stages_inspection_hook"),
+    reason="this Triton has no hook on stages",
+)
+def test_a_hook_that_replaces_a_stage_is_not_passed_over(monkeypatch):
+    def hook(backend=None, stages=None, *more):
+        if stages:
+            stock = stages["ptx"]
+            stages["ptx"] = lambda *args: stock(*args) + "// hooked\n"
+        return "hooked", "hooked"
+
+    compiler(copy)()
+    monkeypatch.setattr(triton.knobs.runtime, "add_stages_inspection_hook", hook)
+    assert compiler(copy, unused=1)().asm["ptx"].endswith("// hooked\n")
+
+
+def test_a_lock_that_is_stuck_is_waited_for_once(tmp_path, monkeypatch):
+    monkeypatch.setattr(_locks, "PATIENCE", 0.01)
+    lock, waits = _locks.Lock(tmp_path / "turns", "name"), []
+    for _ in range(2):
+        with lock.held(), lock.held(waits.append), lock.held(waits.append):
+            pass
+    with lock.held():
+        assert waits == [True, False] * 2 and not _locks._stuck
 
 
 def meeting(folder, name, count):

@@ -18,6 +18,7 @@ from matmul import matmul
 
 import triton_graft
 import triton_graft_tlx as tlx
+from triton_graft import compilations
 
 OTHERS = {
     name: importlib.import_module(f"triton_graft_{name}")
@@ -350,3 +351,9 @@ def test_pipeline_shows_each_step(tmp_path):
     ]
     (finished,) = tmp_path.glob("steps/*/*tlx-finish-for-gpu")
     assert "num_warps(8)" in finished.read_text()
+
+
+def test_what_a_kernel_writes_is_known_on_a_gpu():
+    kernel = compile_for_gpu(matmul, *(random(256, 256) for _ in range(3)))
+    found = compilations.accesses(kernel)
+    assert "C" in found.written and not found.written_elsewhere and not found.is_guess

@@ -53,6 +53,13 @@ def increment(x, n, BLOCK: tl.constexpr):
     tl.store(x + i, tl.load(x + i, i < n) + 1, i < n)
 
 
+@triton.jit
+def by_table(table, n, BLOCK: tl.constexpr):
+    p = tl.load(table + tl.program_id(0)).to(tl.pointer_type(tl.int32))
+    i = tl.arange(0, BLOCK)
+    tl.store(p + i, tl.load(p + i, i < n) + 1, i < n)
+
+
 @builtin
 def misbehave(builder, block):
     """Does to the compiler what the variable FAULT_<block> says."""

@@ -1,13 +1,15 @@
 """After a tuned launch, memory is as one launch of the chosen configuration leaves it."""
 
+import gc
 import random
 import threading
+import weakref
 
 import numpy as np
 import pytest
 import triton
 import triton.language as tl
-from kernels import blocks, increment, launched, over, tuned
+from kernels import blocks, by_table, increment, launched, over, tuned
 
 import triton_graft
 from triton_graft import GraftWarning, features, launches
@@ -201,13 +203,6 @@ def test_threads_on_parts_of_one_array():
     assert x.max() == 1 and x.sum(1).tolist() == [61, 62, 61, 62]
 
 
-@triton.jit
-def by_table(table, n, BLOCK: tl.constexpr):
-    p = tl.load(table + tl.program_id(0)).to(tl.pointer_type(tl.int32))
-    i = tl.arange(0, BLOCK)
-    tl.store(p + i, tl.load(p + i, i < n) + 1, i < n)
-
-
 def test_tensors_behind_a_table_of_pointers(device, recwarn):
     groups = [zeros(device, 10) for _ in range(3)]
     table = device.put([device.address(each) for each in groups])
@@ -292,3 +287,47 @@ def test_a_read_only_array_is_still_refused():
     x.flags.writeable = False
     with pytest.raises(ValueError, match="read-only"):
         tuned(increment)[over(40)](x, 40)
+
+
+@triton.jit
+def clear(scratch):
+    tl.store(scratch, 0)
+
+
+def test_a_heuristic_that_launches_another_kernel(device):
+    x, scratch, other = zeros(device, 64), zeros(device, 1), triton.jit(clear.fn)
+    counted = triton.heuristics({"n": lambda _: other[(1,)](scratch) and 64})
+    triton.autotune(blocks(16, 32), [])(counted(triton.jit(increment.fn)))[over(64)](x)
+    assert (device.get(x) == 1).all()
+
+
+def test_a_write_past_a_view_that_is_no_argument(device):
+    x = zeros(device, 64)
+    given = triton.heuristics({"x": lambda _: x[:1]})
+    triton.autotune(blocks(16, 32), [])(given(triton.jit(increment.fn)))[over(64)](n=64)
+    assert (device.get(x) == 1).all()
+
+
+def test_a_write_past_a_view_of_a_buffer():
+    memory = bytearray(256)
+    tuned(increment)[over(64)](np.frombuffer(memory, np.int32, count=1), 64)
+    assert (np.frombuffer(memory, np.int32) == 1).all()
+
+
+def test_a_table_of_pointers_and_a_cache_without_ir(device, monkeypatch):
+    monkeypatch.setenv("TRITON_STORE_BINARY_ONLY", "1")
+    groups = [zeros(device, 10)]
+    tuned(by_table)[(1,)](device.put([device.address(groups[0])]), 10)
+    assert (device.get(groups[0]) == 1).all()
+
+
+def test_no_cycle_holds_an_argument():
+    x = np.zeros(40)
+    held, kernel = weakref.ref(x), tuned(increment)
+    gc.disable()
+    try:
+        kernel[over(40)](x, 40)
+        del x
+        assert held() is None
+    finally:
+        gc.enable()

@@ -7,6 +7,9 @@ import triton.language as tl
 from kernels import blocks, increment, launched, over, tuned
 from triton.compiler.errors import CompileTimeAssertionFailure
 from triton.runtime import Autotuner
+from triton.runtime.errors import OutOfResources
+
+from triton_graft import _locks
 
 
 def ones(device):
@@ -155,3 +158,34 @@ def test_equal_configurations_and_conflicts():
         kernel[(1,)](np.zeros(4), 4, BLOCK=32)
     kernel[(1,)](np.zeros(4), 4)
     assert kernel.best_config.kwargs == {"BLOCK": 32}
+
+
+@pytest.mark.parametrize("place", ["hook", "grid"])
+def test_the_authors_code_may_refuse_a_configuration(device, place):
+    def refuse(named):
+        if named["BLOCK"] == 16:
+            raise OutOfResources(2, 1, "scratch memory")
+        return (2,)
+
+    kernel = tuned(increment, blocks(16, 32, pre_hook=refuse if place == "hook" else None))
+    kernel[refuse if place == "grid" else (2,)](x := ones(device), 40)
+    assert kernel.best_config.kwargs == {"BLOCK": 32} and (device.get(x) == 2).all()
+
+
+def test_a_hook_that_tunes_another_kernel():
+    inner, x = tuned(increment, blocks(8, 64)), np.zeros(40)
+    outer = tuned(increment, pre_hook=lambda *_, **__: inner[over(9)](np.zeros(9), 9))
+    outer[over(40)](x, 40)
+    assert (x == 1).all() and not _locks._stuck
+
+
+def test_a_subclass_that_never_calls_its_bases_pruner():
+    class Unpruned(Autotuner):
+        def prune_configs(self, kwargs):
+            return self.configs
+
+    kernel = Unpruned(triton.jit(increment.fn), increment.arg_names, blocks(16, 32), ["n"], [], [])
+    for n in 40, 41:
+        with launched() as seen:
+            kernel[over(n)](np.zeros(n), n)
+        assert set(seen) == {16, 32}

@@ -1,6 +1,7 @@
 """Choices outlast the process, ranks agree on them, and remarks say why work is done again."""
 
 import collections
+import dataclasses
 import os
 import signal
 
@@ -9,6 +10,7 @@ import pytest
 import triton
 import triton.language as tl
 from kernels import blocks, increment, launched, over, tuned, wait_until
+from triton.runtime import Autotuner
 
 import triton_graft
 
@@ -146,3 +148,31 @@ def test_a_killed_rank_leaves_no_lock_and_no_process(start_rank, tmp_path, how):
     wait_until(lambda: not workers_of(log))
     output, errors = start_rank().communicate(timeout=100)
     assert output.strip() in ("16", "32", "64") and not errors
+
+
+@dataclasses.dataclass(frozen=True)
+class Settings:
+    dtype: str
+    block_shape: int
+
+
+@triton.jit
+def with_settings(x, n, BLOCK: tl.constexpr, more, SETTINGS: tl.constexpr):
+    increment(x, n, BLOCK)
+
+
+def test_objects_and_tuples_tell_launches_apart():
+    def is_new(item, value):
+        return is_timed(tuned(with_settings), more=(np.zeros(1, item), 7), SETTINGS=value)
+
+    assert is_new("f", Settings("fp16", 1)) and not is_new("f", Settings("fp16", 1))
+    assert is_new("f", Settings("fp16", 2)) and is_new("i", Settings("fp16", 2))
+    assert is_new("f", np.True_) and is_new("f", np.False_)
+
+
+@pytest.mark.only_if(hasattr(Autotuner, "check_disk_cache"), reason="no cache_results")
+def test_triton_reports_a_cached_result_as_its_own(monkeypatch, capsys):
+    monkeypatch.setenv("TRITON_PRINT_AUTOTUNING", "1")
+    for is_first in True, False:
+        is_timed(tuned(increment, cache_results=True))
+        assert ("best config selected" in capsys.readouterr().out) == is_first

@@ -1,10 +1,14 @@
 """With autograd, views of other types, and graphs."""
 
+import os
+import subprocess
+import sys
+
 import pytest
 import torch
 import triton
 import triton.language as tl
-from kernels import increment, launched, over, tuned
+from kernels import by_table, increment, launched, over, tuned
 
 import triton_graft
 from triton_graft.language import builtin
@@ -91,3 +95,43 @@ def test_a_kernel_that_asks_the_gpu_as_it_compiles():
         x = torch.zeros(2, dtype=torch.int32, device="cuda")
         tuned(ask)[(1,)](x, 2)
     assert x.tolist() == [torch.cuda.get_device_properties(0).multi_processor_count, 1]
+
+
+def test_a_table_that_leads_past_a_view_while_a_lazy_parameter_lives():
+    lazy, view = torch.nn.LazyLinear(1), torch.zeros(12, dtype=torch.int32).data[:1].detach()
+    tuned(by_table)[(1,)](torch.tensor([view.data_ptr()]), 10)
+    assert view.as_strided((12,), (1,)).tolist() == [1] * 10 + [0] * 2
+    assert lazy.has_uninitialized_params()
+
+
+def test_a_dispatch_mode_sees_no_tuning():
+    from torch.utils._python_dispatch import TorchDispatchMode
+
+    class Noting(TorchDispatchMode):
+        def __torch_dispatch__(self, function, types, args=(), kwargs=None):
+            seen.append(function)
+            return function(*args, **kwargs or {})
+
+    seen, x = [], torch.zeros(40)
+    with Noting():
+        tuned(increment)[over(40)](x, 40)
+    assert not seen and (x == 1).all()
+
+
+def test_another_default_device():
+    x = torch.zeros(40)
+    with torch.device("meta"):
+        tuned(increment)[over(40)](x[:1], 40)
+    assert (x == 1).all()
+
+
+def test_the_interpreter_needs_no_driver_for_a_kernel_with_its_own_timing():
+    program = """
+import kernels, torch, triton_graft_tune
+kernel = kernels.tuned(kernels.increment, do_bench=lambda call, quantiles: call() or 1.0)
+kernel[kernels.over(40)](x := torch.zeros(40), 40)
+assert (x == 1).all()
+"""
+    variables = {**os.environ, "TRITON_INTERPRET": "1", "CUDA_VISIBLE_DEVICES": ""}
+    command = [sys.executable, "-c", program]
+    subprocess.run(command, env=variables, cwd=os.path.dirname(__file__), check=True)

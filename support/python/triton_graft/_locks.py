@@ -26,6 +26,8 @@ _POLL_SECONDS = 0.005
 #: One descriptor for each file, since closing any would free all of this process's locks on it.
 _files: dict[Path, tuple[int, set[int]]] = {}
 _guard = threading.Lock()
+#: The locks that have outlasted this process's patience. It waits no more, until it gets them.
+_stuck: set["Lock"] = set()
 
 
 def _forget_parents_locks() -> None:
@@ -97,11 +99,12 @@ class Lock:
     def held(self, on_wait: Callable[[bool], object] = bool) -> Iterator[None]:
         """`on_wait` is told when a wait begins and ends."""
         deadline = time.monotonic() + PATIENCE
-        if not (is_mine := self.try_acquire()):
+        if not (is_mine := self.try_acquire()) and self not in _stuck:
             on_wait(True)
             while not (is_mine := self.try_acquire()) and time.monotonic() < deadline:
                 time.sleep(_POLL_SECONDS)
             on_wait(False)
+        (_stuck.discard if is_mine else _stuck.add)(self)
         try:
             yield
         finally:

@@ -1,15 +1,19 @@
 """Lets an extension choose among the configurations of `@triton.autotune`."""
 
 import contextlib
-from collections.abc import Callable
+import contextvars
+from collections.abc import Callable, Iterator
 
 from ._locks import Lock
+from ._model.snapshot import setting
 from ._patch import Patch
 from ._triton import autotuner
 from ._triton.autotuner import Choice
 from ._triton.tuning_call import REFUSALS, Tuning
 
 __all__ = ["REFUSALS", "Choice", "Tuning", "alone_on", "take_over"]
+
+_held_devices = contextvars.ContextVar[tuple[str, ...]]("timing on", default=())
 
 
 def take_over(
@@ -24,7 +28,12 @@ def take_over(
     autotuner.take_over(patch, choose, warm_up)
 
 
-def alone_on(device: str) -> contextlib.AbstractContextManager[None]:
+@contextlib.contextmanager
+def alone_on(device: str) -> Iterator[None]:
     """Keeps the user's other threads and processes out of such a block, so that none disturbs
-    another's timing. `device` is any name that they agree on."""
-    return Lock.of_machine(f"timing on {device}").held()
+    another's timing. `device` is any name that they agree on. Blocks may be nested."""
+    if device in (held := _held_devices.get()):
+        yield
+        return
+    with Lock.of_machine(f"timing on {device}").held(), setting(_held_devices, (*held, device)):
+        yield

@@ -6,7 +6,7 @@ import functools
 import sys
 import warnings
 from collections.abc import Sequence
-from typing import Literal
+from typing import Any, Literal
 
 from ._errors import GraftWarning
 from ._pipeline.host import time_limit
@@ -21,6 +21,9 @@ from ._workers.task import Outcome, Task
 __all__ = ["Batch", "Order", "Result", "order_of", "time_limit"]
 
 install()
+
+#: So that a warning which every worker gives is shown as often as the filters say.
+_warned: dict[Any, Any] = {}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -38,12 +41,14 @@ class Result:
 
 
 def _repeat_messages(outcome: Outcome) -> None:
-    sys.stdout.write(outcome.output)
-    sys.stderr.write(outcome.errors)
+    for stream, text in (sys.stdout, outcome.output), (sys.stderr, outcome.errors):
+        if text and stream is not None:
+            stream.write(text)
     for kind, message, file, line in outcome.warnings:
         # Those of extensions are stored with the kernel, and shown when it is loaded.
         if kind != GraftWarning.__name__:
-            warnings.warn_explicit(message, getattr(builtins, kind, UserWarning), file, line)
+            category = getattr(builtins, kind, UserWarning)
+            warnings.warn_explicit(message, category, file, line, registry=_warned)
 
 
 def _result(outcome: Outcome) -> Result:
@@ -53,7 +58,7 @@ def _result(outcome: Outcome) -> Result:
         _repeat_messages(outcome)
         found, place = outcome.value, outcome.value["written_elsewhere"]
         names = frozenset(found["read"]), frozenset(found["written"])
-        accesses = Accesses(*names, (place[0], place[1]) if place else None)
+        accesses = Accesses(*names, (place[0], place[1]) if place else None, found["is_guess"])
         return Result("compiled", "", outcome.seconds, found["is_new"], accesses)
     if outcome.status == "raised" and any(it.__name__ in outcome.value for it in REFUSALS):
         return Result("refused", outcome.reason, outcome.seconds)

@@ -54,9 +54,11 @@ def _span(value: Any) -> tuple[int, int]:
         try:
             size = value.element_size()
             start, strides = value.data_ptr(), [step * size for step in value.stride()]
-        except RuntimeError:  # It is sparse.
+        except Exception:  # It is sparse, or of a subclass, such as a lazy module's parameter.
             return 0, 0
     else:
+        return 0, 0
+    if 0 in value.shape:
         return 0, 0
     reach = [(count - 1) * step for count, step in zip(value.shape, strides)]
     return start + sum(min(it, 0) for it in reach), start + sum(max(it, 0) for it in reach) + size
@@ -68,7 +70,7 @@ def views_behind(arguments: Iterable[Any]) -> list[View] | None:
     None if there are none, or if something looks like an address and is in no live tensor.
     """
     mapped = _mapped_memory()
-    live = [(*_span(each), each) for each in _live_memory()]
+    live: list[tuple[int, int, Any]] = []
 
     def is_address(number: int) -> bool:
         place = bisect.bisect(mapped, (number, 2**64)) - 1
@@ -79,6 +81,8 @@ def views_behind(arguments: Iterable[Any]) -> list[View] | None:
     while unread:
         addresses = sorted({it for each in unread for it in _numbers_in(each) if is_address(it)})
         unread, explained = [], set()
+        if addresses and not live:
+            live = [(*_span(each), each) for each in _live_memory()]
         for low, high, value in live:
             inside = addresses[
                 bisect.bisect_left(addresses, low) : bisect.bisect_left(addresses, high)

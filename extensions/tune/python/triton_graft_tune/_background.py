@@ -1,5 +1,6 @@
 """The compilations that go on while the program runs."""
 
+import os
 import threading
 import time
 import weakref
@@ -11,6 +12,14 @@ POLL_SECONDS = 0.002
 
 _compilings: "weakref.WeakSet[Compiling]" = weakref.WeakSet()
 _lock = threading.Lock()
+
+
+def _forget_parents_lock() -> None:
+    global _lock
+    _lock = threading.Lock()
+
+
+os.register_at_fork(after_in_child=_forget_parents_lock)
 
 
 def leave(compiling: Compiling) -> None:

@@ -1,6 +1,5 @@
 """Saves what trials may write, and puts it back."""
 
-import functools
 import sys
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
@@ -101,20 +100,28 @@ class _Saved:
             return True
         for pair in self._pairs(scratch, [self._all]):
             assign(*pair)
+        were_moved = []
+
+        def replace(argument: Any) -> Any:
+            other = moved(argument, self.allocation, scratch)
+            were_moved.append(other is not argument)
+            return other
+
         try:
-            launch(functools.partial(moved, allocation=self.allocation, data=scratch))
+            launch(replace)
         except TypeError:
             return True
         self.put_back(scratch)
-        return not self._matches(scratch)
+        # A default, or a heuristic's own tensor, is no argument that can be moved.
+        return not any(were_moved) or not self._matches(scratch)
 
     def is_changed_beside(self) -> bool:
         """For when the views have just been put back."""
         return self._all not in self.views and not self._matches(self.allocation.data)
 
-    def find_writer(self, launch: Callable[[Replace], object]) -> None:
-        """If it is the kernel that writes beside the views, all is put back from now on."""
-        if self._is_overrun_by(launch):
+    def find_writer(self, launch: Callable[[Replace], object] | None) -> None:
+        """If it may be the kernel that writes beside the views, all is put back from now on."""
+        if not launch or self._is_overrun_by(launch):
             self.views = {self._all}
 
 
@@ -166,15 +173,16 @@ class Backup:
                 raise CannotSave(f"it writes to {name}, and the size of a {kind} is not known")
             elif accesses and is_written and value:
                 by_address = True  # A parameter that is declared a pointer takes a number too.
-        if by_address and not self._has_followed_addresses:
-            if not (views := _addresses.views_behind(named.values())):
+        if (by_address or not accesses or accesses.is_guess) and not self._has_followed_addresses:
+            views = _addresses.views_behind(named.values()) or []
+            if by_address and not views:
                 place = accesses and accesses.written_elsewhere
                 line = f"line {place[1]}" if place else "it"
                 raise CannotSave(f"{line} writes to an address that is in no tensor of Python's")
             for view in views:
                 self._save(view)
                 self._read.add(view.allocation)
-            self._has_followed_addresses = True
+            self._has_followed_addresses = bool(views)
 
     def _put_back(self, saved: list[_Saved]) -> None:
         # The current stream orders only the copies on the kernel's own device.
@@ -200,6 +208,7 @@ class Backup:
         for saved in self._saved:
             if saved.is_changed_beside():
                 try:
-                    saved.find_writer(launch)
+                    # An address in a table would not follow its tensor to a copy.
+                    saved.find_writer(None if self._has_followed_addresses else launch)
                 finally:
                     self.restore()

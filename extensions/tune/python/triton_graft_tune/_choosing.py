@@ -12,6 +12,7 @@ from . import _background, _history, _trials
 from ._backup import Backup, CannotSave
 from ._extension import extension, short_name
 from ._field import Compiling, Field
+from ._memory import unobserved
 from ._progress import Progress
 from ._records import Records
 from ._stopwatch import Stopwatch
@@ -181,7 +182,7 @@ class _Chooser:
 
 
 def choose(tuning: Tuning, lost: dict[int, Result] | None = None) -> Choice:
-    with Progress(short_name(tuning.name)) as progress:
+    with Progress(short_name(tuning.name)) as progress, unobserved():
         return _Chooser(tuning, progress, lost or {}).choose()
 
 

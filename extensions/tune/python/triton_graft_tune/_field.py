@@ -107,8 +107,12 @@ class Field:
         try:
             self.kernels[config] = self._tuning.load(config)
         except REFUSALS as refusal:
-            self.failures[config] = Result("refused", f"{type(refusal).__name__}: {refusal}")
+            self.refuse(config, refusal)
         return config in self.kernels
+
+    def refuse(self, config: int, refusal: Exception) -> None:
+        self.kernels.pop(config, None)
+        self.failures[config] = Result("refused", f"{type(refusal).__name__}: {refusal}")
 
     def next_ready(self) -> int | None:
         """Loads a configuration that has been compiled. None if there is none just now."""

@@ -3,10 +3,12 @@
 Writing to these bytes does not count as changing a tensor, so autograd does not notice it.
 """
 
+import contextlib
 import copy
 import ctypes
 import dataclasses
 import math
+import mmap
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -23,6 +25,12 @@ def is_array(value: object) -> bool:
 def is_tensor(value: object) -> bool:
     torch = sys.modules.get("torch")
     return torch is not None and isinstance(value, torch.Tensor)
+
+
+def unobserved() -> contextlib.AbstractContextManager[object]:
+    """Keeps copies and trials from PyTorch's dispatch modes, which trace, count or replay ops."""
+    modes = sys.modules.get("torch.utils._python_dispatch")
+    return modes._disable_current_modes() if modes else contextlib.nullcontext()
 
 
 def leaves(named: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
@@ -137,7 +145,10 @@ def _view_of_array(array: Any) -> View:
         elif is_tensor(base):
             storage = base.untyped_storage()
             low, high = storage.data_ptr(), storage.data_ptr() + storage.nbytes()
-        base = getattr(base, "base", None)
+        elif isinstance(base, bytearray | mmap.mmap) and len(base):
+            low = numpy.frombuffer(base, numpy.uint8).ctypes.data
+            high = low + len(base)
+        base = base.obj if isinstance(base, memoryview) else getattr(base, "base", None)
     data = numpy.frombuffer((ctypes.c_uint8 * (high - low)).from_address(low), numpy.uint8)
     allocation = Allocation(low, high - low, "cpu", data, array)
     return View(allocation, _elements_of_array(array, low), array.flags.writeable)
@@ -158,7 +169,8 @@ def _view_of_tensor(tensor: Any) -> View | None:
 
 def _is_wrapper(value: Any) -> bool:
     """A descriptor, or a `triton.reinterpret`."""
-    return hasattr(value, "block_shape") or type(value).__name__ == "TensorWrapper"
+    is_kind = hasattr(value, "block_shape") or type(value).__name__ == "TensorWrapper"
+    return is_kind and hasattr(value, "base")
 
 
 def _view_of_foreign(value: Any) -> View | None:
@@ -188,7 +200,7 @@ def view_of(value: Any) -> View | None:
         view = view_of(value.base)
     else:
         view = _view_of_foreign(value) if hasattr(value, "data_ptr") else None
-    if view and hasattr(value, "block_shape"):
+    if view and _is_wrapper(value) and hasattr(value, "block_shape"):
         base = value.base
         size = base.itemsize if is_array(base) else base.element_size()
         start = base.ctypes.data if is_array(base) else base.data_ptr()
@@ -205,6 +217,8 @@ def moved(value: Any, allocation: Allocation, data: Any) -> Any:
     """The argument, or, if it lies in the allocation, the same view of `data`."""
     if isinstance(value, tuple):
         items = [moved(item, allocation, data) for item in value]
+        if all(new is old for new, old in zip(items, value)):
+            return value
         return type(value)(*items) if hasattr(value, "_fields") else tuple(items)
     if not (view := view_of(value)) or view.allocation != allocation:
         return value
@@ -221,4 +235,5 @@ def moved(value: Any, allocation: Allocation, data: Any) -> Any:
     torch = sys.modules["torch"]
     geometry = value.storage_offset(), value.shape, value.stride()
     empty = torch.empty(0, dtype=value.dtype, device=value.device)
-    return empty.set_(torch.as_tensor(data).untyped_storage(), *geometry)
+    held = torch.from_numpy(data) if is_array(data) else data
+    return empty.set_(held.untyped_storage(), *geometry)

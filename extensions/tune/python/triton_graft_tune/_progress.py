@@ -12,6 +12,13 @@ _REDRAW_SECONDS = 0.1
 _began = _ended = -_PAUSE_SECONDS
 
 
+def _is_terminal() -> bool:
+    try:
+        return sys.stderr.isatty()
+    except (AttributeError, ValueError):  # It is None, closed, or a logger that can only write.
+        return False
+
+
 class Progress:
     def __init__(self, kernel: str) -> None:
         self._kernel, self._drawn = kernel, 0.0
@@ -26,7 +33,7 @@ class Progress:
         now = time.monotonic()
         if now < max(_began + _QUIET_SECONDS, self._drawn + _REDRAW_SECONDS):
             return
-        if sys.stderr and sys.stderr.isatty():
+        if _is_terminal():
             self._drawn = now
             line = f"tune: {now - _began:.0f} s: {what} of {self._kernel}"
             # A line that wraps cannot be drawn over.

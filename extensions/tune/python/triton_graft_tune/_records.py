@@ -66,7 +66,8 @@ class Records:
                 self._labels.index(label): [float(first), *map(float, rest)]
                 for label, (first, *rest) in record.timings.items()
             }
-            return Choice(self._labels.index(record.chosen), timings) if record.holds() else None
+            choice = Choice(self._labels.index(record.chosen), timings, is_cached=True)
+            return choice if record.holds() else None
         return None
 
     def recall(self, unusable: Collection[int] = ()) -> Choice | None:

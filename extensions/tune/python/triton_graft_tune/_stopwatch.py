@@ -13,16 +13,26 @@ from triton_graft import backend, tuning
 _MOST_FLUSHES = 8
 
 
+def _active_driver() -> Any:
+    """None if there is none. Triton's interpreter needs none for a kernel with its own timing."""
+    try:
+        method = triton.runtime.driver.active.get_current_target
+    except RuntimeError:
+        return None
+    # Before 3.5, the default driver is behind a proxy.
+    return getattr(method, "__self__", triton.runtime.driver.active)
+
+
 class Stopwatch:
     def __init__(self) -> None:
-        self._driver = triton.runtime.driver.active
+        self._driver = _active_driver()
         #: Whether kernels run on the processors that also compile.
-        self.is_host = isinstance(self._driver.get_current_target.__self__, backend.Driver)
+        self.is_host = isinstance(self._driver, backend.Driver | None)
         self._flushes = 1
 
     @functools.cached_property
     def _interface(self) -> Any:
-        return self._driver.get_device_interface()
+        return self._driver and self._driver.get_device_interface()
 
     @property
     def device(self) -> str:
@@ -30,7 +40,8 @@ class Stopwatch:
         return "cpu" if self.is_host else str(self._driver.get_active_torch_device())
 
     def synchronize(self) -> None:
-        self._interface.synchronize()
+        if self._driver:
+            self._interface.synchronize()
 
     def is_capturing(self) -> bool:
         """Whether launches go into a CUDA graph, and do not run."""

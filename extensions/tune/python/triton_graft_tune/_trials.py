@@ -4,7 +4,7 @@ import contextlib
 import functools
 import inspect
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 from triton_graft.tuning import REFUSALS, Choice, Tuning
@@ -67,15 +67,14 @@ class Racing(_Trials):
 
     def __init__(self, tuning: Tuning, field: Field, backup: Backup, watch: Stopwatch) -> None:
         super().__init__(tuning, field, backup, watch)
-        self._race = Race(self._time)
-        self._calls: dict[int, Callable[[], Any]] = {}
+        calls: dict[int, Callable[[], Any]] = {}
+        self._calls = calls
+        # No method, since a cycle would hold the launch's tensors until the collector comes.
+        self._race = Race(lambda configs: watch.time([calls[it] for it in configs], backup.reset))
         #: Kept, so that their ids stay their own.
         self._arguments: dict[int, dict[str, Any]] = {}
         #: For each launch that there is, the configurations that make it. The first is timed.
         self._alike: dict[object, list[int]] = {}
-
-    def _time(self, configs: Sequence[int]) -> list[float]:
-        return self._watch.time([self._calls[each] for each in configs], self._backup.reset)
 
     def _inside_wrapper(self, call: Callable[[], Any], work: Callable[[], object]) -> None:
         if not (do_bench := self._tuning.do_bench):
@@ -105,11 +104,15 @@ class Racing(_Trials):
         return kernel.kernel, repr((kernel.packed_metadata, values)), id(hook)
 
     def enter(self, config: int) -> None:
-        alike = self._alike.setdefault(self._launch_of(config), [])
-        alike.append(config)
-        if len(alike) == 1:
+        if (launch := self._launch_of(config)) not in self._alike:
             call = self._calls[config] = self._prepare(config)
-            self._inside_wrapper(call, functools.partial(self._first_launches, config))
+            try:
+                self._inside_wrapper(call, functools.partial(self._first_launches, config))
+            except REFUSALS as refusal:  # From a hook, the grid or the launcher.
+                del self._calls[config]
+                self._field.refuse(config, refusal)
+                return
+        self._alike.setdefault(launch, []).append(config)
 
     def _first_launches(self, config: int) -> None:
         try:

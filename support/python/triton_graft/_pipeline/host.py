@@ -107,7 +107,8 @@ class Run:
             raise self.error(f"it crashed with {crash}\n{other_text[:_SHOWN_STDERR]}")
         if process.returncode:
             raise self.error(other_text[:_SHOWN_STDERR])
-        sys.stderr.write(other_text)
+        if sys.stderr is not None:
+            sys.stderr.write(other_text)
         self.output = process.stdout.decode()
         return self
 

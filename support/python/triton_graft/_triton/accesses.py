@@ -14,6 +14,8 @@ from .._pipeline.passes import MATERIALIZE
 from . import host_flags, launchers, modules
 
 _ARGUMENT = re.compile(r"^arg\d+:(.*)$", re.MULTILINE)
+#: How the front end's output names a dialect's op.
+_PLACEHOLDER = "@graft_op_"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -24,6 +26,8 @@ class Accesses:
     written: frozenset[str]
     #: The file and line of a write through an address that was loaded, or passed as an integer.
     written_elsewhere: tuple[str, int] | None = None
+    #: Whether there was no IR to go by, so that there may be such a write all the same.
+    is_guess: bool = False
 
 
 @functools.lru_cache(maxsize=256)
@@ -36,6 +40,13 @@ def _analyse(text: str, plugins: tuple[str, ...]) -> tuple[list[str], tuple[str,
     return _ARGUMENT.findall(run.output), next(places, None)
 
 
+def _plainest_ir(kernel: Any) -> str | None:
+    """A dialect's ops say more than the assembly and the stand-ins that they are lowered to."""
+    source = kernel.asm.get("source", "")
+    text = source if _PLACEHOLDER in source else kernel.asm.get("ttir") or kernel.asm.get("ttgir")
+    return str(text) if text else None
+
+
 def accesses(kernel: Any) -> Accesses:
     """What a compiled kernel may read and write through each argument.
 
@@ -44,12 +55,11 @@ def accesses(kernel: Any) -> Accesses:
     leaves = leaves_of(kernel.src)
     names = [leaf.parameter.name for leaf in leaves]
     memory = frozenset(it.parameter.name for it in leaves if it.is_pointer or it.is_descriptor)
-    unknown = Accesses(memory, memory)
-    if not (text := kernel.asm.get("ttir") or kernel.asm.get("ttgir")):
+    unknown = Accesses(memory, memory, is_guess=True)
+    if not (text := _plainest_ir(kernel)):
         return unknown
-    # A back end of our own keeps the front end's output, which has placeholders for dialects' ops.
     definitions = [each.definition for each in list(registry.entries.values())]
-    plugins = tuple(str(it.plugin) for it in definitions if it.plugin and "@graft_op_" in text)
+    plugins = tuple(str(it.plugin) for it in definitions if it.plugin and _PLACEHOLDER in text)
     try:
         uses, elsewhere = _analyse(text, plugins)
     except GraftError:
@@ -59,7 +69,7 @@ def accesses(kernel: Any) -> Accesses:
     totals = range(len(uses) - hidden, len(uses) + 1)
     counts = next(filter(None, (host_flags.argument_counts(leaves, it) for it in totals)), None)
     if not counts:
-        return dataclasses.replace(unknown, written_elsewhere=elsewhere)
+        return Accesses(memory, memory, elsewhere)
     found = {name: uses[sum(counts[:index])] for index, name in enumerate(names)}
     read, written = (frozenset(it for it in names if how in found[it]) for how in ("read", "writ"))
     return Accesses(read, written, elsewhere)

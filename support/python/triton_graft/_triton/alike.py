@@ -17,6 +17,8 @@ import triton
 from triton.compiler.compiler import make_backend
 from triton.runtime.cache import get_cache_manager
 
+from .._model import job as jobs
+from .._model.snapshot import setting
 from .._pipeline.schedule import Schedule
 from . import disk_cache, identity
 
@@ -37,6 +39,9 @@ def _is_wanted(schedule: Schedule) -> bool:
     if getattr(progress.options, "ir_override", None):
         return False
     if knobs:
+        # The hook may replace a stage, and only Triton's own key tells one hook from another.
+        if getattr(knobs.runtime, "add_stages_inspection_hook", None):
+            return False
         return not any(getattr(knobs.compilation, name) for name in _KNOBS)
     return all(os.environ.get(name, "0") == "0" for name in _KNOBS.values())
 
@@ -76,7 +81,9 @@ class Tail:
         job.until_stored.enter_context(self._turn).enter_context(entry.locked())
         with contextlib.suppress(OSError, LookupError, TypeError):
             note, name = entry.read(_NOTE), job.source.name[:150]
-            group = get_cache_manager(note["hash"]).get_group(f"{name}.json")
+            # If that kernel is gone, whoever compiles it again waits for this entry, or is us.
+            with setting(jobs.running, None):
+                group = get_cache_manager(note["hash"]).get_group(f"{name}.json")
             *texts, binary = (Path(group[f"{name}.{stage}"]) for stage in self._stages)
             outputs: list[str | bytes] = [
                 *(each.read_text() for each in texts),

@@ -7,6 +7,7 @@ in stock Triton.
 import dataclasses
 import functools
 import math
+import os
 import threading
 import weakref
 from collections.abc import Callable, Mapping, Sequence
@@ -30,6 +31,8 @@ class Choice:
     #: If set, the choice is for now only. Each later launch with this key first calls
     #: `revisit(make)`, which returns another choice or None. `make()` gives that launch's `Tuning`.
     revisit: "Callable[[Callable[[], Tuning]], Choice | None] | None" = None
+    #: Whether it is from an earlier run, which Triton reports if the kernel has `cache_results`.
+    is_cached: bool = False
 
     def as_timings(self, count: int) -> list[list[float]]:
         """For Triton, which takes the least."""
@@ -46,14 +49,27 @@ class _Answers(threading.local):
     """Triton asks for the timing of one configuration at a time. The first question gets all."""
 
     def __init__(self) -> None:
-        #: By the tuner's id, and then by the configuration.
-        self.timings: dict[int, dict[Any, list[float]]] = {}
+        #: By the tuner's id: the launch that they are for, and each configuration's.
+        self.timings: dict[int, tuple[object, dict[Any, list[float]]]] = {}
+        self.were_cached = False
+
+
+def _launch_of(args: Sequence[Any], kwargs: Mapping[str, Any]) -> object:
+    """Tells launches apart without holding their tensors. A subclass may never prune."""
+    return [
+        repr(it)
+        if isinstance(it, int | float | str)
+        else (id(it), str(getattr(it, "dtype", "")), str(getattr(it, "shape", "")))
+        for it in (*args, *kwargs.values())
+    ]
 
 
 _answers = _Answers()
 #: The tuners that have a choice which is for now only.
 _undecided: "weakref.WeakSet[Any]" = weakref.WeakSet()
 _turns: "weakref.WeakKeyDictionary[Any, Any]" = weakref.WeakKeyDictionary()
+# A thread that was tuning is not copied, and would never give its turn back.
+os.register_at_fork(after_in_child=_turns.clear)
 
 
 def _turn(tuner: Any) -> Any:
@@ -125,7 +141,9 @@ def take_over(
         return pruning.note_pruned(tuner, stock(tuner, kwargs))
 
     def bench(stock: Any, tuner: Any, /, *args: Any, config: Any, **kwargs: Any) -> list[float]:
-        if config not in _answers.timings.get(id(tuner), ()):
+        launch = _launch_of(args, kwargs)
+        answered, timings = _answers.timings.get(id(tuner), (None, {}))
+        if answered != launch or config not in timings:
             # Triton keeps one timing for configurations that are equal.
             configs = list(dict.fromkeys(pruning.pruned(tuner, args, kwargs, config)))
             make = functools.partial(Tuning, tuner, stock, configs)
@@ -133,10 +151,18 @@ def take_over(
                 choice = choose(make(args, kwargs)) if len(configs) > 1 else Choice(0)
                 if choice.revisit:
                     _keep_open(tuner, _key(tuner, args, kwargs), _Open(choice, make))
-            _answers.timings[id(tuner)] = dict(zip(configs, choice.as_timings(len(configs))))
+            timings = dict(zip(configs, choice.as_timings(len(configs))))
+            _answers.timings[id(tuner)] = launch, timings
+            _answers.were_cached = choice.is_cached
         # Another thread may have finished meanwhile, and cleared these.
         tuner.nargs = dict(zip(tuner.arg_names, args))
-        return _answers.timings[id(tuner)][config]
+        return timings[config]
+
+    def check_disk_cache(stock: Any, tuner: Any, key: Any, configs: Any, run: Any) -> bool:
+        """Triton's own record has no device in its key, and would keep a choice that is for now."""
+        _answers.were_cached = False
+        run()
+        return _answers.were_cached
 
     def warmup(stock: Any, tuner: Any, /, *args: Any, **kwargs: Any) -> Any:
         configs = pruning.pruned(tuner, args, kwargs)
@@ -147,6 +173,5 @@ def take_over(
     patch.wrap(Autotuner, "_bench", bench)
     patch.wrap(Autotuner, "warmup", warmup)
     if hasattr(Autotuner, "check_disk_cache"):
-        # Triton's own record has no device in its key, and would keep a choice that is for now.
-        patch.wrap(Autotuner, "check_disk_cache", lambda _, tuner, key, configs, run: bool(run()))
+        patch.wrap(Autotuner, "check_disk_cache", check_disk_cache)
     patch.on_undo(lambda: list(map(_settle, list(_undecided))))

@@ -15,23 +15,34 @@ from .._model.snapshot import Snapshot, setting
 
 #: How much of a digest a part holds.
 _SHORT = 16
+#: Triton's and PyTorch's types, and NumPy's truth values.
+_NAMED_BY_TEXT = ("dtype", "bool", "bool_")
+
+
+def is_tensor(value: Any) -> bool:
+    return hasattr(value, "dtype") and (hasattr(value, "data_ptr") or hasattr(value, "ctypes"))
+
+
+def is_descriptor(value: Any) -> bool:
+    """A constexpr may be any object, such as a class of settings that has a `block_shape`."""
+    return hasattr(value, "block_shape") and is_tensor(getattr(value, "base", None))
 
 
 def describe(value: Any) -> str:
     """A text that is the same in every process. Of a tensor it gives only the type."""
     if value is None or isinstance(value, str | bytes | bool):
         return repr(value)
-    if isinstance(value, numbers.Number) or type(value).__name__ == "dtype":
+    if isinstance(value, numbers.Number) or type(value).__name__ in _NAMED_BY_TEXT:
         return str(value)
     if isinstance(value, tuple | list):
         return f"({', '.join(map(describe, value))})"
-    if hasattr(value, "block_shape"):
+    if is_descriptor(value):
         return f"a descriptor of {value.base.dtype}"
-    if hasattr(value, "dtype"):
+    if is_tensor(value):
         return str(value.dtype) if getattr(value, "shape", None) != () else f"one {value.dtype}"
     name = getattr(value, "__name__", type(value).__name__)
-    key = value.cache_key if hasattr(type(value), "cache_key") else description.digest(value)
-    return f"{name} {key[:_SHORT]}"
+    key = value.cache_key if hasattr(type(value), "cache_key") else None
+    return f"{name} {(key if isinstance(key, str) else description.digest(value))[:_SHORT]}"
 
 
 def triton_build() -> str:

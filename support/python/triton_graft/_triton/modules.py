@@ -35,7 +35,8 @@ def generic_text(module: Any) -> str:
 @contextlib.contextmanager
 def _captured_stderr() -> Iterator[IO[bytes]]:
     with _stderr_lock, tempfile.TemporaryFile() as captured:
-        sys.stderr.flush()
+        if sys.stderr is not None:
+            sys.stderr.flush()
         saved = os.dup(2)
         os.dup2(captured.fileno(), 2)
         try:

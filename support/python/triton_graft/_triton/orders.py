@@ -20,7 +20,10 @@ from . import identity
 from .accesses import accesses
 from .drivers import made_driver
 
-_is_taking = contextvars.ContextVar("taking orders", default=False)
+#: While an order is being taken, it says of a `@triton.jit` function whether it is the one.
+_is_wanted: contextvars.ContextVar[Callable[[Any], bool] | None] = contextvars.ContextVar(
+    "taking orders", default=None
+)
 
 
 def first_line(function: Any) -> tuple[str, int]:
@@ -102,11 +105,18 @@ class _Taken(BaseException):
     """Not an `Exception`, since wrappers of a kernel may catch those."""
 
 
+def _may_be_elsewhere() -> bool:
+    """A watch must see each step. A program that always compiles would repeat a worker's work."""
+    if knobs := getattr(triton, "knobs", None):
+        return not observers.on_step and not knobs.compilation.always_compile
+    return not observers.on_step and os.environ.get("TRITON_ALWAYS_COMPILE") != "1"
+
+
 def offer(make: Callable[[], Order]) -> None:
     """`triton.compile` calls this first. It returns only if the compilation is to go on here."""
-    # A watch must see each step, and could not from another process.
-    if _is_taking.get() and not observers.on_step:
-        raise _Taken(make())
+    is_wanted = _is_wanted.get()
+    if is_wanted and _may_be_elsewhere() and is_wanted((order := make())._source.fn):
+        raise _Taken(order)
 
 
 @contextlib.contextmanager
@@ -117,10 +127,13 @@ def synchronously() -> Iterator[None]:
         yield
 
 
-def order_of(warm_up: Callable[[], object]) -> Order | None:
-    """Calls `warm_up`, and stops it at its first compilation. None if it needs none."""
+def order_of(warm_up: Callable[[], object], kernel: Any = None) -> Order | None:
+    """Calls `warm_up`, and stops it at its first compilation. None if it needs none.
+
+    With `kernel`, a `@triton.jit` function, the compilations of other functions go on as usual.
+    """
     try:
-        with synchronously(), setting(_is_taking, True):
+        with synchronously(), setting(_is_wanted, lambda it: kernel is None or it is kernel):
             warm_up()
     except _Taken as taken:
         order: Order = taken.args[0]

@@ -32,6 +32,13 @@ def _device_name(driver: Any) -> str:
     return f"{name} with {units} processors"
 
 
+def _types_in(value: Any) -> Any:
+    """Leaves out the numbers, which may differ between launches that have one choice."""
+    if isinstance(value, tuple):
+        return tuple(map(_types_in, value))
+    return value if identity.is_tensor(value) or identity.is_descriptor(value) else None
+
+
 def _name_of(function: Any) -> str:
     function = getattr(function, "func", function)
     return str(getattr(function, "__qualname__", type(function).__name__))
@@ -107,27 +114,33 @@ class Tuning:
         }
         keys = {*self._tuner.keys, *(it.name for it in self._parameters if it.is_constexpr)}
         for name, value in self.arguments().items():
-            is_tensor = hasattr(value, "data_ptr") or hasattr(value, "ctypes")
-            if name in keys and is_tensor:
-                parts[f"the argument {name}"] = f"{value.dtype} {tuple(value.shape)}"
-            elif name in keys or is_tensor or value is None or hasattr(value, "block_shape"):
-                parts[f"the argument {name}"] = identity.describe(value)
+            part = f"the argument {name}"
+            if name in keys and identity.is_tensor(value):
+                parts[part] = f"{value.dtype} {tuple(getattr(value, 'shape', ()))}"
+            elif name in keys or value is None:
+                parts[part] = identity.describe(value)
+            elif (types := _types_in(value)) is not None:
+                parts[part] = identity.describe(types)
         return parts
 
-    def _warm_up(self, config: int) -> Any:
+    def _prepare_warm_up(self, config: int) -> Callable[[], Any]:
         settings = self.configs[config].all_kwargs()
         if conflicts := self._kwargs.keys() & self.configs[config].kwargs.keys():
             names = ", ".join(sorted(conflicts))
             raise ValueError(f"Conflicting meta-parameters: {names} are given, and also tuned")
+        inner, args, kwargs = self._tuner.fn, self._args, {**self._kwargs, **settings}
         if self._bench is None:
-            return self._tuner.fn.warmup(*self._args, **self._kwargs, **settings)
+            return lambda: inner.warmup(*args, **kwargs)
         if hook := self.configs[config].pre_hook:
             hook({**self._named, **settings})  # It may set the block shape of a descriptor.
-        return self._tuner.fn.run(*self._args, **{**self._kwargs, **settings, "warmup": True})
+        return lambda: inner.run(*args, **{**kwargs, "warmup": True})
 
     def order(self, config: int) -> Order | None:
         """The compilation that a configuration needs, if any. This calls its `pre_hook`."""
-        return orders.order_of(lambda: self._warm_up(config))
+        try:
+            return orders.order_of(self._prepare_warm_up(config), self._function)
+        except REFUSALS:  # From a hook or a heuristic. `load` raises it again.
+            return None
 
     def load(self, config: int) -> Any:
         """Compiles a configuration here or reads it from the cache, and gives it to the device.
@@ -136,7 +149,7 @@ class Tuning:
         kernel, or None if there is none.
         """
         with orders.synchronously():
-            kernel = self._warm_up(config)
+            kernel = self._prepare_warm_up(config)()
         if hasattr(kernel, "result"):
             kernel = kernel.result()
         if not isinstance(kernel, triton.compiler.CompiledKernel):
