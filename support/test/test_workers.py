@@ -209,6 +209,14 @@ def test_workers_hold_no_connection_and_run_no_handler(tmp_path):
     assert not (tmp_path / "checkpoint").exists()
 
 
+def test_a_program_that_has_closed_its_standard_streams():
+    def program():
+        os.closerange(0, 3)
+        return run(lambda: print("heard"))[0].output
+
+    assert run(program)[0].value == "heard\n"
+
+
 def test_a_program_that_ignores_its_children():
     before = signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     try:

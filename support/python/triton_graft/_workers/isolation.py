@@ -22,13 +22,15 @@ def _let_go_of_connections() -> None:
     Each number stays taken, since objects of the program's still own them.
     """
     nothing = os.open(os.devnull, os.O_RDWR)
+    for standard in range(3):
+        os.dup2(nothing, standard)
     for descriptor in map(int, os.listdir("/proc/self/fd")):
         with contextlib.suppress(OSError):
             status = os.fstat(descriptor)
             is_connection = not stat.S_ISREG(status.st_mode) and not stat.S_ISDIR(status.st_mode)
             # Those of major number 1 are /dev/urandom and its kin.
-            if descriptor < 3 or (is_connection and os.major(status.st_rdev) != 1):
-                os.dup2(nothing, descriptor, inheritable=descriptor < 3)
+            if is_connection and os.major(status.st_rdev) != 1:
+                os.dup2(nothing, descriptor, inheritable=False)
 
 
 def _isolate() -> None:

@@ -1,6 +1,7 @@
 """The program's side: starts a foreman, and reads its reports. It needs no thread."""
 
 import contextlib
+import fcntl
 import json
 import os
 import signal
@@ -21,6 +22,12 @@ def _has_ended(pid: int) -> bool:
         return bool(os.waitid(os.P_PID, pid, os.WEXITED | os.WNOHANG | os.WNOWAIT))
     except ChildProcessError:  # The program ignores SIGCHLD, or has waited for it.
         return True
+
+
+def _new_log() -> IO[bytes]:
+    """If the program has closed a standard stream, a file gets its number, which a copy reuses."""
+    with tempfile.TemporaryFile() as file:
+        return open(fcntl.fcntl(file, fcntl.F_DUPFD_CLOEXEC, 3), "r+b")
 
 
 def _stop(program: int, foreman: int, log: IO[bytes]) -> None:
@@ -46,7 +53,7 @@ class Pool:
 
     def _start(self, may_stall: bool) -> None:
         tasks = {index: self._tasks[index] for index in sorted(self.unfinished)}
-        self._log, self._read = tempfile.TemporaryFile(), 0  # noqa: SIM115
+        self._log, self._read = _new_log(), 0
         settings = self._log.fileno(), self._at_once, self._limit, may_stall
         self._foreman = 0
         with contextlib.suppress(OSError):
