@@ -35,8 +35,17 @@ SmallVector<Value> graft::getIncomingInFunction(Value value) {
   } else if (auto branch = dyn_cast<RegionBranchOpInterface>(owner)) {
     RegionBranchInverseSuccessorMapping mapping;
     branch.getSuccessorInputOperandMapping(mapping);
-    for (OpOperand *operand : mapping.lookup(value))
-      incoming.push_back(operand->get());
+    // MLIR's order is that of a hash table, and would differ from run to run.
+    SmallVector<OpOperand *> sources = mapping.lookup(value);
+    SmallVector<Operation *> passers = {owner};
+    for (Region &region : owner->getRegions())
+      for (Block &each : region)
+        if (!each.empty())
+          passers.push_back(&each.back());
+    for (Operation *passer : passers)
+      for (OpOperand &operand : passer->getOpOperands())
+        if (llvm::is_contained(sources, &operand))
+          incoming.push_back(operand.get());
   }
   return incoming;
 }
