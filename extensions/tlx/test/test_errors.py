@@ -283,6 +283,13 @@ def test_a_pass_refuses(tmp_path, attempt, message, body):
     assert (raised.value.file, raised.value.line) == (str(snippet.path), snippet.marked[0])
 
 
+def test_a_note_names_its_own_line(tmp_path):
+    snippet = Snippet(tmp_path, IN_PASSES["no wait"][1])
+    with pytest.raises(triton_graft.CompileError) as raised:
+        snippet.compile()
+    assert f"{snippet.path}:{snippet.marked[0] - 1}: note: the dot is here" in str(raised.value)
+
+
 @cases(IN_THE_FRONT_END)
 def test_the_front_end_refuses(tmp_path, message, body):
     with pytest.raises(triton.CompilationError) as raised:

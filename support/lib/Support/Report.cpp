@@ -35,23 +35,32 @@ json::Array graft::describeLocation(Location loc) {
   return lines;
 }
 
+/// "file:line: ", or nothing.
+static std::string formatPlace(Location loc) {
+  auto file = loc->findInstanceOf<FileLineColRange>();
+  return file ? (file.getFilename().getValue() + ":" +
+                 Twine(file.getStartLine()) + ": ")
+                    .str()
+              : "";
+}
+
 static void print(Diagnostic &diagnostic) {
   constexpr const char *severities[] = {"note", "warning", "error", "remark"};
   const char *severity = severities[static_cast<int>(diagnostic.getSeverity())];
   Location loc = diagnostic.getLocation();
   std::string message = diagnostic.str();
-  for (Diagnostic &note : diagnostic.getNotes())
-    message += "\nnote: " + note.str();
+  for (Diagnostic &note : diagnostic.getNotes()) {
+    Location place = note.getLocation();
+    message += "\n" + (place == loc ? "" : formatPlace(place));
+    message += "note: " + note.str();
+  }
   if (isReadByPython()) {
     send(json::Object{{"severity", severity},
                       {"message", message},
                       {"where", describeLocation(loc)}});
     return;
   }
-  if (auto file = loc->findInstanceOf<FileLineColRange>())
-    llvm::errs() << file.getFilename().getValue() << ":" << file.getStartLine()
-                 << ": ";
-  llvm::errs() << severity << ": " << message << "\n";
+  llvm::errs() << formatPlace(loc) << severity << ": " << message << "\n";
 }
 
 Report::Report(MLIRContext *context) : ScopedDiagnosticHandler(context, print) {
