@@ -212,12 +212,14 @@ def test_tensors_behind_a_table_of_pointers(device, recwarn):
     assert all((device.get(each) == 1).all() for each in groups)
 
 
-def test_an_address_that_belongs_to_no_tensor_is_launched_once(cache):
+@pytest.mark.parametrize("without_ir", "01")
+def test_an_address_that_belongs_to_no_tensor_is_launched_once(cache, monkeypatch, without_ir):
     import ctypes
 
+    monkeypatch.setenv("TRITON_STORE_BINARY_ONLY", without_ir)
     memory = (ctypes.c_int32 * 1000)()
     table = np.array([ctypes.addressof(memory)])
-    with pytest.warns(GraftWarning, match=r"not tuned.* line \d+ writes to an address"):
+    with pytest.warns(GraftWarning, match=r"not tuned.* (line \d+|if it) writes to an address"):
         tuned(by_table)[(1,)](table, 10)
     assert memory[:11] == [1] * 10 + [0]
     assert not list(cache.glob("*/*.tuned.graft"))
@@ -272,6 +274,20 @@ def test_an_interruption_puts_everything_back(device, error):
 
     with launches.watch(interrupt), pytest.raises(error):
         tuned(increment)[over(40)](x, 40)
+    assert not device.get(x).any()
+
+
+@pytest.mark.parametrize("error", [KeyboardInterrupt, RuntimeError])
+def test_an_interruption_of_the_first_trial_of_a_write_past_a_view(device, error):
+    x, errors = zeros(device, 100), [error]
+
+    def interrupt(launch):
+        launch.run()
+        if errors:
+            raise errors.pop()
+
+    with launches.watch(interrupt), pytest.raises(error):
+        tuned(increment)[over(80)](x[10:11], 80)
     assert not device.get(x).any()
 
 

@@ -67,7 +67,7 @@ def _span(value: Any) -> tuple[int, int]:
 def views_behind(arguments: Iterable[Any]) -> list[View] | None:
     """The tensors that the arguments' numbers point into, and those that theirs do in turn.
 
-    None if there are none, or if something looks like an address and is in no live tensor.
+    None if something looks like an address and is in no live tensor that can be copied.
     """
     mapped = _mapped_memory()
     live: list[tuple[int, int, Any]] = []
@@ -94,4 +94,4 @@ def views_behind(arguments: Iterable[Any]) -> list[View] | None:
         if len(explained) < len(addresses):
             return None
     views = [view for view in map(view_of, found.values()) if view]
-    return views if views and len(views) == len(found) else None
+    return views if len(views) == len(found) else None

@@ -27,6 +27,7 @@ MARGIN_BYTES = 256 << 20
 _SPARE_BYTES = 512 << 20
 
 Replace = Callable[[Any], Any]
+Launch = Callable[[Replace], object]
 
 
 class CannotSave(Exception):
@@ -94,7 +95,7 @@ class _Saved:
     def _matches(self, data: Any) -> bool:
         return all(are_equal(*pair) for pair in self._pairs(data, [self._all]))
 
-    def _is_overrun_by(self, launch: Callable[[Replace], object]) -> bool:
+    def _is_overrun_by(self, launch: Launch) -> bool:
         """Launches on a copy of the allocation, where nothing else writes."""
         if (scratch := _copy_on(self.allocation.device, self.allocation.data)) is None:
             return True
@@ -109,7 +110,7 @@ class _Saved:
 
         try:
             launch(replace)
-        except TypeError:
+        except Exception:  # The program's own hooks and heuristics run too.
             return True
         self.put_back(scratch)
         # A default, or a heuristic's own tensor, is no argument that can be moved.
@@ -119,7 +120,7 @@ class _Saved:
         """For when the views have just been put back."""
         return self._all not in self.views and not self._matches(self.allocation.data)
 
-    def find_writer(self, launch: Callable[[Replace], object] | None) -> None:
+    def find_writer(self, launch: Launch | None) -> None:
         """If it may be the kernel that writes beside the views, all is put back from now on."""
         if not launch or self._is_overrun_by(launch):
             self.views = {self._all}
@@ -133,15 +134,17 @@ class Backup:
         self._saved: list[_Saved] = []
         self._read: set[Allocation] = set()
         self._has_followed_addresses = False
+        self._unexamined: Launch | None = None
 
     def __enter__(self) -> "Backup":
         return self
 
     def __exit__(self, *error: object) -> None:
         try:
-            self.restore()
+            self.look_beside()
         finally:
             self._saved.clear()
+            self._unexamined = None
 
     def _save(self, view: View) -> None:
         if view.is_writable and view.allocation.size:
@@ -174,8 +177,12 @@ class Backup:
             elif accesses and is_written and value:
                 by_address = True  # A parameter that is declared a pointer takes a number too.
         if (by_address or not accesses or accesses.is_guess) and not self._has_followed_addresses:
-            views = _addresses.views_behind(named.values()) or []
-            if by_address and not views:
+            views = _addresses.views_behind(named.values())
+            if views is None and not by_address:
+                raise CannotSave(
+                    "there is no IR to say if it writes to an address that it is given"
+                )
+            if views is None or (by_address and not views):
                 place = accesses and accesses.written_elsewhere
                 line = f"line {place[1]}" if place else "it"
                 raise CannotSave(f"{line} writes to an address that is in no tensor of Python's")
@@ -202,13 +209,19 @@ class Backup:
     def restore(self) -> None:
         self._put_back(self._saved)
 
-    def look_beside(self, launch: Callable[[Replace], object]) -> None:
-        """After a kernel's first trial, finds out whether it writes past a view."""
+    def expect(self, launch: Launch) -> None:
+        """Before a kernel's first trial, so that it is examined even if that is interrupted."""
+        self._unexamined = launch
+
+    def look_beside(self) -> None:
+        """Restores, and finds out whether the kernel that was expected writes past a view."""
         self.restore()
-        for saved in self._saved:
+        launch = self._unexamined
+        for saved in self._saved if launch else ():
             if saved.is_changed_beside():
                 try:
                     # An address in a table would not follow its tensor to a copy.
                     saved.find_writer(None if self._has_followed_addresses else launch)
                 finally:
                     self.restore()
+        self._unexamined = None

@@ -4,7 +4,7 @@ import contextlib
 import functools
 import inspect
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from triton_graft.tuning import REFUSALS, Choice, Tuning
@@ -47,12 +47,15 @@ class _Trials:
         self._backup.cover(self._tuning.arguments(config), self._field.accesses(config))
         return self._tuning.trial(config)
 
-    def _look_beside(self, config: int) -> None:
+    @contextlib.contextmanager
+    def _looking_beside(self, config: int) -> Iterator[None]:
         def launch(replace: Replace) -> None:
             self._tuning.trial(config, replace)()
             self._watch.synchronize()
 
-        self._backup.look_beside(launch)
+        self._backup.expect(launch)
+        yield
+        self._backup.look_beside()
 
     def show_refusals(self) -> None:
         """Triton tells the author's `post_hook` of each configuration that cannot run."""
@@ -116,10 +119,9 @@ class Racing(_Trials):
 
     def _first_launches(self, config: int) -> None:
         try:
-            with self._watch.alone():
+            with self._looking_beside(config), self._watch.alone():
                 self._backup.reset()
                 self._calls[config]()
-            self._look_beside(config)
             self._race.enter(config)
         finally:
             self._backup.restore()
@@ -153,11 +155,11 @@ class AuthorsWay(_Trials):
             self._backup.reset()
             trial()
 
-        try:
-            result = do_bench(call, quantiles=_QUANTILES)
-        except REFUSALS:
-            result = float("inf")
-        self._look_beside(config)
+        with self._looking_beside(config):
+            try:
+                result = do_bench(call, quantiles=_QUANTILES)
+            except REFUSALS:
+                result = float("inf")
         try:
             return [float(each) for each in result]
         except TypeError:
