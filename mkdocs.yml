@@ -24,6 +24,7 @@ nav:
           - docs/tlx-names.md
           - docs/tlx-cpu.md
       - extensions/tune/README.md
+      - extensions/launch/README.md
       - pass/errata/README.md
       - extensions/compat/README.md
       - dialect/tile/README.md

@@ -16,6 +16,7 @@ FOLDERS = {
     "compat": "extensions/compat",
     "tlx": "extensions/tlx",
     "tune": "extensions/tune",
+    "launch": "extensions/launch",
     "tools": "tools",
 }
 # As in triton_graft.system, which is not installed yet when this runs.

@@ -14,6 +14,7 @@ from collections.abc import Callable, MutableMapping
 from typing import Any
 
 _ABSENT: Any = object()
+_LAYER = "_graft_layer"
 _METHOD_KINDS = (staticmethod, classmethod)
 
 #: Held for any change to the extensions or to a patch.
@@ -51,10 +52,21 @@ class _Wrapper:
         self.owner: Any = None
         self.below = below
         self._call = functools.update_wrapper(call, below)
+        vars(call)[_LAYER] = self
         self.stored = kind(call) if kind else call
 
     def link(self, below: Any) -> None:
         self.below = vars(self._call)["__wrapped__"] = below
+
+
+def wrappers_over(function: Any) -> tuple[list[Callable[..., Any]], Any]:
+    """The wrappers of `Patch.wrap` that a call of a function goes through, and what they call."""
+    found = []
+    # `functools.wraps` copies the attribute to wrappers that are not ours.
+    while (layer := getattr(function, _LAYER, None)) and layer._call is function:
+        found += [layer.wrapper] * (layer.wrapper is not _pass_through)
+        function = layer.below
+    return found, function
 
 
 class _Chain:

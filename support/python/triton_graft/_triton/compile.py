@@ -4,7 +4,6 @@ import copy
 import dataclasses
 import functools
 import inspect
-import types
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -21,7 +20,7 @@ from .._model.facts import Facts
 from .._model.job import Job, Request
 from .._model.snapshot import pinned, setting
 from .._pipeline import observers
-from . import dispatch, launch_options, launchers, orders, requests, stages
+from . import bodies, dispatch, launch_options, launchers, orders, requests, stages
 from .permanent import patch, wrap
 
 _KNOWN_BACKENDS = {"nvidia": "cuda", "amd": "hip"}
@@ -80,10 +79,6 @@ def _warn_if_unserved(job: Job, backend: str) -> None:
         warnings.warn(message, GraftWarning, stacklevel=1)
 
 
-def _call_in_place(*args: Any, _graft_wrapper: Any = None, **kwargs: Any) -> Any:
-    return _graft_wrapper(*args, **kwargs)
-
-
 def _patch_compile() -> None:
     """Changes the function's body, since programs hold it from `from triton import compile`."""
     module = triton.compiler.compiler
@@ -91,8 +86,7 @@ def _patch_compile() -> None:
     function = next((each for each in holders if each.__globals__ is vars(module)), None)
     if function is None:
         raise GraftError("something has replaced triton.compile; import Graft's extensions first")
-    stock = types.FunctionType(function.__code__, vars(module), None, function.__defaults__)
-    stock.__kwdefaults__ = function.__kwdefaults__
+    stock = bodies.copy_of(function)
 
     def compile(src: Any, target: Any = None, options: Any = None, *args: Any, **more: Any) -> Any:
         request = requests.for_compile(target, options)
@@ -103,10 +97,7 @@ def _patch_compile() -> None:
             orders.offer(lambda: orders.Order(src, target, options, request, run))
         return run()
 
-    patch().attribute(function, "__code__", _call_in_place.__code__)
-    patch().attribute(function, "__defaults__", None)
-    patch().attribute(function, "__kwdefaults__", {"_graft_wrapper": compile})
-    patch().attribute(function, "__wrapped__", stock)
+    bodies.replace_body(patch(), function, compile, stock)
 
 
 def _patch_backend(name: str, compiler: Any) -> None:

@@ -100,6 +100,11 @@ class Dispatcher(launchers.Layer):
             return self._version(dataclasses.replace(wanted, may_overlap=True), values)
         return kernel
 
+    def compares_any(self) -> bool:
+        """Whether overlap matters to this version, or to one that a launch has gone to."""
+        others = (version[1] for version in self._versions.values() if version)
+        return any(each._pairs for each in (self._assumed, *others))
+
     def other_version(self, values: tuple[Any, ...]) -> Any:
         """The kernel that a launch goes to, or None if it stays with this one."""
         assumed = self._assumed

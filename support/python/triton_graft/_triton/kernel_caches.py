@@ -27,11 +27,18 @@ _TRIES = 3
 _redirects: list[Patch] = []
 
 
-class _Kernels(dict[Any, Any]):
+class Kernels(dict[Any, Any]):
     """Keeps no kernel that lacks a step, until it is plain that another try would not help."""
+
+    #: What an extension has learnt from launches of these kernels.
+    shortcuts: Any = None
 
     def __init__(self) -> None:
         self._failures: collections.Counter[Any] = collections.Counter()
+
+    def clear(self) -> None:
+        super().clear()
+        self.shortcuts = None
 
     def __setitem__(self, key: Any, kernel: Any) -> None:
         super().__setitem__(key, kernel)
@@ -49,7 +56,7 @@ def _make_entry(function: Any, snapshot: Snapshot) -> tuple[Any, ...]:
     _, *rest, target, backend, binder = function.create_binder()
     target = copy.copy(target)
     binder = requests.follow_launches(function, snapshot, target, backend, binder)
-    return _Kernels(), *rest, target, backend, binder
+    return Kernels(), *rest, target, backend, binder
 
 
 def _replace_caches(function: Any, caches: Any) -> None:
@@ -59,9 +66,14 @@ def _replace_caches(function: Any, caches: Any) -> None:
         function.device_caches.update(caches)
 
 
+def name_for(snapshot: Snapshot) -> str:
+    """The member of a function that holds its caches for a snapshot."""
+    return f"{_PREFIX}{id(snapshot)}"
+
+
 def _follow_switch() -> None:
     snapshot = snapshots.latest
-    name = f"{_PREFIX}{id(snapshot)}"
+    name = name_for(snapshot)
     if name not in vars(JITFunction):
         caches: functools.cached_property[Any] = functools.cached_property(
             lambda function: collections.defaultdict(lambda: _make_entry(function, snapshot))

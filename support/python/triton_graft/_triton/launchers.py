@@ -58,13 +58,13 @@ def stored(kernel: Any) -> dict[str, Any]:
     return getattr(kernel.metadata, "graft", {})
 
 
-def _attribute(kernel: Any) -> str:
+def attribute_of(kernel: Any) -> str:
     return "_run" if "_run" in vars(kernel) else "run"
 
 
 def launcher_of(kernel: Any) -> Launcher:
     """That of a loaded kernel. Unlike `kernel.run`, no watch sees what it launches."""
-    launcher: Launcher = vars(kernel)[_attribute(kernel)]
+    launcher: Launcher = vars(kernel)[attribute_of(kernel)]
     return launcher
 
 
@@ -98,7 +98,7 @@ def prepare(kernel: Any, layer: Callable[[Launcher], Launcher] | None = None) ->
             launcher = _Supplier(kernel) if has_hidden else launcher_of(kernel)
             launcher = layer(launcher) if layer else launcher
             if vars(kernel).pop("_init_handles", None):
-                vars(kernel)[_attribute(kernel)] = launcher
+                vars(kernel)[attribute_of(kernel)] = launcher
 
     if kernel.module is None and (has_hidden or layer):
         kernel._init_handles = init_handles

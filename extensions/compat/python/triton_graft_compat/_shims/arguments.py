@@ -9,6 +9,8 @@ from triton.backends.nvidia.compiler import CUDAOptions
 from triton.compiler import ASTSource
 from triton.runtime.jit import JITFunction
 
+from triton_graft.dispatch import passes_through
+
 from .. import _catalog, _report
 
 
@@ -68,6 +70,7 @@ def install(patch: Any) -> None:
     if not hasattr(CUDAOptions, "cluster_dims"):
         dropped["cluster_dims"] = _catalog.CLUSTER_DIMS  # The compiler always overwrote it.
 
+    @passes_through  # Triton refuses the keywords that it drops.
     def run(original: Callable[..., Any], kernel: Any, /, *args: Any, **kwargs: Any) -> Any:
         for name in dropped.keys() & kwargs.keys():
             if name not in kernel.arg_names:

@@ -11,6 +11,8 @@ import triton
 from triton.compiler import CompiledKernel
 from triton.runtime.jit import JITFunction
 
+from triton_graft.dispatch import passes_through
+
 from .. import _catalog, _report, _restore
 
 
@@ -48,11 +50,16 @@ def install(patch: Any) -> None:
     if not hasattr(triton, "knobs"):
         return
     hooks = [_Hook(what) for what in _catalog.HOOKS]
+    watched = [(hook.owner, hook.name) for hook in hooks]
 
-    def launch(original: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    def forward_new_hooks() -> list[tuple[Any, str]]:
         for hook in hooks:
             if hook.members.get(hook.name) is not hook.seen:
                 hook.forward()
+        return watched
+
+    def launch(original: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+        forward_new_hooks()
         return original(*args, **kwargs)
 
     def detach() -> None:
@@ -63,6 +70,6 @@ def install(patch: Any) -> None:
         if hook.name not in hook.members:  # It may have been assigned before this import.
             patch.attribute(hook.owner, hook.name, hook.unset)
     patch.on_undo(detach)
-    patch.wrap(JITFunction, "run", launch)
+    patch.wrap(JITFunction, "run", passes_through(launch, forward_new_hooks))
     patch.wrap(JITFunction, "preload", launch)
     patch.wrap(CompiledKernel, "__getitem__", launch)

@@ -12,6 +12,8 @@ import triton.language as tl
 from triton.backends.nvidia.driver import CudaUtils
 from triton.runtime.jit import JITFunction
 
+from triton_graft.dispatch import passes_through
+
 from .. import _catalog, _report, _restore
 from .._frontend import interpreting
 
@@ -100,6 +102,7 @@ class _Records:
         self.in_use = True
         return fill
 
+    @passes_through  # Triton refuses the arguments that it changes.
     def run(self, original: Callable[..., Any], kernel: Any, /, *args: Any, **kwargs: Any) -> Any:
         if self.in_use and any(hasattr(it, "tma_desc_cpu_ptr") for it in (*args, *kwargs.values())):
             if callable(kwargs["grid"]):

@@ -18,6 +18,9 @@ from ..drivers import made_driver
 #: The `module` of each of our kernels. Its `function` owns the code, so there is none to unload.
 LOADED = object()
 
+#: The member of an autotuner that says which device its `cache` is for.
+CHOICES_OWNER = "_graft_device"
+
 _TUNING_SECONDS = 0.05
 _C_TYPES = {"fp16": "uint16_t", "bf16": "uint16_t", "fp32": "float", "fp64": "double"}
 
@@ -30,12 +33,12 @@ def chosen_graft_driver() -> "Driver | None":
 def choices_for_device(tuner: Any) -> dict[Any, Any]:
     """Gives each of our devices its own best configurations. The GPUs have theirs in common."""
     driver = chosen_graft_driver()
-    device, previous = driver and driver.get_current_device(), vars(tuner).get("_graft_device")
+    device, previous = driver and driver.get_current_device(), vars(tuner).get(CHOICES_OWNER)
     if device != previous:
         choices = vars(tuner).setdefault("_graft_choices", {})
         choices[previous] = tuner.cache
         tuner.cache = choices.get(device, {})
-        tuner._graft_device = device
+        vars(tuner)[CHOICES_OWNER] = device
     cache: dict[Any, Any] = tuner.cache
     return cache
 

@@ -11,6 +11,7 @@ from triton.runtime import autotuner, jit
 
 from ..permanent import wrap
 from ..pruning import note_pruned
+from ..wrappers import passes_through
 from . import gpu_options
 from .arrays import as_tensor, specializer_for_arrays
 from .compiler import Compiler, with_binary
@@ -76,6 +77,7 @@ def _let_hooks_take_arrays(tuner: Any) -> None:
 
 def _patch_autotuner() -> None:
     @wrap(autotuner.Autotuner, "run")
+    @passes_through  # A shortcut tests for itself whose the choices are.
     def run(original: Any, tuner: Any, /, *args: Any, **kwargs: Any) -> Any:
         choices_for_device(tuner)
         return original(tuner, *args, **kwargs)

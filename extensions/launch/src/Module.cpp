@@ -1,0 +1,111 @@
+//===- Module.cpp - The Python module triton_graft_launch._native ---------===//
+
+#include "Bound.h"
+#include "Function.h"
+#include "Tensors.h"
+#include "Wrappers.h"
+
+using namespace graft::launch;
+
+namespace {
+/// Triton's own `run` of each layer.
+PyObject *stockRuns[3];
+
+using Arguments = PyObject *const *;
+
+/// The body of a layer's `run`.
+template <Layer Which>
+PyObject *run(PyObject *, Arguments args, Py_ssize_t count, PyObject *names) {
+  if (count < 1)
+    return PyErr_Format(PyExc_TypeError, "run() needs a kernel");
+  Call call({args + 1, args + count});
+  PyObject *self = args[0], *stock = stockRuns[int(Which)];
+  Outcome outcome;
+  if (call.addKeywords(names) && isOn) {
+    if constexpr (Which == Layer::Function)
+      outcome = runFunction(self, call, stock);
+    else if constexpr (Which == Layer::Heuristics)
+      outcome = runHeuristics(self, call);
+    else if (std::shared_ptr<Setting> setting = Setting::latest())
+      outcome = runAutotuner(self, call, *setting);
+  }
+  return outcome ? *outcome : call.forward(stock, self);
+}
+
+PyObject *bind(PyObject *, Arguments args, Py_ssize_t count, PyObject *names) {
+  if (count != 2 || names)
+    return PyErr_Format(PyExc_TypeError, "expected a kernel and a grid");
+  return bindGrid(args[0], args[1]);
+}
+
+PyObject *makeSubscript(PyObject *, PyObject *type) {
+  static PyMethodDef method = {"__getitem__", bindGrid, METH_O, nullptr};
+  if (!PyType_Check(type))
+    return PyErr_Format(PyExc_TypeError, "expected a class");
+  return PyDescr_NewMethod(reinterpret_cast<PyTypeObject *>(type), &method);
+}
+
+PyObject *connect(PyObject *, PyObject *args) {
+  PyObject *traced;
+  if (!PyArg_ParseTuple(args, "OOOOOOOOO(OOO)", &glue.describeSetting,
+                        &glue.describeFunction, &glue.describeLaunch,
+                        &glue.classify, &glue.measure, &glue.reach,
+                        &glue.decline, &traced, &glue.absent, &stockRuns[0],
+                        &stockRuns[1], &stockRuns[2]) ||
+      !prepareBound(traced))
+    return nullptr;
+  Py_INCREF(
+      args); // A launch in another thread may still be using the last ones.
+  Py_RETURN_NONE;
+}
+
+PyObject *setOn(PyObject *, PyObject *value) {
+  isOn = value == Py_True;
+  std::shared_ptr<Setting>().swap(Setting::latest());
+  forgetKinds();
+  forgetTypeNames();
+  Py_RETURN_NONE;
+}
+
+PyObject *useTensorAccess(PyObject *, PyObject *description) {
+  return setTensorAccess(description) ? share(Py_None).release() : nullptr;
+}
+
+PyObject *count(PyObject *, PyObject *) {
+  return PyLong_FromUnsignedLongLong(shortcutsTaken);
+}
+
+PyMethodDef withKeywords(const char *name,
+                         PyObject *(*function)(PyObject *, Arguments,
+                                               Py_ssize_t, PyObject *)) {
+  return {name,
+          reinterpret_cast<PyCFunction>(reinterpret_cast<void (*)()>(function)),
+          METH_FASTCALL | METH_KEYWORDS, nullptr};
+}
+
+PyMethodDef methods[] = {
+    withKeywords("bind", bind),
+    withKeywords("run_function", run<Layer::Function>),
+    withKeywords("run_autotuner", run<Layer::Autotuner>),
+    withKeywords("run_heuristics", run<Layer::Heuristics>),
+    {"make_subscript", makeSubscript, METH_O, nullptr},
+    {"connect", connect, METH_VARARGS, nullptr},
+    {"set_on", setOn, METH_O, nullptr},
+    {"set_tensor_access", useTensorAccess, METH_O, nullptr},
+    {"count", count, METH_NOARGS, nullptr},
+    {}};
+} // namespace
+
+// NOLINTNEXTLINE(readability-identifier-naming,bugprone-reserved-identifier)
+PyMODINIT_FUNC PyInit__native() {
+  static PyModuleDef definition = {PyModuleDef_HEAD_INIT,
+                                   "triton_graft_launch._native",
+                                   "Dispatches launches.",
+                                   -1,
+                                   methods,
+                                   nullptr,
+                                   nullptr,
+                                   nullptr,
+                                   nullptr};
+  return prepareFunctions() ? PyModule_Create(&definition) : nullptr;
+}

@@ -1,0 +1,22 @@
+//===- Wrappers.h - `@triton.autotune` and `@triton.heuristics` -----------===//
+
+#ifndef GRAFT_LAUNCH_WRAPPERS_H
+#define GRAFT_LAUNCH_WRAPPERS_H
+
+#include "Call.h"
+#include "Setting.h"
+
+namespace graft::launch {
+
+/// Does what `kernel.run` would.
+PyObject *dispatch(PyObject *kernel, Call &call);
+
+/// Gives up if the autotuner has no choice for the call yet.
+Outcome runAutotuner(PyObject *tuner, Call &call, const Setting &setting);
+Outcome runHeuristics(PyObject *heuristics, Call &call);
+
+void forgetTypeNames();
+
+} // namespace graft::launch
+
+#endif // GRAFT_LAUNCH_WRAPPERS_H
