@@ -3,9 +3,11 @@
 Each is held against the Python one before it is used. Without them, a launch is only slower.
 """
 
+import contextlib
 import ctypes
 import functools
 import sys
+import threading
 from typing import Any, NamedTuple
 
 _WORD = ctypes.sizeof(ctypes.c_void_p)
@@ -52,7 +54,16 @@ def _only_place(objects: list[int], wanted: list[int], size: int) -> int:
 @functools.cache
 def tensor_access() -> TensorAccess | None:
     """The offsets are found by looking at samples. None if those do not bear them out."""
-    torch = sys.modules["torch"]
+    # Modes, transforms and tracers belong to a thread, and the program's must not see the samples.
+    found: list[TensorAccess | None] = []
+    thread = threading.Thread(target=lambda: found.append(_examine(sys.modules["torch"])))
+    with contextlib.suppress(RuntimeError):  # No thread starts once Python is exiting.
+        thread.start()
+        thread.join()
+    return found[0] if found else None
+
+
+def _examine(torch: Any) -> TensorAccess | None:
     try:
         samples = [torch.empty(size, dtype=torch.int16, device="cpu")[3:] for size in (77, 1234)]
         storages = [each.untyped_storage() for each in samples]
