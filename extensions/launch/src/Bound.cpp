@@ -4,6 +4,8 @@
 
 #include "Wrappers.h"
 
+#include <algorithm>
+#include <dlfcn.h>
 #include <structmember.h>
 
 using namespace graft::launch;
@@ -11,7 +13,7 @@ using namespace graft::launch;
 namespace {
 struct Bound {
   PyObject header;
-  PyObject *kernel, *grid;
+  PyObject *kernel, *grid, *members, *weakReferences;
   PyObject *(*vectorCall)(PyObject *, PyObject *const *, size_t, PyObject *);
 };
 } // namespace
@@ -21,7 +23,16 @@ struct Bound {
 static constexpr unsigned kHasVectorCall = 1 << 11;
 static constexpr size_t kCountBits = SIZE_MAX >> 1;
 
-static PyObject *boundType, *tracedCall;
+static PyObject *boundType, *tracedCall, *baseType, *baseSubscript;
+
+bool graft::launch::mayDispatch() {
+  // Python has these in every release, though not in its stable ABI.
+  static auto *getEvaluator = reinterpret_cast<void *(*)(PyInterpreterState *)>(
+      dlsym(RTLD_DEFAULT, "_PyInterpreterState_GetEvalFrameFunc"));
+  static void *usual = dlsym(RTLD_DEFAULT, "_PyEval_EvalFrameDefault");
+  static PyInterpreterState *python = PyInterpreterState_Get();
+  return isOn && (!getEvaluator || !usual || getEvaluator(python) == usual);
+}
 
 static Bound &asBound(PyObject *self) {
   return *reinterpret_cast<Bound *>(self);
@@ -34,16 +45,20 @@ static PyObject *launchBound(PyObject *self, PyObject *const *args,
   call.keywords.push_back({GRAFT_NAME("grid"), bound.grid});
   call.keywords.push_back({GRAFT_NAME("warmup"), Py_False});
   bool isPlain = call.addKeywords(names);
-  for (size_t index = 2; index < call.keywords.size(); ++index)
-    if (PyObject *name = call.keywords[index].name;
-        name == GRAFT_NAME("grid") || name == GRAFT_NAME("warmup"))
-      return PyErr_Format(PyExc_TypeError,
-                          "run() got multiple values for keyword argument '%U'",
-                          name);
-  if (isPlain && isOn)
+  auto given = call.keywords.begin() + 2;
+  auto isRepeated = [](const Call::Keyword &it) {
+    return it.name == GRAFT_NAME("grid") || it.name == GRAFT_NAME("warmup");
+  };
+  if (isPlain && std::none_of(given, call.keywords.end(), isRepeated) &&
+      mayDispatch())
     return dispatch(bound.kernel, call);
-  Owned run = getAttribute(bound.kernel, GRAFT_NAME("run"));
-  return run ? call.forward(run.get()) : nullptr;
+  call.keywords.erase(call.keywords.begin(), given);
+  return call.forward(tracedCall, self);
+}
+
+/// Given a name, `copy` hands back the object itself, as it does a function.
+static PyObject *reduceBound(PyObject *, PyObject *) {
+  return share(GRAFT_NAME("<lambda>")).release();
 }
 
 static PyObject *launchWithTuple(PyObject *self, PyObject *args,
@@ -56,13 +71,16 @@ static int traverseBound(PyObject *self, visitproc visit, void *arg) {
   Py_VISIT(Py_TYPE(self));
   Py_VISIT(asBound(self).kernel);
   Py_VISIT(asBound(self).grid);
+  Py_VISIT(asBound(self).members);
   return 0;
 }
 
 static void destroyBound(PyObject *self) {
   PyObject_GC_UnTrack(self);
+  if (asBound(self).weakReferences)
+    PyObject_ClearWeakRefs(self);
   Owned parts[] = {Owned(getType(self)), Owned(asBound(self).kernel),
-                   Owned(asBound(self).grid)};
+                   Owned(asBound(self).grid), Owned(asBound(self).members)};
   PyObject_GC_Del(self);
 }
 
@@ -72,9 +90,19 @@ bool graft::launch::prepareBound(PyObject *traced) {
       {"grid", T_OBJECT_EX, offsetof(Bound, grid), READONLY, nullptr},
       {"__vectorcalloffset__", T_PYSSIZET, offsetof(Bound, vectorCall),
        READONLY, nullptr},
+      {"__dictoffset__", T_PYSSIZET, offsetof(Bound, members), READONLY,
+       nullptr},
+      {"__weaklistoffset__", T_PYSSIZET, offsetof(Bound, weakReferences),
+       READONLY, nullptr},
       {}};
+  static PyGetSetDef properties[] = {
+      {"__dict__", PyObject_GenericGetDict, nullptr, nullptr, nullptr}, {}};
+  static PyMethodDef methods[] = {
+      {"__reduce__", reduceBound, METH_NOARGS, nullptr}, {}};
   static PyType_Slot slots[] = {
       {Py_tp_members, members},
+      {Py_tp_getset, properties},
+      {Py_tp_methods, methods},
       {Py_tp_call, reinterpret_cast<void *>(launchWithTuple)},
       {Py_tp_traverse, reinterpret_cast<void *>(traverseBound)},
       {Py_tp_dealloc, reinterpret_cast<void *>(destroyBound)},
@@ -89,11 +117,27 @@ bool graft::launch::prepareBound(PyObject *traced) {
   Owned dictionary = boundType ? getMembers(boundType) : nullptr;
   if (!dictionary || PyDict_SetItemString(dictionary.get(), "__call__", traced))
     return false;
+  for (const char *name : {"__name__", "__qualname__"})
+    if (PyDict_SetItemString(dictionary.get(), name, GRAFT_NAME("<lambda>")))
+      return false;
   PyType_Modified(reinterpret_cast<PyTypeObject *>(boundType));
   return true;
 }
 
+bool graft::launch::overrideSubscript(PyObject *base) {
+  if (!baseSubscript) {
+    baseType = share(base).release();
+    baseSubscript = PyObject_GetAttr(base, GRAFT_NAME("__getitem__"));
+  }
+  return baseSubscript;
+}
+
 PyObject *graft::launch::bindGrid(PyObject *kernel, PyObject *grid) {
+  // A tool may have replaced the base's since.
+  if (baseSubscript)
+    if (Owned present = getAttribute(baseType, GRAFT_NAME("__getitem__"));
+        present.get() != baseSubscript)
+      return present ? call(present.get(), kernel, grid).release() : nullptr;
   PyObject *self =
       PyType_GenericAlloc(reinterpret_cast<PyTypeObject *>(boundType), 0);
   if (self) {

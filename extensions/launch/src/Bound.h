@@ -11,10 +11,17 @@ namespace graft::launch {
 /// it finds the attributes `kernel` and `grid`.
 bool prepareBound(PyObject *traced);
 
+/// Notes the base class whose `__getitem__` `bindGrid` stands in front of.
+bool overrideSubscript(PyObject *base);
+
 PyObject *bindGrid(PyObject *kernel, PyObject *grid);
 
 /// A program may hold `kernel[grid]` while the extension is off.
 inline bool isOn = false;
+
+/// Whether it is on, and Python runs its own frames. In a compiled function,
+/// torch.compile would trace the package's Python, and must see Triton's.
+bool mayDispatch();
 
 } // namespace graft::launch
 

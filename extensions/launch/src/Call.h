@@ -5,7 +5,9 @@
 
 #include "Objects.h"
 
+#include <array>
 #include <span>
+#include <utility>
 
 namespace graft::launch {
 
@@ -41,8 +43,16 @@ public:
   Arena *getArena() { return &arena; }
 
 private:
-  alignas(std::max_align_t) char buffer[8192];
-  std::pmr::monotonic_buffer_resource arena{buffer, sizeof(buffer)};
+  /// Not on the stack, which launches within launches would overflow before
+  /// Python saw too deep a recursion. The last one is kept for the next launch.
+  using Buffer = std::array<char, 8192>;
+  struct Recycle {
+    void operator()(Buffer *used) const { delete std::exchange(spare, used); }
+  };
+  static inline Buffer *spare = nullptr;
+  std::unique_ptr<Buffer, Recycle> buffer{spare ? std::exchange(spare, nullptr)
+                                                : new Buffer};
+  std::pmr::monotonic_buffer_resource arena{buffer->data(), buffer->size()};
   List<Owned> held{&arena};
 
 public:

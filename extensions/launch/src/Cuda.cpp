@@ -67,12 +67,19 @@ bool CudaKernel::read(PyObject *description) {
   return true;
 }
 
+/// Releases differ in what they do with an integer that is out of its range.
+static std::optional<int64_t> packInteger(PyObject *value, int64_t least,
+                                          int64_t most) {
+  std::optional<int64_t> number = readInteger(value);
+  return number && least <= *number && *number <= most ? number : std::nullopt;
+}
+
 /// The address that the device has for a pointer argument.
 static std::optional<int64_t> packPointer(const Leaf &leaf, int64_t device) {
   if (leaf.value == Py_None)
     return 0;
   if (leaf.kind == Kind::Integer)
-    return readInteger(leaf.value);
+    return packInteger(leaf.value, 0, INT64_MAX);
   if (leaf.kind != Kind::Tensor && leaf.kind != Kind::Pointer)
     return std::nullopt;
   // For a tensor on this device, the driver would only repeat the address.
@@ -83,13 +90,6 @@ static std::optional<int64_t> packPointer(const Leaf &leaf, int64_t device) {
                                       leaf.address))
     return std::nullopt;
   return address;
-}
-
-/// Releases differ in what they do with an integer that is out of its range.
-static std::optional<int64_t> packInteger(PyObject *value, int64_t least,
-                                          int64_t most) {
-  std::optional<int64_t> number = readInteger(value);
-  return number && least <= *number && *number <= most ? number : std::nullopt;
 }
 
 /// The driver takes the low bytes that the parameter has.

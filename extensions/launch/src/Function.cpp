@@ -28,6 +28,8 @@ using Shortcuts = std::unordered_map<std::string, std::shared_ptr<Shortcut>,
 /// function's kernels holds it, so the two go together.
 struct Table {
   Owned description;
+  /// Triton's table.
+  PyObject *kernels;
   /// A dictionary with the parameters' names as keys. None if some parameter
   /// is not understood.
   PyObject *names = Py_None;
@@ -48,7 +50,7 @@ struct TableObject {
 struct Binding {
   Binding(Call &call, int facts)
       : values(call.getArena()), key(call.getArena(), facts) {}
-  bool make(const Table &table, const Call &call);
+  bool make(PyObject *function, const Table &table, const Call &call);
 
   List<PyObject *> values;
   PyObject *grid = nullptr;
@@ -117,12 +119,13 @@ static Owned findTable(PyObject *function, PyObject *device,
 static Owned makeTable(PyObject *function, PyObject *device) {
   auto table = std::make_unique<Table>();
   Owned answer = call(glue.describeFunction, function, device);
-  PyObject *kernels, *description, *parameters;
+  PyObject *kernels, *parameters;
   if (!answer || answer.get() == Py_None ||
-      !PyArg_ParseTuple(answer.get(), "OO", &kernels, &description) ||
-      !PyArg_ParseTuple(description, "OO", &table->names, &parameters))
+      !PyArg_ParseTuple(answer.get(), "OOO", &kernels, &table->names,
+                        &parameters))
     return nullptr;
-  table->description = share(description);
+  table->description = std::move(answer);
+  table->kernels = kernels;
   Items items(parameters);
   for (Py_ssize_t index = 0; index < items.size(); ++index) {
     Parameter &it = table->parameters.emplace_back();
@@ -140,11 +143,13 @@ static Owned makeTable(PyObject *function, PyObject *device) {
   return object;
 }
 
-bool Binding::make(const Table &table, const Call &call) {
+bool Binding::make(PyObject *function, const Table &table, const Call &call) {
   size_t count = table.parameters.size(), next = call.positional.size();
   if (table.names == Py_None || next > count ||
       (next && !table.parameters[next - 1].isPositional))
     return false;
+  // A copy of a function shares its kernels, but not its hooks or options.
+  key.addIdentity(share(function));
   values.reserve(count);
   values.assign(call.positional.begin(), call.positional.end());
   values.resize(count);
@@ -203,20 +208,20 @@ static bool decline(PyObject *function, PyObject *topic) {
 /// After Triton has launched `kernel` for a call whose key began with `before`.
 static bool learn(PyObject *function, Table &table, Call &call,
                   const Setting &setting, std::string_view before,
-                  PyObject *device, PyObject *kernel) {
+                  PyObject *kernel) {
   if (table.shortcuts.size() >= kMostShortcuts)
     return !table.explained.insert(nullptr).second ||
            decline(function, Py_None);
   // The launch's own Python may have changed anything.
   Binding binding(call, setting.facts);
   Key &key = binding.key;
-  if (!binding.make(table, call) || key.getBytes() != before)
+  if (!binding.make(function, table, call) || key.getBytes() != before)
     return !giveUp();
   Owned values = makeTuple(binding.values);
-  Owned description = values
-                          ? graft::launch::call(glue.describeLaunch, function,
-                                                device, values.get(), kernel)
-                          : nullptr;
+  Owned description =
+      values ? graft::launch::call(glue.describeLaunch, function, table.kernels,
+                                   values.get(), kernel)
+             : nullptr;
   if (!description)
     return false;
   if (description.get() == Py_None || !setting.guards.hold() ||
@@ -241,7 +246,7 @@ Outcome graft::launch::runFunction(PyObject *function, Call &call,
                                    PyObject *stock, uint64_t serial) {
   std::shared_ptr<Setting> setting = Setting::get();
   if (!setting)
-    return nullptr;
+    return giveUp();
   if (serial && serial != setting->serial)
     return std::nullopt;
   if (setting->obstacle != Py_None) {
@@ -261,7 +266,7 @@ Outcome graft::launch::runFunction(PyObject *function, Call &call,
     Shortcuts().swap(table.shortcuts);
 
   Binding binding(call, setting->facts);
-  if (!binding.make(table, call)) {
+  if (!binding.make(function, table, call)) {
     PyObject *type = binding.key.strangeType;
     if (type && stock && table.explained.insert(type).second &&
         !decline(function, type))
@@ -282,8 +287,7 @@ Outcome graft::launch::runFunction(PyObject *function, Call &call,
     return interrupted;
   Owned kernel(call.forward(stock, function));
   std::string_view before = binding.key.getBytes().substr(0, length);
-  if (kernel && !learn(function, table, call, *setting, before, device.get(),
-                       kernel.get()))
+  if (kernel && !learn(function, table, call, *setting, before, kernel.get()))
     return nullptr;
   return kernel.release();
 }

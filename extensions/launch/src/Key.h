@@ -23,6 +23,7 @@ public:
   bool addArgument(PyObject *value, bool isSpecialized, int depth = 0);
   /// For a value that is compiled in, or an option.
   bool addConstant(PyObject *value, int depth = 0);
+  bool addIdentity(Owned object);
   /// Which of the leaves share memory.
   bool addOverlaps();
 
@@ -40,7 +41,6 @@ private:
   void add(uint64_t tag, uint64_t payload = 0) {
     words.push_back(tag | payload << 8);
   }
-  bool addIdentity(Owned object);
   bool addText(PyObject *text);
   bool addInteger(PyObject *value, bool isSpecialized);
   bool addPointer(Leaf &leaf);

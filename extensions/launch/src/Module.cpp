@@ -13,6 +13,15 @@ PyObject *stockRuns[3];
 
 using Arguments = PyObject *const *;
 
+/// An autotuner that fails keeps its arguments until Triton's next launch,
+/// which may never come.
+void dropArguments(PyObject *tuner) {
+  PyObject *type, *error, *traceback;
+  PyErr_Fetch(&type, &error, &traceback);
+  PyObject_SetAttr(tuner, GRAFT_NAME("nargs"), Py_None);
+  PyErr_Restore(type, error, traceback);
+}
+
 /// The body of a layer's `run`.
 template <Layer Which>
 PyObject *run(PyObject *, Arguments args, Py_ssize_t count, PyObject *names) {
@@ -21,7 +30,7 @@ PyObject *run(PyObject *, Arguments args, Py_ssize_t count, PyObject *names) {
   Call call({args + 1, args + count});
   PyObject *self = args[0], *stock = stockRuns[int(Which)];
   Outcome outcome;
-  if (call.addKeywords(names) && isOn) {
+  if (call.addKeywords(names) && mayDispatch()) {
     if constexpr (Which == Layer::Function)
       outcome = runFunction(self, call, stock);
     else if constexpr (Which == Layer::Heuristics)
@@ -29,7 +38,12 @@ PyObject *run(PyObject *, Arguments args, Py_ssize_t count, PyObject *names) {
     else if (std::shared_ptr<Setting> setting = Setting::latest())
       outcome = runAutotuner(self, call, *setting);
   }
-  return outcome ? *outcome : call.forward(stock, self);
+  if (outcome)
+    return *outcome;
+  PyObject *result = call.forward(stock, self);
+  if (!result && Which == Layer::Autotuner)
+    dropArguments(self);
+  return result;
 }
 
 PyObject *bind(PyObject *, Arguments args, Py_ssize_t count, PyObject *names) {
@@ -38,11 +52,14 @@ PyObject *bind(PyObject *, Arguments args, Py_ssize_t count, PyObject *names) {
   return bindGrid(args[0], args[1]);
 }
 
-PyObject *makeSubscript(PyObject *, PyObject *type) {
+PyObject *makeSubscript(PyObject *, PyObject *args) {
   static PyMethodDef method = {"__getitem__", bindGrid, METH_O, nullptr};
-  if (!PyType_Check(type))
-    return PyErr_Format(PyExc_TypeError, "expected a class");
-  return PyDescr_NewMethod(reinterpret_cast<PyTypeObject *>(type), &method);
+  PyTypeObject *type;
+  PyObject *base;
+  if (!PyArg_ParseTuple(args, "O!O", &PyType_Type, &type, &base) ||
+      !overrideSubscript(base))
+    return nullptr;
+  return PyDescr_NewMethod(type, &method);
 }
 
 PyObject *connect(PyObject *, PyObject *args) {
@@ -54,8 +71,8 @@ PyObject *connect(PyObject *, PyObject *args) {
                         &stockRuns[1], &stockRuns[2]) ||
       !prepareBound(traced))
     return nullptr;
-  Py_INCREF(
-      args); // A launch in another thread may still be using the last ones.
+  // They are used for as long as the process lasts.
+  Py_INCREF(args);
   Py_RETURN_NONE;
 }
 
@@ -88,7 +105,7 @@ PyMethodDef methods[] = {
     withKeywords("run_function", run<Layer::Function>),
     withKeywords("run_autotuner", run<Layer::Autotuner>),
     withKeywords("run_heuristics", run<Layer::Heuristics>),
-    {"make_subscript", makeSubscript, METH_O, nullptr},
+    {"make_subscript", makeSubscript, METH_VARARGS, nullptr},
     {"connect", connect, METH_VARARGS, nullptr},
     {"set_on", setOn, METH_O, nullptr},
     {"set_tensor_access", useTensorAccess, METH_O, nullptr},

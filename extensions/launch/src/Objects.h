@@ -26,7 +26,7 @@ struct Release {
 };
 using Owned = std::unique_ptr<PyObject, Release>;
 
-/// Lists that last for one launch live on its stack.
+/// Lists that last for one launch live in its arena.
 template <typename T>
 using List = std::pmr::vector<T>;
 using Arena = std::pmr::memory_resource;

@@ -74,23 +74,10 @@ PyObject *Shortcut::callLauncher(const Launcher &launcher,
 
 PyObject *Shortcut::launch(const BoundLaunch &bound, Arena *arena) {
   Owned named, grid = share(bound.grid);
-  List<PyObject *> values(arena);
-  bool isChanged = false;
   if (PyCallable_Check(bound.grid)) {
     named = nameValues(bound);
     grid = named ? call(bound.grid, named.get()) : nullptr;
     if (!grid)
-      return nullptr;
-    // Triton launches with whatever the grid's function has left.
-    values.reserve(bound.values.size());
-    PyObject *value;
-    for (Py_ssize_t place = 0;
-         PyDict_Next(named.get(), &place, nullptr, &value);)
-      values.push_back(value);
-    isChanged =
-        !std::ranges::equal(values, bound.values) ||
-        ((native || direct.call != general.call) && hasAnyMoved(bound.leaves));
-    if (isChanged && giveUp())
       return nullptr;
   }
   std::array<Owned, 3> owned;
@@ -98,8 +85,20 @@ PyObject *Shortcut::launch(const BoundLaunch &bound, Arena *arena) {
     return nullptr;
   std::array<PyObject *, 3> sizes = {owned[0].get(), owned[1].get(),
                                      owned[2].get()};
-  if (isChanged)
-    return callLauncher(general, sizes, bound.stream, values, arena);
+  if (named) {
+    // Triton launches with whatever the grid's Python has left.
+    List<PyObject *> values(arena);
+    values.reserve(bound.values.size());
+    PyObject *value;
+    for (Py_ssize_t place = 0;
+         PyDict_Next(named.get(), &place, nullptr, &value);)
+      values.push_back(value);
+    if (!std::ranges::equal(values, bound.values) ||
+        ((native || direct.call != general.call) && hasAnyMoved(bound.leaves)))
+      return giveUp()
+                 ? nullptr
+                 : callLauncher(general, sizes, bound.stream, values, arena);
+  }
   if (native)
     if (Outcome done = native->launch(sizes, bound.device, bound.stream,
                                       bound.leaves, arena))

@@ -82,8 +82,10 @@ Leaf TensorReader::open(PyObject *value, Kind kind) {
   }
   PyObject **members = torch.findMembers(value);
   void *handle = reinterpret_cast<char *>(value) + torch.handle;
-  if (!(members && *members && PyDict_GetItem(*members, name)) &&
-      getStorage(handle))
+  bool hasOwn = members && *members &&
+                (PyDict_GetItem(*members, name) ||
+                 PyDict_GetItem(*members, GRAFT_NAME("ptr_range")));
+  if (!hasOwn && getStorage(handle))
     leaf.handle = handle;
   return leaf;
 }
@@ -94,7 +96,9 @@ std::optional<uint64_t> graft::launch::readAddress(const Leaf &leaf) {
         reinterpret_cast<ArrayHead *>(leaf.value)->data);
   if (uint64_t address; leaf.handle && !torch.getAddress(leaf.handle, &address))
     return address;
-  return readInteger(callMethod(leaf.value, GRAFT_NAME("data_ptr")).get());
+  std::optional<int64_t> address =
+      readInteger(callMethod(leaf.value, GRAFT_NAME("data_ptr")).get());
+  return address >= 0 ? address : std::nullopt;
 }
 
 Owned graft::launch::readElementType(const Leaf &leaf) {
@@ -110,8 +114,10 @@ Owned graft::launch::readElementType(const Leaf &leaf) {
 
 bool graft::launch::isOnDevice(const Leaf &leaf, int64_t device) {
   int32_t type, index;
-  return leaf.handle && !torch.getDeviceType(leaf.handle, &type) &&
-         type == kCudaDeviceType &&
+  // A view of a storage that has been freed has its offset for an address.
+  const void *storage = leaf.handle ? getStorage(leaf.handle) : nullptr;
+  return storage && readAt<uint64_t>(storage, torch.address) &&
+         !torch.getDeviceType(leaf.handle, &type) && type == kCudaDeviceType &&
          !torch.getDeviceIndex(leaf.handle, &index) && index == device;
 }
 

@@ -148,11 +148,18 @@ static Owned findChoice(PyObject *tuner, Items names, Call &call) {
 
 static PyObject *dispatchInner(PyObject *wrapper, Call &call) {
   Owned inner = getAttribute(wrapper, GRAFT_NAME("fn"));
-  return inner ? dispatch(inner.get(), call) : nullptr;
+  if (!inner || Py_EnterRecursiveCall(""))
+    return nullptr;
+  PyObject *result = dispatch(inner.get(), call);
+  Py_LeaveRecursiveCall();
+  return result;
 }
 
 Outcome graft::launch::runAutotuner(PyObject *tuner, Call &call,
                                     const Setting &setting) {
+  // Triton's first launch makes this member.
+  if (!getAttribute(tuner, GRAFT_NAME("nargs")))
+    return giveUp();
   Owned list = getAttribute(tuner, GRAFT_NAME("arg_names"));
   Items names(list.get());
   Owned config = names ? findChoice(tuner, names, call) : nullptr;

@@ -8,6 +8,8 @@ import pytest
 import torch
 import triton
 import triton.language as tl
+from stub_gpu import DEVICE
+from torch.utils._python_dispatch import TorchDispatchMode
 
 import triton_graft
 from triton_graft import dispatch
@@ -91,6 +93,75 @@ def test_torch_compile_traces_what_it_did(form):
     torch.compiler.reset()
     assert torch.compile(function, backend=backend, fullgraph=True)(x).equal(2 * x + 1)
     assert "triton_kernel_wrapper" in graphs[0] and count() <= before + 1
+
+
+@pytest.mark.parametrize("form", ["loop", "undecorated"])
+def test_a_launch_from_a_frame_that_torch_compile_skips(form):
+    kernel, graphs = triton.jit(double), []
+
+    def launch(x, y):
+        for _ in range(2):
+            if form == "loop":
+                torch._dynamo.graph_break()
+            kernel[(1,)](x, y, 9, 16)
+
+    if form == "undecorated":
+        launch = torch.compiler.disable(launch, recursive=False)
+
+    def function(x):
+        y = torch.zeros(9)
+        launch(x, y)
+        return y + 1
+
+    x = torch.arange(9.0)
+    backend = lambda graph, inputs: graphs.append(str(graph.graph)) or graph  # noqa: E731
+    torch.compiler.reset()
+    assert torch.compile(function, backend=backend)(x).equal(2 * x + 1)
+    assert any("triton_kernel_wrapper" in each for each in graphs)
+
+
+def test_a_custom_op_in_a_compiled_graph_is_dispatched_in_cpp():
+    kernel = triton.jit(double)
+
+    @torch.library.custom_op("graft_test::double", mutates_args=["y"])
+    def op(x: torch.Tensor, y: torch.Tensor) -> None:
+        kernel[(1,)](x, y, 9, 16)
+
+    x, y = torch.arange(9.0), torch.zeros(9)
+    compiled, before = torch.compile(lambda: op(x, y), backend="eager"), count()
+    for _ in range(3):
+        compiled()
+    assert y.equal(2 * x) and count() == before + 2
+
+
+def test_a_mode_sees_no_op_of_ours():
+    class Noting(TorchDispatchMode):
+        def __torch_dispatch__(self, op, types, args=(), kwargs=None):
+            seen.append(op)
+            return op(*args, **kwargs or {})
+
+    seen, expected = [], dispatch.tensor_access()
+    with Noting():
+        assert dispatch.tensor_access.__wrapped__() == expected and not seen
+
+
+def cuda_tensor(address, offset):
+    """It needs no GPU, since nothing reads it."""
+    device = torch.device("cuda", 0)
+    storage = torch._C._construct_storage_from_data_pointer(address, device, 4096)
+    layout = {"size": (9,), "stride": (1,), "storage_offset": offset, "nbytes": 4096}
+    metadata = {**layout, "data_ptr": address, "device": device, "dtype": torch.float32}
+    return torch._C._construct_CUDA_Tensor_From_Storage_And_Metadata(metadata, storage)
+
+
+@pytest.mark.only_if(torch.version.cuda, reason="this PyTorch has no CUDA tensors")
+def test_a_view_of_a_freed_storage_is_refused(gpu):
+    kernel, y = triton.jit(double), cuda_tensor(DEVICE, 0)
+    for _ in range(2):
+        kernel[(1,)](cuda_tensor(DEVICE, 4), y, 9, 16)
+    assert gpu.launches[0] == gpu.launches[1]
+    with pytest.raises(ValueError, match="cannot be accessed"):
+        kernel[(1,)](cuda_tensor(0, 4), y, 9, 16)
 
 
 @pytest.mark.gpu

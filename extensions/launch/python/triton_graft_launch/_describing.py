@@ -1,5 +1,6 @@
 """What the C++ asks when it meets something new, in the tuples that it reads."""
 
+import inspect
 import sys
 from collections.abc import Sequence
 from typing import Any
@@ -17,13 +18,16 @@ _LETTERS = {
     **{"u8": "B", "u16": "H", "u32": "I", "u64": "L"},
 }
 _NO_LAUNCHER = None, None, None
+#: A mock has an `fn` at any depth.
+_MOST_LAYERS = 16
 
 
 def _remark(kernel: Any, message: str) -> None:
     """Says each thing once for each kernel."""
-    while hasattr(kernel, "fn"):
-        kernel = kernel.fn
-    if code := getattr(kernel, "__code__", None):
+    for _ in range(_MOST_LAYERS):
+        kernel = getattr(kernel, "fn", kernel)
+    if inspect.isfunction(kernel):
+        code = kernel.__code__
         said = vars(kernel).setdefault("_graft_launch_remarks", set())
         if message not in said:
             said.add(message)
@@ -66,11 +70,11 @@ def function(kernel: Any, device: int) -> tuple[Any, ...] | None:
     if (holder := dispatch.holder_of(kernel, device)) is None:
         _remark(kernel, "takes Triton's path: the program has replaced its cache")
         return None
-    if (parameters := dispatch.parameters_of(kernel)) is None:
-        _remark(kernel, "takes Triton's path: it has * or ** parameters")
-        return holder, (None, ())
+    if isinstance(parameters := dispatch.parameters_of(kernel), str):
+        decline(kernel, parameters)
+        return holder, None, ()
     rows = tuple((sys.intern(name), *rest) for name, *rest in parameters)
-    return holder, (dict.fromkeys(row[0] for row in rows), rows)
+    return holder, dict.fromkeys(row[0] for row in rows), rows
 
 
 def _letter(kind: str) -> str:
@@ -90,9 +94,13 @@ def _native_launch(kernel: Any, cuda: CudaLaunch | str | None) -> tuple[Any, ...
     return None
 
 
-def launch(kernel: Any, device: int, values: Sequence[Any], compiled: Any) -> Any:
+def launch(kernel: Any, holder: Any, values: Sequence[Any], compiled: Any) -> Any:
     """None if there is nothing to learn from this launch."""
-    if (found := dispatch.shortcut(kernel, device, values, compiled)) is None:
+    try:
+        found = dispatch.shortcut(kernel, holder, values, compiled)
+    except Exception as error:  # The launch has succeeded, such as with a kernel from an IR file.
+        found = dispatch.Shortcut([], f"its launch is not understood: {error!r}")
+    if found is None:
         return None
     if found.obstacle:
         decline(kernel, found.obstacle)

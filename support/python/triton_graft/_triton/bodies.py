@@ -12,7 +12,8 @@ def _call_in_place(*args: Any, _graft_wrapper: Any = None, **kwargs: Any) -> Any
 
 
 def copy_of(function: Any) -> Any:
-    copy = types.FunctionType(function.__code__, function.__globals__, None, function.__defaults__)
+    code, scope = function.__code__, function.__globals__
+    copy = types.FunctionType(code, scope, None, function.__defaults__, function.__closure__)
     copy.__kwdefaults__, copy.__qualname__ = function.__kwdefaults__, function.__qualname__
     return copy
 

@@ -36,6 +36,9 @@ class Kernels(dict[Any, Any]):
     def __init__(self) -> None:
         self._failures: collections.Counter[Any] = collections.Counter()
 
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "shortcuts": None}  # They are no copy's.
+
     def clear(self) -> None:
         super().clear()
         self.shortcuts = None

@@ -132,12 +132,13 @@ def _hasten_host_calls(patch: Patch) -> None:
 
 
 def take_over(
-    patch: Patch, bind: Any, runs: Sequence[Any], make_subscript: Callable[[type], Any]
+    patch: Patch, bind: Any, runs: Sequence[Any], make_subscript: Callable[[type, type], Any]
 ) -> str:
     """Has `kernel[grid]` call `bind(kernel, grid)`, and each `run` one of `runs`.
 
-    `make_subscript(cls)` gives a native `__getitem__`. If this Triton's launch path is not one that
-    is known, nothing is changed, and the result says why.
+    `make_subscript(cls, base)` gives a native `__getitem__`. It and `bind` must call the base's
+    once that is replaced. If this Triton's launch path is not one that is known, nothing is
+    changed, and the result says why.
     """
     for owner, stock, known in zip(_CLASSES, stock_runs(), _KNOWN_NAMES):
         if not stock:
@@ -153,8 +154,7 @@ def take_over(
         if owner.__getitem__ is subscript and subscript.__globals__ is vars(jit):
             # torch.compile knows the other two by their class, and traces this one's Python.
             traced = lambda self, grid: bind(self, grid)  # noqa: E731
-            patch.attribute(
-                owner, "__getitem__", traced if owner is Heuristics else make_subscript(owner)
-            )
+            native = make_subscript(owner, KernelInterface)
+            patch.attribute(owner, "__getitem__", traced if owner is Heuristics else native)
     _hasten_host_calls(patch)
     return ""

@@ -7,6 +7,7 @@ from typing import Any
 
 import triton
 from triton.compiler import CompiledKernel
+from triton.runtime import autotuner
 
 from ..._model import job as jobs
 from ..._model import snapshot as snapshots
@@ -117,7 +118,9 @@ def setting() -> Setting:
     """The present one. If Triton has no driver, this raises what a launch would."""
     triton.runtime.driver.active.get_current_device()
     runs, relied_on = methods.plain_runs()
-    found = Setting(relied_on, runs, _ALL_KWARGS, _config_options())
+    is_stock = getattr(_ALL_KWARGS, "__globals__", None) is vars(autotuner)
+    all_kwargs, options = (_ALL_KWARGS, _config_options()) if is_stock else (None, ())
+    found = Setting(relied_on, runs, all_kwargs, options)
     found.guards += [guards.member(snapshots, "latest"), guards.member(launch_sites, "_callbacks")]
     found.caches_name = sys.intern(kernel_caches.name_for(snapshots.latest))
     found.asks_divisibility = "divisibility" in snapshots.latest.launch_facts

@@ -54,11 +54,12 @@ def kind_of(kind: type) -> Kind:
         Kind.TUPLE: tuple,
         Kind.INTEGER: (int, _class("numpy", "integer")),
         Kind.REAL: (float, _class("numpy", "floating"), _class("numpy", "bool_")),
-        Kind.FUNCTION: jit.JITFunction,
+        Kind.FUNCTION: getattr(jit, "JITCallable", jit.JITFunction),
     }
     found = next((each for each, base in bases.items() if issubclass(kind, base)), None)
-    if found is None and hasattr(kind, "data_ptr"):
-        return Kind.POINTER
+    if hasattr(kind, "data_ptr"):
+        # Releases differ in what they take one that is both for.
+        return Kind.POINTER if found is None else Kind.OTHER
     # A class with a text of its own may hold more than its items.
     is_plain = found is not Kind.TUPLE or hasattr(kind, "_fields") or not kind.__dictoffset__
     return found if found and is_plain else Kind.OTHER
