@@ -230,6 +230,7 @@ def state(request, use_driver, monkeypatch):
     state.get_current_device = lambda: state.device
     state.get_current_stream = lambda device: state.stream + device
     state.get_benchmarker = list
+    state.utils = types.SimpleNamespace(unload_module=id)
     use_driver(state)
     return state
 

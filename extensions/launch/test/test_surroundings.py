@@ -310,3 +310,15 @@ def test_a_triton_whose_launch_path_is_unknown(tmp_path):
     first += "run.__code__ = run.__code__.replace(co_names=(*run.__code__.co_names, 'novelty'))"
     output, remarks = run_program(tmp_path, first)
     assert output == ["0"] and "JITFunction.run uses novelty" in remarks
+
+
+@pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
+def test_a_kernel_of_a_gpu_may_die_while_the_cpu_is_active(stub, use_driver):
+    cpu, kernel = triton.runtime.driver.active, triton.jit(add)
+    use_driver(stub.driver)
+    compiled = weakref.ref(kernel[(1,)](Tensor(dtype=tl.int32), 9))
+    use_driver(cpu)
+    del kernel
+    triton.jit(add)  # It takes the other's place in Triton's registry.
+    gc.collect()
+    assert compiled() is None

@@ -11,7 +11,7 @@ from .._model import registry
 from .._model.parameters import leaves_of
 from .._pipeline.host import Run, host_command
 from .._pipeline.passes import MATERIALIZE
-from . import host_flags, launchers, modules
+from . import host_flags, modules
 
 _ARGUMENT = re.compile(r"^arg\d+:(.*)$", re.MULTILINE)
 #: How the front end's output names a dialect's op.
@@ -52,6 +52,8 @@ def accesses(kernel: Any) -> Accesses:
 
     Where the cache has no IR, or it cannot be read, every argument is read and written.
     """
+    from . import launchers  # It imports Triton, whose absence `graft pipeline` must explain.
+
     leaves = leaves_of(kernel.src)
     names = [leaf.parameter.name for leaf in leaves]
     memory = frozenset(it.parameter.name for it in leaves if it.is_pointer or it.is_descriptor)

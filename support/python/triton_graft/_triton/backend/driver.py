@@ -143,8 +143,9 @@ class Driver(DriverBase):
 
     def unload_module(self, module: object) -> None:
         """Triton hands every dying kernel to the active driver, a GPU's kernels included."""
-        if module is not LOADED:
-            triton.runtime.driver.default.utils.unload_module(module)
+        utils = self if module is LOADED else triton.runtime.driver.default.utils
+        if not isinstance(utils, Driver):
+            utils.unload_module(module)
 
     def get_benchmarker(self) -> Callable[..., Any]:
         return benchmark
