@@ -30,7 +30,7 @@ struct Table {
   Owned description;
   /// Triton's table.
   PyObject *kernels;
-  /// A dictionary with the parameters' names as keys. None if some parameter
+  /// A dictionary of the parameters' places by name. None if some parameter
   /// is not understood.
   PyObject *names = Py_None;
   std::vector<Parameter> parameters;

@@ -64,11 +64,12 @@ PyObject *makeSubscript(PyObject *, PyObject *args) {
 
 PyObject *connect(PyObject *, PyObject *args) {
   PyObject *traced;
-  if (!PyArg_ParseTuple(args, "OOOOOOOOO(OOO)", &glue.describeSetting,
+  if (!PyArg_ParseTuple(args, "OOOOOOOOOOO(OOO)", &glue.describeSetting,
                         &glue.describeFunction, &glue.describeLaunch,
                         &glue.classify, &glue.measure, &glue.reach,
-                        &glue.decline, &traced, &glue.absent, &stockRuns[0],
-                        &stockRuns[1], &stockRuns[2]) ||
+                        &glue.decline, &traced, &glue.absent, &glue.findLookups,
+                        &glue.functionType, &stockRuns[0], &stockRuns[1],
+                        &stockRuns[2]) ||
       !prepareBound(traced))
     return nullptr;
   // They are used for as long as the process lasts.

@@ -111,7 +111,7 @@ Owned makeTuple(const Range &objects) {
 /// The functions of the package's Python that the dispatch asks.
 struct Glue {
   PyObject *describeSetting, *describeFunction, *describeLaunch, *classify,
-      *measure, *reach, *decline, *absent;
+      *measure, *reach, *decline, *absent, *findLookups, *functionType;
 };
 inline Glue glue = {};
 

@@ -2,6 +2,8 @@
 
 #include "Shortcut.h"
 
+#include "Lookups.h"
+
 #include <algorithm>
 
 using namespace graft::launch;
@@ -74,9 +76,17 @@ PyObject *Shortcut::callLauncher(const Launcher &launcher,
 
 PyObject *Shortcut::launch(const BoundLaunch &bound, Arena *arena) {
   Owned named, grid = share(bound.grid);
-  if (PyCallable_Check(bound.grid)) {
-    named = nameValues(bound);
-    grid = named ? call(bound.grid, named.get()) : nullptr;
+  bool isFunction = PyCallable_Check(bound.grid);
+  if (isFunction) {
+    Owned few = nameWhatIsLookedUp(bound.grid, [&](PyObject *name) {
+      std::optional<int64_t> place =
+          readInteger(PyDict_GetItem(bound.names, name));
+      return place ? bound.values[*place] : nullptr;
+    });
+    if (!few && !PyErr_Occurred())
+      named = nameValues(bound);
+    PyObject *given = few ? few.get() : named.get();
+    grid = given ? call(bound.grid, given) : nullptr;
     if (!grid)
       return nullptr;
   }
@@ -85,14 +95,15 @@ PyObject *Shortcut::launch(const BoundLaunch &bound, Arena *arena) {
     return nullptr;
   std::array<PyObject *, 3> sizes = {owned[0].get(), owned[1].get(),
                                      owned[2].get()};
-  if (named) {
+  if (isFunction) {
     // Triton launches with whatever the grid's Python has left.
-    List<PyObject *> values(arena);
-    values.reserve(bound.values.size());
+    List<PyObject *> changed(arena);
+    changed.reserve(named ? bound.values.size() : 0);
     PyObject *value;
     for (Py_ssize_t place = 0;
-         PyDict_Next(named.get(), &place, nullptr, &value);)
-      values.push_back(value);
+         named && PyDict_Next(named.get(), &place, nullptr, &value);)
+      changed.push_back(value);
+    std::span<PyObject *const> values = named ? changed : bound.values;
     if (!std::ranges::equal(values, bound.values) ||
         ((native || direct.call != general.call) && hasAnyMoved(bound.leaves)))
       return giveUp()

@@ -10,7 +10,7 @@ namespace graft::launch {
 
 /// One launch of a function, with its arguments bound.
 struct BoundLaunch {
-  /// A value for each parameter, and a dictionary with their names as its keys.
+  /// A value for each parameter, and a dictionary of their places by name.
   std::span<PyObject *const> values;
   PyObject *names;
   std::span<const Leaf> leaves;

@@ -8,6 +8,7 @@
 #include "Wrappers.h"
 
 #include "Function.h"
+#include "Lookups.h"
 #include "Tensors.h"
 
 #include <unordered_map>
@@ -202,20 +203,26 @@ Outcome graft::launch::runHeuristics(PyObject *heuristics, Call &call) {
              .name)
       return std::nullopt;
 
-  Owned named = call.makeDictionary(Items(list.get()));
+  Items names(list.get());
+  auto find = [&](PyObject *name) {
+    PyObject *value = call.find(name);
+    Py_ssize_t place = value ? 0 : findName(names, name);
+    bool isGiven = place < std::min(names.size(), std::ssize(call.positional));
+    return !value && isGiven ? call.positional[place] : value;
+  };
   for (const Call::Keyword &step : steps) {
     // Each rule has a dictionary of its own, which it may change or keep.
-    bool isLast = &step == &steps.back();
-    Owned own = !named   ? nullptr
-                : isLast ? share(named.get())
-                         : Owned(PyDict_Copy(named.get()));
+    Owned named = nameWhatIsLookedUp(step.value, find);
+    if (!named && !PyErr_Occurred())
+      named = call.makeDictionary(names);
     PyObject *value =
-        own ? call.hold(graft::launch::call(step.value, own.get())) : nullptr;
-    if (!value || (!isLast && PyDict_SetItem(named.get(), step.name, value)))
+        named ? call.hold(graft::launch::call(step.value, named.get()))
+              : nullptr;
+    if (!value)
       return nullptr;
     call.set(step.name, value);
   }
-  return named ? dispatchInner(heuristics, call) : nullptr;
+  return dispatchInner(heuristics, call);
 }
 
 /// Whether the choices that an autotuner holds are those of the present device.

@@ -2,11 +2,12 @@
 
 import atexit
 import os
+import types
 
 import triton_graft
 from triton_graft import dispatch
 
-from . import _describing, _native
+from . import _describing, _lookups, _native
 from ._extension import extension
 
 __all__ = ["count", "extension"]
@@ -33,6 +34,8 @@ _native.connect(
     _describing.decline,
     dispatch.traced_call,
     dispatch.ABSENT,
+    _lookups.names_looked_up,
+    types.FunctionType,
     dispatch.stock_runs(),
 )
 # A child must ask for its device anew. At exit, Triton's bindings complain of what is still held.

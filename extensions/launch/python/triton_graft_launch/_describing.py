@@ -74,7 +74,7 @@ def function(kernel: Any, device: int) -> tuple[Any, ...] | None:
         decline(kernel, parameters)
         return holder, None, ()
     rows = tuple((sys.intern(name), *rest) for name, *rest in parameters)
-    return holder, dict.fromkeys(row[0] for row in rows), rows
+    return holder, {row[0]: place for place, row in enumerate(rows)}, rows
 
 
 def _letter(kind: str) -> str:
