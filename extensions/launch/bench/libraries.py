@@ -65,7 +65,7 @@ def main():
         # RoPE turns its arguments in place.
         assert name == "Liger RoPE" or all(op().equal(expected) for _ in range(2))
         settings = {key: (each, repeated(op)) for key, each in surroundings.items()}
-        times = best(settings, torch.cuda.synchronize, rounds=8)
+        times = best(settings, torch.cuda.synchronize, rounds=30)
         figures = ", ".join(f"{key} {value:.1f}" for key, value in times.items())
         print(f"{name}: {figures}; {times['stock'] / times['launch']:.2f}x", flush=True)
 

@@ -17,7 +17,7 @@ import triton_graft
 import triton_graft_launch
 from triton_graft import features
 
-ROUNDS, LAUNCHES = 25, 400
+ROUNDS, LAUNCHES = 100, 100
 
 
 @triton.jit
