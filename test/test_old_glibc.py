@@ -84,9 +84,9 @@ def test_the_host_loads_each_plugin(site):
 
 
 @with_condas_python
-def test_the_launcher_loads(python, site):
+def test_the_launchers_load(python, site):
     script = """
-import os, triton_graft_cpu
+import os, triton_graft_cpu, triton_graft_launch
 print(os.confstr("CS_GNU_LIBC_VERSION"), triton_graft_cpu._launcher.__file__)
 """
     assert python("-c", script).startswith(f"glibc 2.28 {site}/")

@@ -46,7 +46,8 @@ def test_a_wheel_can_be_published_and_leaves_triton_alone(wheel):
         re.match(r"manylinux" if is_native else "any", platform) for platform in platforms
     )
     assert texts["LICENSE"] == (ROOT / "LICENSE").read_text()
-    assert ("LLVM Exceptions" in texts.get("LLVM.txt", "")) == is_native
+    has_llvm = is_native and not wheel.name.startswith("triton_graft_launch")
+    assert ("LLVM Exceptions" in texts.get("LLVM.txt", "")) == has_llvm
     assert not re.search(r"^Requires-Dist: triton *([<>=~!][^;]*)?$", texts["METADATA"], re.M)
 
 
