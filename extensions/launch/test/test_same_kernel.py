@@ -146,6 +146,9 @@ def wrap(kernel, rng, log):
     for layer in rng.sample(["autotune", "heuristics", "heuristics"], rng.randrange(4)):
         if layer == "heuristics":
             rules = {"E": noting(lambda named: named["a"] is None), "typed": noting(len)}
+            if rng.random() < 0.5:  # These are given only what they look up. `D` may be absent.
+                rules["E"] = lambda named: named["a"] is None or type(named["c"]).__name__
+                rules["typed"] = lambda named: named["D"] == 2 if named["b"] is None else 16
             kernel = triton.heuristics(dict(list(rules.items())[: rng.randrange(3)]))(kernel)
         else:
             hook = rng.choice([None, noting(id)])
@@ -193,6 +196,7 @@ def random_program(seed, state):
             kernel = wrap(function, rng, log)
             values = {name: tensor(rng) for name in "ac"} | {"b": 16}
             usual, grids = dict(values), [(2,), [2, 3], (1, 2, 3), lambda named: (len(named),)]
+            grids.append(lambda named: (len(type(named["b"]).__name__), named["typed"]))
             for _ in range(120):
                 # Mostly one thing differs from an earlier launch.
                 values = dict(usual if rng.random() < 0.6 else values)

@@ -29,7 +29,7 @@ def names_looked_up(code: CodeType) -> tuple[str, ...] | None:
     if (parameter := code.co_varnames[0]) in code.co_cellvars:
         return None
     steps = [each for each in dis.get_instructions(code) if each.opname != "EXTENDED_ARG"]
-    found = {}
+    found: dict[str, None] = {}
     for place, step in enumerate(steps):
         if parameter not in (touched := _names_in(step)):
             continue
