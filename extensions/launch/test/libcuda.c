@@ -13,6 +13,9 @@ long encodings;
 static long functions;
 static _Thread_local CUcontext context;
 
+// So that Triton never takes the stub for its default driver.
+CUresult cuInit(unsigned flags) { return CUDA_ERROR_NO_DEVICE; }
+
 CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function,
                           void **parameters, void **extra) {
   return !context   ? CUDA_ERROR_INVALID_CONTEXT

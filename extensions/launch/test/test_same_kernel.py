@@ -168,7 +168,8 @@ def change_surroundings(rng, state, function, monkeypatch):
     elif choice == 1:
         monkeypatch.setenv("TRITON_DEBUG", rng.choice("01"))
     elif choice == 2 and knobs:
-        monkeypatch.setattr(knobs.runtime, "debug", rng.random() < 0.5)
+        # Not `setattr`, whose undoing would fix the knob at what its variable gave.
+        monkeypatch.setitem(vars(knobs.runtime), "debug", rng.random() < 0.5)
     elif choice == 3:
         monkeypatch.setenv("AMDGCN_USE_BUFFER_OPS", rng.choice("01"))
         monkeypatch.setenv("TRITON_FPSAN_HOMOMORPHIC_CASTS", rng.choice("01"))
