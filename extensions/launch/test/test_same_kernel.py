@@ -123,7 +123,9 @@ def pretend_to_compile(log):
         def launcher(x, y, z, stream, function, packed, metadata, enter, leave, *values):
             log.append((identity, x, y, z, stream, plain(repr(values))))
 
-        kernel.metadata = types.SimpleNamespace(target=target)
+        vars(kernel).update(
+            metadata=types.SimpleNamespace(target=target), metadata_group={}, hash=""
+        )
         vars(kernel).update(src=source, name="kernel", module=1, function=1, packed_metadata=())
         vars(kernel)["_run" if "run" in vars(CompiledKernel) else "run"] = launcher
         kernel._module_pid, source.fn.hash = None, source.fn.cache_key
