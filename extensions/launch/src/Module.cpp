@@ -13,15 +13,6 @@ PyObject *stockRuns[3];
 
 using Arguments = PyObject *const *;
 
-/// An autotuner that fails keeps its arguments until Triton's next launch,
-/// which may never come.
-void dropArguments(PyObject *tuner) {
-  PyObject *type, *error, *traceback;
-  PyErr_Fetch(&type, &error, &traceback);
-  PyObject_SetAttr(tuner, GRAFT_NAME("nargs"), Py_None);
-  PyErr_Restore(type, error, traceback);
-}
-
 /// The body of a layer's `run`.
 template <Layer Which>
 PyObject *run(PyObject *, Arguments args, Py_ssize_t count, PyObject *names) {

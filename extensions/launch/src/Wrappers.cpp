@@ -156,11 +156,42 @@ static PyObject *dispatchInner(PyObject *wrapper, Call &call) {
   return result;
 }
 
+/// Sets `nargs`, where the program's hooks and functions may read it.
+static bool showArguments(PyObject *tuner, Items names, const Call &call) {
+  Owned named(PyDict_New());
+  for (Py_ssize_t place = 0;
+       named && place < std::min(names.size(), std::ssize(call.positional));
+       ++place)
+    if (PyDict_SetItem(named.get(), names[place], call.positional[place]))
+      return false;
+  return named && !PyObject_SetAttr(tuner, GRAFT_NAME("nargs"), named.get());
+}
+
+void graft::launch::dropArguments(PyObject *tuner) {
+  PyObject *type, *error, *traceback;
+  PyErr_Fetch(&type, &error, &traceback);
+  PyObject_SetAttr(tuner, GRAFT_NAME("nargs"), Py_None);
+  PyErr_Restore(type, error, traceback);
+}
+
+/// The first `given` keywords are the launch's, and the rest are `config`'s.
+static bool runHook(PyObject *hook, PyObject *config, Items names, size_t given,
+                    Call &call, const Setting &setting) {
+  Owned named = call.makeDictionary(names);
+  if (!named || !graft::launch::call(hook, named.get()))
+    return false;
+  // The hook may have changed the configuration.
+  call.keywords.resize(given);
+  if (addSettings(config, call, setting))
+    return true;
+  if (!PyErr_Occurred())
+    PyErr_SetString(PyExc_TypeError, "a pre_hook has given its configuration a "
+                                     "setting that the launch has too");
+  return false;
+}
+
 Outcome graft::launch::runAutotuner(PyObject *tuner, Call &call,
                                     const Setting &setting) {
-  // Triton's first launch makes this member.
-  if (!getAttribute(tuner, GRAFT_NAME("nargs")))
-    return giveUp();
   Owned list = getAttribute(tuner, GRAFT_NAME("arg_names"));
   Items names(list.get());
   Owned config = names ? findChoice(tuner, names, call) : nullptr;
@@ -169,23 +200,14 @@ Outcome graft::launch::runAutotuner(PyObject *tuner, Call &call,
   size_t given = call.keywords.size();
   if (!hook || !addSettings(config.get(), call, setting))
     return giveUp();
-  if (PyObject_SetAttr(tuner, GRAFT_NAME("best_config"), config.get()))
-    return nullptr;
-  if (hook.get() != Py_None) {
-    Owned named = call.makeDictionary(names);
-    if (!named || !graft::launch::call(hook.get(), named.get()))
-      return nullptr;
-    // The hook may have changed the configuration.
-    call.keywords.resize(given);
-    if (!addSettings(config.get(), call, setting))
-      return PyErr_Occurred()
-                 ? nullptr
-                 : PyErr_Format(
-                       PyExc_TypeError,
-                       "a pre_hook has given its configuration a setting "
-                       "that the launch has too");
-  }
-  return dispatchInner(tuner, call);
+  bool isReady =
+      showArguments(tuner, names, call) &&
+      !PyObject_SetAttr(tuner, GRAFT_NAME("best_config"), config.get()) &&
+      (hook.get() == Py_None ||
+       runHook(hook.get(), config.get(), names, given, call, setting));
+  PyObject *result = isReady ? dispatchInner(tuner, call) : nullptr;
+  dropArguments(tuner);
+  return result;
 }
 
 Outcome graft::launch::runHeuristics(PyObject *heuristics, Call &call) {

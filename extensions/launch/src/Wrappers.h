@@ -15,6 +15,10 @@ PyObject *dispatch(PyObject *kernel, Call &call);
 Outcome runAutotuner(PyObject *tuner, Call &call, const Setting &setting);
 Outcome runHeuristics(PyObject *heuristics, Call &call);
 
+/// Clears an autotuner's `nargs`, and keeps any exception. Triton leaves it set
+/// after a failure, which holds the launch's tensors.
+void dropArguments(PyObject *tuner);
+
 void forgetTypeNames();
 
 } // namespace graft::launch

@@ -318,3 +318,21 @@ launch()
 def test_endless_recursion_and_an_earlier_patch_of_configurations(tmp_path):
     output, _ = run_program(tmp_path, FILTERED, TUNED + "put = put.fn" + ENDLESS)
     assert output == ["2", "2", "refused", "refused"]
+
+
+def test_an_autotuners_nargs_is_set_during_a_launch(compare):
+    @triton.jit
+    def note(x, n, BLOCK: tl.constexpr):
+        tl.atomic_add(x, n)
+
+    def program():
+        x, seen = np.zeros(1, np.int32), []
+        hook = lambda named: seen.append(list(outer.nargs or ["none"]))  # noqa: E731
+        outer = triton.autotune([triton.Config({"BLOCK": 1}, pre_hook=hook)], [])(note)
+        for _ in range(3):
+            outer[lambda named: (len(outer.nargs or ()) + 1,)](x, 2)
+            outer[lambda named: (len(outer.nargs or ()) + 1,)](x, n=2)
+        return [*seen, x[0], outer.nargs]
+
+    assert compare(program) >= 4
+    assert program() == [["x", "n"], ["x"]] * 3 + [30, None]
