@@ -72,3 +72,8 @@ class Progress:
         if bits:
             self._dependence()["read"][leaf] |= bits
         return self.job.facts.codes[leaf] & bits
+
+
+def stored_in(kernel: Any) -> dict[str, Any]:
+    """What `Progress.stored` has left in a compiled kernel's metadata."""
+    return getattr(kernel.metadata, "graft", {})

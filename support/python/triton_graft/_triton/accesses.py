@@ -9,6 +9,7 @@ from typing import Any
 from .._errors import GraftError
 from .._model import registry
 from .._model.parameters import leaves_of
+from .._model.progress import stored_in
 from .._pipeline.host import Run, host_command
 from .._pipeline.passes import MATERIALIZE
 from . import host_flags, modules
@@ -52,8 +53,6 @@ def accesses(kernel: Any) -> Accesses:
 
     Where the cache has no IR, or it cannot be read, every argument is read and written.
     """
-    from . import launchers  # It imports Triton, whose absence `graft pipeline` must explain.
-
     leaves = leaves_of(kernel.src)
     names = [leaf.parameter.name for leaf in leaves]
     memory = frozenset(it.parameter.name for it in leaves if it.is_pointer or it.is_descriptor)
@@ -66,7 +65,7 @@ def accesses(kernel: Any) -> Accesses:
         uses, elsewhere = _analyse(text, plugins)
     except GraftError:
         return unknown
-    hidden = len(launchers.stored(kernel).get("hidden", ()))
+    hidden = len(stored_in(kernel).get("hidden", ()))
     # Passes may add hidden arguments after the IR that is kept.
     totals = range(len(uses) - hidden, len(uses) + 1)
     counts = next(filter(None, (host_flags.argument_counts(leaves, it) for it in totals)), None)

@@ -18,6 +18,7 @@ from .._model import patchers
 from .._model.diagnostics import show_stored
 from .._model.facts import Facts
 from .._model.job import Job, Request
+from .._model.progress import stored_in
 from .._model.snapshot import pinned, setting
 from .._pipeline import observers
 from . import bodies, dispatch, launch_options, launchers, orders, requests, stages
@@ -129,4 +130,4 @@ def install() -> None:
     @wrap(CompiledKernel, "__init__")
     def init(stock: Any, kernel: Any, *args: Any, **kwargs: Any) -> None:
         stock(kernel, *args, **kwargs)
-        show_stored(launchers.stored(kernel))
+        show_stored(stored_in(kernel))

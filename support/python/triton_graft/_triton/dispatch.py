@@ -12,6 +12,7 @@ from typing import Any
 from .._model import facts
 from .._model.facts import Facts
 from .._model.parameters import item_at, leaves_of
+from .._model.progress import stored_in
 from . import launchers
 from .launchers import Launcher
 
@@ -22,7 +23,7 @@ class _Assumptions:
     """What one version of a kernel takes to be true of a launcher's arguments."""
 
     def __init__(self, kernel: Any, tests_overlap: bool) -> None:
-        stored = launchers.stored(kernel).get("facts", {})
+        stored = stored_in(kernel).get("facts", {})
         leaves = leaves_of(kernel.src)
         memory = [leaf.place for leaf in leaves if leaf.is_pointer or leaf.is_descriptor]
         pairs = stored.get("pairs", ()) if tests_overlap else ()
@@ -122,7 +123,7 @@ class Dispatcher(launchers.Layer):
 
 def is_needed(kernel: Any, *, tests_overlap: bool = True) -> bool:
     """Whether the kernel's code depends on facts that each launch must test."""
-    stored = launchers.stored(kernel).get("facts", {})
+    stored = stored_in(kernel).get("facts", {})
     return any(stored.get("read", ())) or (
         tests_overlap and bool(stored.get("pairs") or stored.get("unpaired"))
     )

@@ -9,6 +9,7 @@ import triton
 from .._errors import GraftError
 from .._model import registry
 from .._model.parameters import LAUNCH_PREFIX, name_arguments
+from .._model.progress import stored_in
 
 Launcher = Callable[..., Any]
 
@@ -53,11 +54,6 @@ class Layer:
         return getattr(vars(self).get("_launcher"), name)
 
 
-def stored(kernel: Any) -> dict[str, Any]:
-    """Graft's part of a kernel's metadata."""
-    return getattr(kernel.metadata, "graft", {})
-
-
 def attribute_of(kernel: Any) -> str:
     return "_run" if "_run" in vars(kernel) else "run"
 
@@ -76,7 +72,7 @@ class _Supplier(Layer):
         self._supplies = []
         source = copy.copy(kernel.src)
         source.signature = dict(source.signature)
-        for name in stored(kernel)["hidden"]:
+        for name in stored_in(kernel)["hidden"]:
             if (argument := registry.hidden_argument(name)) is None:
                 raise GraftError(f"{kernel.name} needs {name}, and its extension is not imported")
             source.signature[name] = argument.type
@@ -90,7 +86,7 @@ class _Supplier(Layer):
 
 def prepare(kernel: Any, layer: Callable[[Launcher], Launcher] | None = None) -> None:
     """Once the kernel is loaded, supplies its hidden arguments and puts `layer` around that."""
-    has_hidden = "hidden" in stored(kernel)
+    has_hidden = "hidden" in stored_in(kernel)
 
     def init_handles() -> None:
         type(kernel)._init_handles(kernel)

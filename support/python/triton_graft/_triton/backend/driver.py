@@ -30,10 +30,15 @@ def chosen_graft_driver() -> "Driver | None":
     return driver if isinstance(driver, Driver) else None
 
 
+def owner_of_choices() -> int | None:
+    """The active device if it is one of ours. None stands for every GPU."""
+    driver = chosen_graft_driver()
+    return driver.get_current_device() if driver else None
+
+
 def choices_for_device(tuner: Any) -> dict[Any, Any]:
     """Gives each of our devices its own best configurations. The GPUs have theirs in common."""
-    driver = chosen_graft_driver()
-    device, previous = driver and driver.get_current_device(), vars(tuner).get(CHOICES_OWNER)
+    device, previous = owner_of_choices(), vars(tuner).get(CHOICES_OWNER)
     if device != previous:
         choices = vars(tuner).setdefault("_graft_choices", {})
         choices[previous] = tuner.cache

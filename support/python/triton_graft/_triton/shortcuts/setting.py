@@ -12,7 +12,7 @@ from triton.runtime import autotuner
 from ..._model import job as jobs
 from ..._model import snapshot as snapshots
 from .. import kernel_caches, launch_sites
-from ..backend.driver import CHOICES_OWNER, Driver
+from ..backend.driver import CHOICES_OWNER, Driver, owner_of_choices
 from ..drivers import made_driver
 from ..torch.native import native_getters
 from . import guards, methods
@@ -99,10 +99,7 @@ def _describe_driver(found: Setting) -> None:
     found.stream = _getter(driver, "get_current_stream", found)
     found.native_device, found.native_stream = native_getters(found.device, found.stream)
     if jobs.backends:
-        found.choices_owner = (
-            CHOICES_OWNER,
-            driver.get_current_device() if isinstance(driver, Driver) else None,
-        )
+        found.choices_owner = CHOICES_OWNER, owner_of_choices()
     if backend in jobs.backends:
         variant = jobs.backends[backend][1]
         found.guards.append(Guard(Test.RESULT, variant, None, variant()))

@@ -10,6 +10,7 @@ from ..._errors import CompileError
 from ..._model import job as jobs
 from ..._model.compilation import lacks_a_step
 from ..._model.facts import Facts
+from ..._model.progress import stored_in
 from ..._model.snapshot import setting
 from .. import dispatch, launchers
 from ..permanent import wrap
@@ -36,7 +37,7 @@ def compile_whole(tuner: Any, config: Any, facts: Facts | None = None) -> Any:
 
 def _refuse_to_store(kernel: Any) -> None:
     """C++ code launches a stored binary, so it cannot be given more, or be compiled again."""
-    stored = launchers.stored(kernel)
+    stored = stored_in(kernel)
     for name in stored.get("failed", ()):
         raise CompileError(
             f"{name} failed on {kernel.name}, so its binary is not to be stored", name
@@ -94,7 +95,7 @@ def install() -> None:
             if (
                 _needs_tritons_launcher.get()
                 or dispatch.is_needed(kernel, tests_overlap=is_custom)
-                or "hidden" in launchers.stored(kernel)
+                or "hidden" in stored_in(kernel)
                 or lacks_a_step(kernel)
             ):
                 return None
