@@ -136,6 +136,30 @@ static std::optional<Interval> inferRearranged(Operation *op,
   return std::nullopt;
 }
 
+/// The range of a reduction or a scan that only adds, or only chooses.
+static std::optional<Interval> inferCombined(Operation *op, Interval element) {
+  if (!isa<triton::ReduceOp, triton::ScanOp>(op))
+    return std::nullopt;
+  Block &body = op->getRegion(0).front();
+  Operation *combiner = body.getTerminator()->getOperand(0).getDefiningOp();
+  if (!combiner ||
+      !llvm::equal(combiner->getOperands(), ValueRange(body.getArguments())))
+    return std::nullopt;
+  if (isa<arith::MinSIOp, arith::MaxSIOp, arith::MinUIOp, arith::MaxUIOp>(
+          combiner))
+    return element;
+  int64_t axis = cast<IntegerAttr>(*op->getInherentAttr("axis")).getInt();
+  int64_t count = getShape(op->getOperand(0))[axis];
+  unsigned width = getWidth(op->getResult(0));
+  Interval sum;
+  if (!isa<arith::AddIOp>(combiner) ||
+      llvm::MulOverflow(element.min, count, sum.min) ||
+      llvm::MulOverflow(element.max, count, sum.max) ||
+      !llvm::isIntN(width, sum.min) || !llvm::isIntN(width, sum.max))
+    return std::nullopt;
+  return unite(element, sum);
+}
+
 static std::optional<Interval> inferWithoutOverflow(Operation *op,
                                                     ArrayRef<Interval> operands,
                                                     unsigned width) {
@@ -165,6 +189,9 @@ static Interval infer(Operation *op, MutableArrayRef<Interval> operands,
     return {1, result.max};
   if (std::optional<Interval> same = inferRearranged(op, operands))
     return *same;
+  if (operands.size() == 1)
+    if (std::optional<Interval> combined = inferCombined(op, operands[0]))
+      return *combined;
   if (isa<math::AbsIOp>(op)) {
     if (operands[0].min > result.min)
       return {0, std::max(-operands[0].min, operands[0].max)};
@@ -306,6 +333,9 @@ public:
     if (!risesToBound(loop, *lower, *upper, *step, assumptions.noOverflow))
       return setToEntryState(counter);
     int64_t last = upper->max > lower->min ? upper->max - 1 : lower->min;
+    // The counter stops at a whole number of steps.
+    if (lower->min == lower->max && step->min == step->max && step->min > 0)
+      last -= (uint64_t(last) - uint64_t(lower->min)) % step->min;
     propagateIfChanged(counter, counter->include({lower->min, last}));
   }
 

@@ -71,7 +71,7 @@ tt.func private @twice(%x: i32) -> i32 {
 // CHECK: %arg1: 0 to 2147483646
 // EXACT: %arg1: -2147483648 to 2147483647
 // EXACT-NEXT: %arg2: -2147483648 to 2147483647
-// ASSUMED: %arg1: 0 to 2147483646
+// ASSUMED: %arg1: 0 to 2147483644
 // ASSUMED-NEXT: %arg2: 0 to 2147483647
 // CHECK-NEXT: %arg3: 0 to 3
 // CHECK: arith.remsi: 0 to 3
@@ -90,6 +90,24 @@ tt.func @loops(%n: i32) {
   }
   scf.for %i = %c0 to %c4 step %n : i32 {
   }
+  tt.return
+}
+
+// CHECK-LABEL: @across_lanes
+// CHECK: tt.reduce: -32 to 24
+// CHECK: tt.scan: -4 to 3
+tt.func @across_lanes() {
+  %lanes = tt.make_range {start = -4 : i32, end = 4 : i32} : tensor<8xi32>
+  %total = "tt.reduce"(%lanes) <{axis = 0 : i32}> ({
+  ^bb0(%a: i32, %b: i32):
+    %sum = arith.addi %a, %b : i32
+    tt.reduce.return %sum : i32
+  }) : (tensor<8xi32>) -> i32
+  %peaks = "tt.scan"(%lanes) <{axis = 0 : i32, reverse = false}> ({
+  ^bb0(%a: i32, %b: i32):
+    %greater = arith.maxsi %a, %b : i32
+    tt.scan.return %greater : i32
+  }) : (tensor<8xi32>) -> tensor<8xi32>
   tt.return
 }
 
