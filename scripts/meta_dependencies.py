@@ -10,6 +10,7 @@ FOLDERS = {
     "core": "support",
     "cpu": "backend/cpu",
     "split": "pass/split",
+    "widen": "pass/widen",
     "intensity": "pass/intensity",
     "errata": "pass/errata",
     "tile": "dialect/tile",

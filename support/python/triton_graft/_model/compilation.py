@@ -49,6 +49,11 @@ class Compilation:
         return self._progress.is_gluon
 
     @property
+    def is_from_inductor(self) -> bool:
+        """Whether torch.compile has generated the kernel. False for one that a person wrote."""
+        return self._progress.job.request.is_from_inductor
+
+    @property
     def is_flagged(self) -> bool:
         """Whether a builtin has called `Builder.flag` or `Builder.op` for this extension."""
         return self._extension in self._progress.flagged

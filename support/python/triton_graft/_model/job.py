@@ -33,6 +33,8 @@ class Request:
     measured: tuple[Any, ...] | None = None
     #: What to take a pointer for, if nothing has been measured.
     may_be_large: bool = True
+    #: Whether Inductor has written the kernel.
+    is_from_inductor: bool = False
     #: Whether `triton.compile` sets up the kernel's launcher. Otherwise its caller does.
     prepares_launcher: bool = True
     #: The names of the options that the program gave. The others are the target's defaults.

@@ -61,7 +61,11 @@ def install() -> None:
         is_custom = bool(tuner.custom_kernel)
         facts = _graft_facts or Facts(may_overlap=is_custom and is_stored)
         request = dataclasses.replace(
-            graph.request, facts=facts, may_be_large=is_stored, prepares_launcher=False
+            graph.request,
+            facts=facts,
+            may_be_large=is_stored,
+            is_from_inductor=not is_custom,
+            prepares_launcher=False,
         )
         with (
             setting(jobs.requested, request),
