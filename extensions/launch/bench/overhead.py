@@ -147,11 +147,8 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cpu", action="store_true")
     on_cpu = parser.parse_args().cpu
-    triton_graft.enable(*["cpu"] * on_cpu, "errata", "compat")
-    # It asks what a pass that widens the addresses of large tensors must.
-    sizes = triton_graft.register("sizes", __name__, launch_facts="large")
-    sizes.hook("source")(lambda it: [it.may_be_large(each.name) for each in it.parameters])
-    others = "errata", "compat", "sizes"
+    others = "errata", "compat", "widen"
+    triton_graft.enable(*["cpu"] * on_cpu, *others)
     synchronize = int if on_cpu else torch.cuda.synchronize
     launches, tensors = cases("cpu" if on_cpu else "cuda")
     surroundings = {

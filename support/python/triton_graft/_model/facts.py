@@ -19,8 +19,11 @@ LARGE = 32
 #: The code that is true of any argument.
 UNKNOWN = 1 | LARGE
 
-_LARGE_BYTES = 2**31
+LARGE_BYTES = 2**31
 _ANYWHERE = 0, 2**64
+
+#: The types seen so far whose size is `untyped_storage().nbytes()`. Each launch looks here first.
+tensor_types: set[type] = set()
 
 
 @dataclasses.dataclass(frozen=True)
@@ -68,15 +71,21 @@ def _size(value: Any) -> int:
 
 def measure(value: Any, bits: int) -> Any:
     """These bits of an argument's code. For a tuple, those of each item."""
-    if type(value) is int:
+    kind = type(value)
+    if kind in tensor_types:
+        number = value.data_ptr() if bits & DIVISIBILITY else 1
+        is_large = bits & LARGE and value.untyped_storage().nbytes() >= LARGE_BYTES
+    elif kind is int:
         number, is_large = value, True  # It may be an address.
     elif isinstance(value, tuple):
         return tuple([measure(item, bits) for item in value])
     elif hasattr(value, "data_ptr") or hasattr(value, "ctypes"):
+        if hasattr(kind, "untyped_storage") and hasattr(kind, "data_ptr"):
+            tensor_types.add(kind)
         number = 1
         if bits & DIVISIBILITY:
             number = value.data_ptr() if hasattr(value, "data_ptr") else value.ctypes.data
-        is_large = bool(bits & LARGE) and _size(value) >= _LARGE_BYTES
+        is_large = bool(bits & LARGE) and _size(value) >= LARGE_BYTES
     elif isinstance(value, numbers.Integral) and type(value) is not bool:
         number, is_large = int(value), True
     else:

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from typing import Any
 
 from .._model import facts
-from .._model.facts import Facts
+from .._model.facts import LARGE_BYTES, Facts, tensor_types
 from .._model.parameters import item_at, leaves_of
 from .._model.progress import stored_in
 from . import launchers
@@ -39,6 +39,13 @@ class _Assumptions:
             for leaf, bits, code in zip(leaves, stored.get("read", ()), stored.get("codes", ()))
             if bits
         ]
+
+    def small_places(self) -> list[int] | None:
+        """Where the tensors are, if all that the kernel assumes is that they are not large."""
+        is_all = all(
+            (len(place), bits, code) == (1, facts.LARGE, 0) for place, bits, code in self._read
+        )
+        return [place[0] for place, _, _ in self._read] if is_all and not self._pairs else None
 
     def overlap(self, values: tuple[Any, ...]) -> bool:
         """Whether a pair shares memory. Without pairs, what the kernel took to be so."""
@@ -75,6 +82,7 @@ class Dispatcher(launchers.Layer):
         self._recompile = recompile
         self._tests_overlap = tests_overlap
         self._assumed = _Assumptions(kernel, tests_overlap)
+        self._small_places = self._assumed.small_places()
         #: None for a version that cannot be compiled or loaded.
         self._versions: dict[Facts, tuple[Any, _Assumptions] | None] = {}
 
@@ -115,6 +123,17 @@ class Dispatcher(launchers.Layer):
         return self._version(Facts(overlap, assumed.codes(values)), values)
 
     def __call__(self, *values: Any) -> Any:
+        # Nearly every launch under `widen` is of this kind, so it is spared the calls below.
+        if (places := self._small_places) is not None:
+            for place in places:
+                value = values[place]
+                if (
+                    type(value) not in tensor_types
+                    or value.untyped_storage().nbytes() >= LARGE_BYTES
+                ):
+                    break
+            else:
+                return self._launcher(*values)
         if (other := self.other_version(values)) is None:
             return self._launcher(*values)
         launcher = launchers.launcher_of(other)

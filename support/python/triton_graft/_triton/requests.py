@@ -1,7 +1,6 @@
 """Tells `triton.compile` what a launch has asked for, without adding to launches that hit."""
 
 import dataclasses
-import threading
 import weakref
 from collections.abc import Mapping
 from typing import Any
@@ -10,29 +9,10 @@ from .._model import facts, registry
 from .._model import job as jobs
 from .._model.job import Request
 from .._model.snapshot import Snapshot
+from . import binders
 
 #: A launch hands `triton.compile` the `__dict__` of its options. This goes by the id of that.
 _launches: dict[int, dict[str, Any]] = {}
-
-
-class _Latest(threading.local):
-    measured: tuple[Any, ...] | None = None
-
-
-def _measuring(binder: Any, function: Any, bits: int, latest: _Latest) -> Any:
-    """A binder that puts the arguments' facts into the key of the in-memory cache."""
-    masks = [jobs.specialized_bits(parameter, bits) for parameter in function.params]
-    measure = facts.measure
-
-    def bind(*args: Any, **kwargs: Any) -> Any:
-        bound = binder(*args, **kwargs)
-        values = zip(bound[0].values(), masks)
-        codes = tuple([mask and measure(value, mask) for value, mask in values])
-        # The options that the binder returns serve only as a part of the key.
-        latest.measured = bound[2]["facts"] = codes
-        return bound
-
-    return bind
 
 
 def follow_launches(
@@ -41,7 +21,7 @@ def follow_launches(
     """For one function's cache on one device. Returns the binder that its launches are to use."""
     for carrier in (target, backend):
         jobs.bind(carrier, Request(snapshot, facts=facts.Facts(may_overlap=False)))
-    latest, stock = _Latest(), backend.parse_options
+    latest, stock = binders.Latest(), backend.parse_options
 
     # A launch calls this when it misses the cache, just after the binder.
     def parse_options(given: dict[str, Any]) -> Any:
@@ -56,7 +36,7 @@ def follow_launches(
 
     backend.parse_options = parse_options
     bits = facts.bits_of(snapshot.launch_facts)
-    return _measuring(binder, function, bits, latest) if bits else binder
+    return binders.measuring(binder, function, bits, latest) if bits else binder
 
 
 def for_compile(target: Any, options: Mapping[str, Any] | None) -> Request:
