@@ -54,10 +54,17 @@ static Operation *getSpelledRemainder(Operation *op) {
   Operation *rounded = op->getOperand(1).getDefiningOp();
   if (!isa_and_present<MulIOp, ShLIOp>(rounded))
     return nullptr;
-  for (Value factor : rounded->getOperands())
-    if (Operation *quotient = factor.getDefiningOp();
-        readsHighBits(quotient) && quotient->getOperand(0) == op->getOperand(0))
-      return quotient;
+  // A fast division takes a few ops: `(umulhi(x, magic) + x) >> shift`.
+  SetVector<Value> parts(llvm::from_range, rounded->getOperands());
+  for (size_t next = 0; next < parts.size() && next < 12; ++next) {
+    Operation *part = parts[next].getDefiningOp();
+    if (!part || parts[next] == op->getOperand(0) || !isPure(part))
+      continue;
+    if (isa<DivSIOp, DivUIOp, ShRSIOp, ShRUIOp, MulhiUIOp>(part) &&
+        part->getOperand(0) == op->getOperand(0))
+      return part;
+    parts.insert_range(part->getOperands());
+  }
   return nullptr;
 }
 
@@ -88,6 +95,14 @@ static bool isSignRepaired(Value value, Value divisor) {
       return isSignRepaired(user->getResult(0), user->getOperand(1));
     return (isRearrangement(user) || isa<ExtSIOp, DivSIOp, ShRSIOp>(user)) &&
            isSignRepaired(user->getResult(0), divisor);
+  });
+}
+
+/// Whether the low bits of an operand of `op` may depend on high ones.
+static bool hasQuotient(Operation *op) {
+  return llvm::any_of(op->getOperands(), [](Value operand) {
+    return isa_and_present<DivSIOp, DivUIOp, RemSIOp, RemUIOp>(
+        operand.getDefiningOp());
   });
 }
 
@@ -227,7 +242,7 @@ void Selector::enter(Value value, Purpose purpose, Need need) {
   Operation *op = value.getDefiningOp();
   // An unsigned hash can index a large tensor as it is, and so can a clamped
   // one.
-  bool mayBeHash = isa_and_present<ExtUIOp, SelectOp>(op) || readsHighBits(op);
+  bool mayBeHash = isa_and_present<ExtUIOp>(op) || readsHighBits(op);
   if (need == Need::Whole && mayBeHash)
     need = Need::WholeUnlessHash;
   if (isExtension(op) && need != Need::LowHalf)
@@ -253,7 +268,8 @@ void Selector::visit(Visit at) {
   if (mask && hasWidth(value, 1))
     return enter(value, purpose, need);
   if (mask && isLowBits(mask))
-    return enter(value, Purpose::Bits, Need::LowHalf);
+    return enter(value, hasQuotient(mask) ? steering : Purpose::Bits,
+                 Need::LowHalf);
   // No hash becomes an index by losing its sign alone.
   if (isa_and_present<math::AbsIOp>(op) && need == Need::Whole)
     return enter(value, purpose, need);
@@ -299,6 +315,8 @@ bool Selector::reducesPosition(Operation *op, Purpose purpose) const {
   Value divisor = reducer->getOperands().back();
   Kind kind = natures.getKind(dividend), worst = getWorstKind(reducer);
   bool isShift = isa<ShRSIOp, ShRUIOp>(reducer);
+  if (isa<MulhiUIOp>(reducer))
+    return false;
   // `x << a >> b` takes a field out of `x`.
   if (isShift && dividend.getDefiningOp<ShLIOp>() &&
       !positions.contains(dividend))
@@ -322,8 +340,10 @@ bool Selector::reducesPosition(Operation *op, Purpose purpose) const {
   if (purpose == Purpose::Bits || isUnsignedOp(reducer) ||
       isa<math::AbsIOp>(op) || isSignRepaired(op->getResult(0), divisor))
     return false;
+  // A hash keeps only its top bits, so it is shifted far.
   if (isShift)
-    return kind == Kind::Grid;
+    return kind == Kind::Grid ||
+           (purpose == Purpose::Address && ranges.getRange(divisor)->max < 16);
   return purpose == Purpose::Address || (!quotient && !isa<RemSIOp>(op));
 }
 

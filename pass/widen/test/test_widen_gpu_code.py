@@ -51,6 +51,26 @@ def test_an_ordinary_launch_has_stock_code_and_does_not_call_the_host(gpu, monke
     assert ours.asm["ptx"] == stock.asm["ptx"]
 
 
+@triton.jit
+def defaults(X, type, Other=None, BLOCK: tl.constexpr = 4):
+    tl.store(X + tl.program_id(0) * type + tl.arange(0, BLOCK), 1.0)
+
+
+def test_each_launch_runs_the_version_for_its_tensors(gpu):
+    def code_of(launch, *args, **kwargs):
+        launch(*args, **kwargs)
+        return gpu.launches[-1]["code"]
+
+    held, launch = defaults[(1,)](SMALL, 7), defaults[(1,)]
+    narrow, wide = code_of(launch, SMALL, 7), code_of(launch, type=7, X=LARGE)
+    assert narrow != wide
+    assert launch(X=SMALL, type=7) is held
+    assert code_of(launch, SMALL, 7, num_warps=1) != narrow
+    codes = [code_of(held[(1, 1, 1)], x, 7, None, 4) for x in (SMALL, LARGE, SMALL, stub.DEVICE)]
+    assert codes == [narrow, wide, narrow, wide]
+    assert triton_graft.kernel_data(launch(SMALL, 7, (3, LARGE)), "widen")
+
+
 CASES = {
     "add": (LARGE, LARGE, SMALL, 2**32, 1024),
     "rms_norm": (LARGE, LARGE, 4096, 4096, 1024),

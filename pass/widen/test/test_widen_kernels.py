@@ -1,5 +1,7 @@
 """Whole kernels on arrays of several GiB, on the CPU back end."""
 
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -241,3 +243,8 @@ def test_comparing_lanes_in_32_bits_changes_no_answer():
     rows = np.arange(32)[:, None, None] * 2**29 + np.arange(4)[:, None]
     columns = 2**33 - np.arange(4)
     np.testing.assert_array_equal(out, (rows >= columns) + 2 * (rows - 1 == columns))
+
+
+def test_with_the_other_extensions():
+    """In a process of its own, since importing them switches them on."""
+    subprocess.run([sys.executable, Path(__file__).with_name("with_others.py")], check=True)

@@ -135,6 +135,19 @@ def shapes(i, a, b, Data):
     return tl.reshape(tl.trans(tl.trans(tl.join(even, odd))), 8)
 
 
+@exact(lambda i: (DATA[i] * A >> 1) + (i * 268447801 if i > 3 else 0) + i + 31 * A)
+@triton.jit
+def halved_and_searched(i, a, b, Data):
+    low, high = 0, a * 32
+    while low < high:
+        middle = (low + high) // 2
+        if middle < 31 * a:
+            low = middle + 1
+        else:
+            high = middle
+    return (tl.load(Data + i) * a >> 1) + tl.where(i > 3, i * 268447801, 0) + i + low
+
+
 @triton.jit(noinline=True)
 def scaled_down(x, factor, divisor):
     return x * factor // divisor
@@ -269,6 +282,12 @@ def xorshift(i, a, b, Data):
 
 
 @triton.jit
+def fast_remainder(i, a, b, Data):
+    h = (tl.load(Data + i) * a).to(tl.uint32)
+    return h - (tl.umulhi(h, 0xCCCCCCCD) >> 2) * 5
+
+
+@triton.jit
 def field(i, a, b, Data):
     return (tl.load(Data + i) << 28 >> 28) + 8
 
@@ -283,7 +302,9 @@ def test_a_hash_finds_the_same_bucket_in_a_large_table(name):
     assert offsets_of(HASHES[name], A, B, DATA) == as_in_stock(HASHES[name])
 
 
-@pytest.mark.parametrize("function", [factor_from_an_argument, rolling, xorshift, field])
+@pytest.mark.parametrize(
+    "function", [factor_from_an_argument, rolling, xorshift, fast_remainder, field]
+)
 def test_what_may_be_a_hash_wraps_and_gets_a_warning(function):
     with pytest.warns(triton_graft.GraftWarning, match="hash or a position") as caught:
         assert offsets_of(function, A, B, DATA) == as_in_stock(function)
