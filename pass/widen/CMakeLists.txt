@@ -5,4 +5,4 @@ find_package(Graft REQUIRED PATHS ${CMAKE_CURRENT_SOURCE_DIR}/../../support/cmak
 graft_add_plugin(widen PACKAGE triton_graft_widen PASSES src/Passes.td
   SOURCES src/BlockPointers.cpp src/Comparisons.cpp src/Flow.cpp src/Helpers.cpp src/Losses.cpp
     src/Natures.cpp src/OverflowTests.cpp src/Retype.cpp src/Selection.cpp src/Signs.cpp
-    src/Trim.cpp src/WidenPass.cpp)
+    src/Simplify.cpp src/Trim.cpp src/WidenPass.cpp)

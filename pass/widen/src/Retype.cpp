@@ -38,6 +38,17 @@ static Value wrapIfNegative(ImplicitLocOpBuilder &b, Value value) {
   return AddIOp::create(b, value, MulIOp::create(b, turns, turn));
 }
 
+/// It is there wherever the narrow value was, which tlx's markers rely on.
+static Value getLowHalf(Value wide, DenseMap<Value, Value> &made) {
+  Value &low = made[wide];
+  if (!low) {
+    ImplicitLocOpBuilder b(wide.getLoc(), wide.getContext());
+    b.setInsertionPointAfterValue(wide);
+    low = TruncIOp::create(b, withWidth(wide, 32), wide);
+  }
+  return low;
+}
+
 /// Removes an extension whose operand has become wide.
 static void bypass(Operation *extension) {
   Value source = extension->getOperand(0);
@@ -74,11 +85,12 @@ void retype(const Plan &plan, ModuleOp module, const Flow &flow) {
 
   for (Value value : plan.wide)
     value.setType(withWidth(value, 64));
+  DenseMap<Value, Value> lowHalves;
   for (OpOperand *use : uses) {
     Value value = use->get();
     ImplicitLocOpBuilder b(use->getOwner()->getLoc(), use->getOwner());
     if (!plan.takesWide(*use, flow))
-      value = TruncIOp::create(b, withWidth(value, 32), value);
+      value = getLowHalf(value, lowHalves);
     else if (plan.zeroExtended.contains(use))
       value = ExtUIOp::create(b, withWidth(value, 64), value);
     else if (!plan.wide.contains(value))

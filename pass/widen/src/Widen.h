@@ -154,6 +154,9 @@ void reportLosses(const Plan &plan, ModuleOp module, const Flow &flow,
 /// Rewrites 64-bit comparisons of blocks that only scalars make wide.
 void narrowComparisons(ModuleOp module);
 
+/// Makes one value of each integer that is computed twice, and folds nothing.
+void simplify(ModuleOp module);
+
 /// Removes the assertions that 32-bit ops do not overflow, and marks the ops.
 void setAsideOverflowTests(ModuleOp module);
 /// Asserts that again of the ops that still have 32 bits.

@@ -5,10 +5,7 @@
 #include "graft/Plugin.h"
 #include "graft/Support/Report.h"
 #include "graft/Transforms/Passes.h"
-#include "mlir/IR/Dominance.h"
 #include "mlir/Pass/Pass.h"
-#include "mlir/Transforms/CSE.h"
-#include "mlir/Transforms/RegionUtils.h"
 
 using namespace mlir;
 
@@ -19,21 +16,6 @@ namespace graft::widen {
 #define GEN_PASS_DEF_WIDENCOMPARISONS
 #define GEN_PASS_REGISTRATION
 #include "Passes.h.inc"
-
-/// Makes one value of what the kernel computes twice, and folds nothing.
-static void simplify(ModuleOp module) {
-  // These casts change no sign, as all others do.
-  module.walk([](scf::ForOp loop) {
-    for (Value bound :
-         loop->getOperands().take_front(loop.getNumControlOperands()))
-      if (auto cast = bound.getDefiningOp<arith::BitcastOp>())
-        cast.replaceAllUsesWith(cast.getIn());
-  });
-  IRRewriter rewriter(module.getContext());
-  (void)runRegionDCE(rewriter, module->getRegions());
-  DominanceInfo dominance;
-  eliminateCommonSubExpressions(rewriter, dominance, module);
-}
 
 /// One remark for each line, however many values it has.
 static void reportWidened(const Plan &plan) {

@@ -3,8 +3,8 @@
 // The address is wide and keeps its hint. The hash of the same value gets its low half.
 // CHECK-LABEL: @shared
 // CHECK: %[[AT:.*]] = arith.muli {{.*}} {tt.divisibility = dense<16> : tensor<1xi32>} : i64
+// CHECK-NEXT: %[[LOW:.*]] = arith.trunci %[[AT]]
 // CHECK: tt.addptr %arg0, %[[AT]] : !tt.ptr<i32>, i64
-// CHECK: %[[LOW:.*]] = arith.trunci %[[AT]]
 // CHECK: arith.muli %[[LOW]], %{{.*}} : i32
 tt.func @shared(%x: !tt.ptr<i32>, %stride: i32) {
   %factor = arith.constant 1103515245 : i32
