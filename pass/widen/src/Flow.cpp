@@ -20,6 +20,13 @@ bool isRearrangement(Operation *op) {
          isNamed(op, "gluon.set_auto_layout");
 }
 
+Value skipRearrangements(Value value) {
+  while (isRearrangement(value.getDefiningOp()) &&
+         value.getDefiningOp()->getNumOperands() == 1)
+    value = value.getDefiningOp()->getOperand(0);
+  return value;
+}
+
 bool isUnsignedOp(Operation *op) {
   if (auto compare = dyn_cast<CmpIOp>(op))
     return compare.getPredicate() >= CmpIPredicate::ult;

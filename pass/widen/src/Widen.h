@@ -32,6 +32,8 @@ inline bool fitsSigned(Interval range) {
 
 /// Whether `op` has only elements of its operands, or chooses among them.
 bool isRearrangement(Operation *op);
+/// The value of which `value` is only another shape.
+Value skipRearrangements(Value value);
 /// Whether the low half of the result needs the high halves of the operands.
 bool readsHighBits(Operation *op);
 /// Whether `op` takes its operands for unsigned.
@@ -108,6 +110,42 @@ private:
   const Flow &flow;
   const RangeAnalysis &ranges;
   llvm::DenseMap<Value, Nature> natures;
+};
+
+/// Why a value is wanted, from the weakest reason to the strongest.
+enum class Purpose : uint8_t {
+  /// It goes into something that wraps, such as a hash.
+  Bits,
+  /// It decides whether an access happens.
+  Guard,
+  Address,
+};
+
+/// In `x - x / n * n` and its kin, the op that reduces `x`; otherwise null.
+Operation *getSpelledRemainder(Operation *op);
+
+/// Judges the ops that make sense of a position and of a hash alike.
+class Evidence {
+public:
+  /// `positions` are the values that are known to be such, and may grow.
+  Evidence(const Flow &flow, const RangeAnalysis &ranges,
+           const Natures &natures, const llvm::SetVector<Value> &positions)
+      : flow(flow), ranges(ranges), natures(natures), positions(positions) {}
+
+  Kind getWorstKind(Operation *op) const;
+  bool comparesPositions(Operation *op) const;
+  /// For a division, a shift, a mask of bits, an extreme or an absolute value.
+  bool reducesPosition(Operation *op, Purpose purpose) const;
+  /// Whether `value` is a position, give or take a term.
+  bool isNearPosition(Value value) const;
+  /// Says that the operands of `op` go on wrapping.
+  void report(Operation *op, Purpose purpose) const;
+
+private:
+  const Flow &flow;
+  const RangeAnalysis &ranges;
+  const Natures &natures;
+  const llvm::SetVector<Value> &positions;
 };
 
 struct Plan {

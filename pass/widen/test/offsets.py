@@ -19,10 +19,10 @@ def addresses(X, Other, Out, Data, a, b, OFFSET: tl.constexpr):
     tl.store(Out + i, address.to(tl.int64) - X.to(tl.int64))
 
 
-def offsets_of(function, a, b, data=(0,), table=LARGE, other=LARGE, dtype=np.int32, **options):
+def offsets_of(function, a, b, data=(0,), table=LARGE, dtype=np.int32):
     out = np.zeros(LANES * PROGRAMS, np.int64)
     with triton_graft_cpu.active():
-        addresses[(PROGRAMS,)](table, other, out, np.array(data, dtype), a, b, function, **options)
+        addresses[(PROGRAMS,)](table, LARGE, out, np.array(data, dtype), a, b, function)
     return out.tolist()
 
 

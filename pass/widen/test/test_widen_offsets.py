@@ -1,13 +1,12 @@
 """Each way in which an offset can be made gives its exact value, and each hash its old one."""
 
 import itertools
-import warnings
 
 import numpy as np
 import pytest
 import triton
 import triton.language as tl
-from offsets import LARGE, SMALL, offsets_of
+from offsets import SMALL, offsets_of
 
 import triton_graft
 import triton_graft_widen  # noqa: F401
@@ -326,11 +325,16 @@ def there_and_back(i, a, b, Data):
     return i * 1103515245 * -289805467
 
 
+@triton.jit
+def unsigned_step_back(i, a, b, Data):
+    return i.to(tl.uint32) + 5 + tl.load(Data + i)
+
+
 def test_a_small_table_does_not_mind_that_another_argument_is_large():
-    for other in SMALL, LARGE:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            assert offsets_of(there_and_back, A, B, table=SMALL, other=other) == list(range(32))
+    found = offsets_of(unsigned_step_back, A, B, [2**32 - 5] * 32, table=SMALL, dtype=np.uint32)
+    assert found == list(range(32))
+    with pytest.warns(triton_graft.GraftWarning, match="looks like a hash"):
+        assert offsets_of(there_and_back, A, B, table=SMALL) == list(range(32))
 
 
 @triton.jit
