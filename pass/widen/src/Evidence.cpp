@@ -97,7 +97,7 @@ bool Evidence::reducesPosition(Operation *op, Purpose purpose) const {
   if (isa<MulhiUIOp>(reducer))
     return false;
   // `x << a >> b` takes a field out of `x`.
-  if (isShift && dividend.getDefiningOp<ShLIOp>() &&
+  if (isShift && kind != Kind::Exact && dividend.getDefiningOp<ShLIOp>() &&
       !positions.contains(dividend))
     return false;
   if (isa<AndIOp>(op))

@@ -38,12 +38,29 @@ static SetVector<Value> getFullOffsets(ModuleOp module, const Flow &flow) {
   return offsets;
 }
 
-/// Whether `use` shows that its value has wrapped, in what is no address.
-static bool showsWrapping(OpOperand &use, const Plan &plan, const Flow &flow) {
-  Operation *op = use.getOwner();
-  return !plan.takesWide(use, flow) &&
-         isa<DivSIOp, DivUIOp, RemSIOp, RemUIOp, SIToFPOp, UIToFPOp, ExtSIOp,
-             ExtUIOp>(op);
+/// Warns of the users of a wide offset that can tell that they get its low
+/// half.
+static void reportLowHalves(Value offset, const Plan &plan, const Flow &flow) {
+  SetVector<Value> halves(llvm::from_range, ValueRange(offset));
+  for (size_t next = 0; next < halves.size(); ++next) {
+    if (plan.fitting.contains(halves[next]))
+      continue;
+    for (OpOperand &use : halves[next].getUses()) {
+      Operation *op = use.getOwner();
+      if (plan.takesWide(use, flow))
+        continue;
+      // Random numbers begin with a cast of the offset to an unsigned type.
+      if (isa<arith::BitcastOp, triton::BitcastOp>(op))
+        continue;
+      if (isRearrangement(op) || isa<AddIOp, SubIOp>(op))
+        halves.insert_range(flow.getTargets(use));
+      else if (isa<DivSIOp, DivUIOp, RemSIOp, RemUIOp, SIToFPOp, UIToFPOp,
+                   ExtSIOp, ExtUIOp>(op))
+        op->emitWarning("this reaches no address, so it gets an offset that "
+                        "has wrapped at 32 bits; for the whole, cast a factor "
+                        "to tl.int64");
+    }
+  }
 }
 
 static void reportDescriptor(MakeTensorDescOp make, const Natures &natures) {
@@ -62,11 +79,7 @@ void reportLosses(const Plan &plan, ModuleOp module, const Flow &flow,
   for (Value offset : getFullOffsets(module, flow)) {
     Operation *op = offset.getDefiningOp();
     if (plan.wide.contains(offset) && isScaled(offset)) {
-      for (OpOperand &use : offset.getUses())
-        if (showsWrapping(use, plan, flow))
-          use.getOwner()->emitWarning(
-              "this reaches no address, so it gets an offset that has wrapped "
-              "at 32 bits; for the whole, cast a factor to tl.int64");
+      reportLowHalves(offset, plan, flow);
     } else if (!op || !hasWidth(offset, 32) ||
                !flow.getSources(offset).empty()) {
       continue;

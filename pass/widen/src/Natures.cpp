@@ -12,7 +12,7 @@ using namespace mlir::arith;
 
 namespace graft::widen {
 
-static constexpr uint64_t kLargestBlock = 1 << 16;
+static constexpr uint64_t kLargestBlock = 1 << 16, kLargestGroup = 16;
 /// No common size is odd and this large, and nearly every hash's factor is.
 static constexpr uint64_t kLeastHashFactor = 1 << 20;
 
@@ -67,7 +67,10 @@ Kind Natures::inferProduct(Operation *op, Nature operands) const {
     return Kind::Hash;
   if (operands.hasData)
     return Kind::Mixed;
-  if (factor && llvm::isPowerOf2_64(*factor) && *factor <= kLargestBlock)
+  // A block's size scales one scalar. `(h << 5) + h` is more likely a hash.
+  bool isFirst = !operands.hasLanes && !operands.hasProduct;
+  if (factor && llvm::isPowerOf2_64(*factor) &&
+      *factor <= (isFirst ? kLargestBlock : kLargestGroup))
     return Kind::Count;
   return operands.hasLanes ? Kind::Strided : Kind::Grid;
 }

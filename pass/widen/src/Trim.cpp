@@ -118,6 +118,8 @@ void trim(Plan &plan, ModuleOp module, const Flow &flow,
 
   Plan needed;
   for (Value value : plan.wide) {
+    if (fits(value))
+      needed.fitting.insert(value);
     Operation *op = value.getDefiningOp();
     bool isNeeded = !fits(value) || (readsHighBits(op) &&
                                      !llvm::all_of(op->getOperands(), fits));

@@ -151,6 +151,8 @@ private:
 struct Plan {
   /// The 32-bit values to compute in 64 bits.
   llvm::SetVector<Value> wide;
+  /// The values that must not wrap, and whose low half has all of them.
+  llvm::DenseSet<Value> fitting;
   /// The operands of comparisons, extensions and `addptr` that take 64 bits.
   llvm::SetVector<OpOperand *> readers;
   /// Narrow operands that are extended with zeros, and not with their sign.

@@ -157,7 +157,7 @@ def test_what_reaches_no_address_wraps_as_before(rows):
 @triton.jit
 def iota(X, Out, stride):
     at = tl.program_id(0) * stride
-    tl.store(Out + tl.program_id(0), tl.load(X + at) + at.to(tl.int64))
+    tl.store(Out + tl.program_id(0), tl.load(X + at) + (at + 1).to(tl.int64))
 
 
 def test_an_offset_that_is_stored_gets_a_warning(rows):

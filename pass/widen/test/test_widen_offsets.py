@@ -273,6 +273,7 @@ def rolling(i, a, b, Data):
     return tl.abs(h) % b
 
 
+@hashed
 @triton.jit
 def xorshift(i, a, b, Data):
     h = (i + a).to(tl.uint32)
@@ -284,6 +285,14 @@ def xorshift(i, a, b, Data):
 def fast_remainder(i, a, b, Data):
     h = (tl.load(Data + i) * a).to(tl.uint32)
     return h - (tl.umulhi(h, 0xCCCCCCCD) >> 2) * 5
+
+
+@triton.jit
+def shifts_and_sums(i, a, b, Data):
+    h = i.to(tl.uint32)
+    for _ in tl.static_range(8):
+        h = (h << 5) + h + 7
+    return h % 1000
 
 
 @triton.jit
@@ -302,7 +311,7 @@ def test_a_hash_finds_the_same_bucket_in_a_large_table(name):
 
 
 @pytest.mark.parametrize(
-    "function", [factor_from_an_argument, rolling, xorshift, fast_remainder, field]
+    "function", [factor_from_an_argument, rolling, fast_remainder, shifts_and_sums, field]
 )
 def test_what_may_be_a_hash_wraps_and_gets_a_warning(function):
     with pytest.warns(triton_graft.GraftWarning, match="hash or a position") as caught:

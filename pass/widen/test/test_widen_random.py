@@ -85,6 +85,7 @@ class Program:
             self.known[name] = values
 
 
+@pytest.mark.filterwarnings("error::triton_graft.GraftWarning")
 @pytest.mark.parametrize("seed", range(int(os.environ.get("GRAFT_WIDEN_SEEDS", "20"))))
 def test_a_random_offset_has_its_exact_value(seed, tmp_path):
     program = Program(seed)
