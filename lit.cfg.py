@@ -27,6 +27,6 @@ conda = Path(__file__).parent / ".toolchain/llvm"
 llvm = Path(os.environ.get("GRAFT_MLIR_ROOT", conda if conda.exists() else "/usr/lib/llvm-22"))
 tools += [llvm / "bin", llvm / "libexec/llvm"]  # conda has FileCheck in the second.
 config.environment["PATH"] = os.pathsep.join([*map(str, tools), os.environ["PATH"]])
-for name in ("split", "widen", "intensity", "errata", "tile", "tlx"):
+for name in ("split", "align", "widen", "intensity", "errata", "tile", "tlx"):
     plugin = package_folder(f"triton_graft_{name}") / f"lib{name}.so"
     config.substitutions.append((f"%{name}", str(plugin)))

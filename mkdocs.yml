@@ -15,6 +15,7 @@ nav:
       - CHANGELOG.md
   - Extensions:
       - pass/split/README.md
+      - pass/align/README.md
       - pass/widen/README.md
       - cpu:
           - Overview: backend/cpu/README.md

@@ -10,6 +10,7 @@ FOLDERS = {
     "core": "support",
     "cpu": "backend/cpu",
     "split": "pass/split",
+    "align": "pass/align",
     "widen": "pass/widen",
     "intensity": "pass/intensity",
     "errata": "pass/errata",

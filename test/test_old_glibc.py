@@ -95,7 +95,7 @@ print(os.confstr("CS_GNU_LIBC_VERSION"), triton_graft_cpu._launcher.__file__)
 @with_condas_python
 def test_each_extension_compiles_a_kernel(python):
     report = python("-m", "triton_graft", "doctor")
-    for name in "cpu", "errata", "intensity", "split", "tile", "tlx", "widen":
+    for name in "align", "cpu", "errata", "intensity", "split", "tile", "tlx", "widen":
         assert re.search(rf"^ok +{name} +compiles", report, re.MULTILINE), report
 
 

@@ -15,17 +15,6 @@ using namespace graft;
 static constexpr int64_t kVectorBytes = 16;
 static constexpr int64_t kSmallBlock = 256;
 
-/// For how many neighbours along `dim` Triton knows the comparison to agree.
-static int64_t constancyAlong(const Bound &bound, unsigned dim) {
-  if (!bound.expr.variesAlong(dim))
-    return kVectorBytes;
-  std::optional<IndexExpr> stride = bound.expr.getStride(dim);
-  IndexExpr first = bound.expr.substitute(Atom::lane(dim), 0);
-  if (stride == IndexExpr(-1))
-    return AxisModel().getDivisor(first + 1);
-  return stride == IndexExpr(1) ? AxisModel().getDivisor(first) : 1;
-}
-
 bool split::gainsWithoutMask(Value pointer, IndexAnalysis &analysis) {
   auto type = dyn_cast<RankedTensorType>(pointer.getType());
   if (!type || type.getNumElements() <= kSmallBlock)
@@ -49,7 +38,7 @@ bool split::narrowsAccess(const View &comparison, Value pointer,
   IndexExpr address = analysis.getIndex(pointer).expr;
   for (auto [dim, extent] : llvm::enumerate(type.getShape()))
     if (address.getStride(dim) == IndexExpr(bytes) &&
-        constancyAlong(mask.bounds[0], dim) <
+        AxisModel().getAgreeingLanes(mask.bounds[0].expr, dim) <
             std::min(extent, kVectorBytes / bytes))
       return true;
   return false;

@@ -178,3 +178,13 @@ int64_t AxisModel::getDivisor(const IndexExpr &expr) {
   }
   return divisor;
 }
+
+int64_t AxisModel::getAgreeingLanes(const IndexExpr &margin, unsigned dim) {
+  if (!margin.variesAlong(dim))
+    return kMaxDivisor;
+  std::optional<IndexExpr> stride = margin.getStride(dim);
+  IndexExpr first = margin.substitute(Atom::lane(dim), 0);
+  if (stride == IndexExpr(-1))
+    return getDivisor(first + 1);
+  return stride == IndexExpr(1) ? getDivisor(first) : 1;
+}

@@ -2,8 +2,9 @@
 //
 // Triton chooses the width of each access, and reuses elements that it thinks
 // equal, by an analysis that plugins cannot call. This models it for every
-// release. Use it to decide whether a transform is needed or pays, and never to
-// decide that one is correct: it believes the user's hints, as Triton does.
+// release. Use it to decide whether a transform is needed or pays. Only its
+// divisors may show that one is correct: they are true if the user's hints are,
+// and a false hint breaks the kernel in Triton too.
 //
 //===----------------------------------------------------------------------===//
 
@@ -45,6 +46,8 @@ public:
   int64_t getDivisor(mlir::Value value);
   /// A power of two that Triton knows to divide `expr` in every lane.
   int64_t getDivisor(const IndexExpr &expr);
+  /// For how many neighbours along `dim` Triton knows `margin >= 0` to agree.
+  int64_t getAgreeingLanes(const IndexExpr &margin, unsigned dim);
 
 private:
   AxisBelief derive(mlir::Value value, int dim);

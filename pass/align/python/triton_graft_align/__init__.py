@@ -1,0 +1,63 @@
+"""Makes ragged and dynamic shapes fast. Importing this switches it on."""
+
+from pathlib import Path
+from typing import Any
+
+import triton_graft
+
+__all__ = ["extension"]
+
+extension = triton_graft.register(
+    "align",
+    __name__,
+    plugin=Path(__file__).with_name("libalign.so"),
+    # Both decide by the hints that this adds.
+    before=["errata", "split"],
+    launch_facts="divisibility",
+    options={
+        "rows": True,
+        "sizes": True,
+        "division": True,
+        "reorder": False,
+        "always": False,
+        "check": False,
+    },
+)
+
+
+def _applies(compilation: triton_graft.Compilation) -> bool:
+    return bool(compilation.target.backend == "cuda" or extension.options["always"])
+
+
+def _pass_options(compilation: triton_graft.Compilation) -> dict[str, Any]:
+    options = compilation.options
+    return {
+        **extension.options,
+        # A barrier does not hold the other blocks of a cluster.
+        "rows": extension.options["rows"] and getattr(options, "num_ctas", 1) == 1,
+        "threads": options.num_warps * compilation.target.warp_size,
+        "fixed_alignment": compilation.is_from_inductor,
+    }
+
+
+def _division_options(compilation: triton_graft.Compilation) -> dict[str, Any]:
+    return {"always": extension.options["always"]}
+
+
+extension.add_pass("align", at="ttir", options=_pass_options, when=_applies)
+# This comes after every pass at "ttir", which would not see through it.
+extension.add_pass(
+    "align-division",
+    before="ttir.convert_to_ttgpuir",
+    targets=["cuda", "hip"],
+    options=_division_options,
+    when=lambda compilation: bool(compilation.data.get("divides")),
+)
+# The CPU back end has no such place.
+extension.add_pass(
+    "align-division",
+    at="ttir",
+    targets="cpu",
+    options=_division_options,
+    when=lambda compilation: _applies(compilation) and bool(extension.options["division"]),
+)

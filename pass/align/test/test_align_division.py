@@ -1,0 +1,101 @@
+"""Holds division by multiplication against exact arithmetic, on the CPU."""
+
+import random
+
+import numpy as np
+import pytest
+import triton
+import triton.language as tl
+
+import triton_graft_cpu  # noqa: F401
+
+LEAST, MOST = -(2**31), 2**31 - 1
+NEAR_POWERS = [2**k + off for k in range(32) for off in (-129, -2, -1, 0, 1, 2) if 2**k + off > 0]
+
+
+@triton.jit
+def divide(N, D, Out, FACTOR: tl.constexpr, BLOCK: tl.constexpr):
+    at = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+    d = tl.load(D + tl.program_id(0)) * FACTOR
+    # The difference looks to Triton as if it counted up.
+    n = tl.load(N + at) if FACTOR == 1 else tl.load(N + at - tl.arange(0, BLOCK)) + at % BLOCK
+    tl.store(Out + 2 * at, n // d)
+    tl.store(Out + 2 * at + 1, n % d)
+
+
+def truncated(n, d):
+    quotient = np.abs(n) // np.abs(d) * np.sign(n) * np.sign(d)
+    return quotient, n - quotient * d
+
+
+def hard_dividends(divisors, rng):
+    """A multiplier that is off shows at the greatest multiples of the divisor."""
+    top = (MOST // np.abs(divisors) * np.abs(divisors))[:, None] + np.arange(-2, 2)
+    fixed = np.tile([0, 1, -1, MOST, LEAST, LEAST + 1], (len(divisors), 1))
+    near = divisors[:, None] + np.arange(-1, 2)
+    random_ones = rng.integers(LEAST, MOST, (len(divisors), 12))
+    return np.clip(np.hstack([top, -top, fixed, near, -near, random_ones]), LEAST, MOST)
+
+
+@pytest.mark.parametrize("factor", [1, 4, 48])
+@pytest.mark.parametrize("dtype", [np.int32, np.int64])
+def test_every_kind_of_divisor(dtype, factor, configure, remarks):
+    configure(always=True)
+    rng = np.random.default_rng(0)
+    spread = np.exp2(rng.uniform(0, 31, 50_000)).astype(np.int64)
+    divisors = np.concatenate([np.arange(1, 5000), NEAR_POWERS, spread, [2**32, 2**32 + 3, 2**55]])
+    divisors = np.concatenate([divisors, -divisors, np.array(NEAR_POWERS) // factor + 1])
+    limits = np.iinfo(dtype)
+    divisors = divisors[(divisors * factor >= limits.min) & (divisors * factor <= limits.max)]
+    dividends = hard_dividends(divisors * factor, rng)
+    if factor > 1:
+        first = dividends[np.arange(len(divisors)), rng.integers(0, 32, len(divisors))]
+        dividends = np.clip(first - 16, LEAST, MOST - 31)[:, None] + np.arange(32)
+    if dtype is np.int32:
+        dividends[divisors * factor == -1] |= 1  # The one quotient that overflows.
+    out = np.zeros((*dividends.shape, 2), dtype)
+    compiled = divide[(len(divisors),)](
+        dividends.astype(np.int32), divisors.astype(dtype), out, factor, 32
+    )
+    assert "this division is now a multiplication" in remarks(compiled)
+    np.testing.assert_array_equal(out, np.stack(truncated(dividends, divisors[:, None] * factor), 2))
+
+
+@triton.jit(do_not_specialize=["first", "a", "b", "c"])
+def take_apart(Out, first: tl.int32, a: tl.int64, b: tl.int64, c: tl.int64):
+    lanes = tl.arange(0, 16)
+    outer = (first + lanes) // a
+    tl.store(Out + lanes, outer // b % c)
+    tl.store(Out + 16 + lanes[None, :], outer[None, :] % b // c)
+    tl.store(Out + 32 + lanes, outer * 2**20 // b)
+
+
+def test_quotients_of_quotients_stay_in_32_bits(configure, remarks):
+    configure(always=True)
+    rng, out = random.Random(0), np.zeros(48, np.int64)
+    for _ in range(400):
+        first = rng.choice([LEAST, -9, 0, MOST - 15, rng.randint(LEAST, MOST - 15)])
+        a, b, c = (rng.choice([1, 1, 3, 55, 2**31, 2**40]) * rng.choice([1, -1]) for _ in range(3))
+        compiled = take_apart[(1,)](out, first, a, b, c)
+        outer = truncated(first + np.arange(16), a)[0]
+        inner, rest = truncated(outer, b)
+        expected = [truncated(inner, c)[1], truncated(rest, c)[0], truncated(outer * 2**20, b)[0]]
+        np.testing.assert_array_equal(out, np.concatenate(expected), err_msg=f"{first, a, b, c}")
+    assert any("may need more than 31 bits" in each for each in remarks(compiled))
+
+
+@triton.jit
+def unsigned(D, Out):
+    lanes = tl.arange(0, 16).to(tl.uint32)
+    d = tl.load(D + tl.program_id(0))
+    tl.store(Out + tl.program_id(0) * 32 + lanes, lanes * 2**27 // d)
+    tl.store(Out + tl.program_id(0) * 32 + 16 + lanes, lanes * 2**28 % d)
+
+
+def test_unsigned_operands(configure):
+    configure(always=True)
+    divisors = np.array([*NEAR_POWERS, 2**32 - 1], np.uint32)
+    out, lanes = np.zeros((len(divisors), 2, 16), np.uint32), np.arange(16, dtype=np.uint32)
+    unsigned[(len(divisors),)](divisors, out)
+    np.testing.assert_array_equal(out[:, 0], lanes * 2**27 // divisors[:, None])
+    np.testing.assert_array_equal(out[:, 1], lanes * 2**28 % divisors[:, None])
