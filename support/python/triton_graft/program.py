@@ -19,8 +19,8 @@ def environment(*extensions: str) -> dict[str, str]:
 
     Each Python in the child switches them on when it imports Triton, or else raises an error.
     """
-    names = dict.fromkeys([*system.listed("GRAFT_EXTENSIONS"), *extensions])
-    for name in names.keys() - registry.installed().keys():
+    names = registry.members_of([*system.listed("GRAFT_EXTENSIONS"), *extensions])
+    for name in names - registry.installed().keys():
         raise registry.unknown_extension(name)
     variables = {**os.environ, "GRAFT_EXTENSIONS": ",".join(names)}
     if names:

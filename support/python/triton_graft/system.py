@@ -6,7 +6,9 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-__all__ = ["cpu_quota", "free_memory", "is_on", "listed", "usable_cpus"]
+from ._sets import expand
+
+__all__ = ["cpu_quota", "free_memory", "is_on", "listed", "listed_extensions", "usable_cpus"]
 
 _OFF = ("", "0", "false", "no", "off")
 
@@ -19,6 +21,11 @@ def is_on(variable: str) -> bool:
 def listed(variable: str) -> list[str]:
     """The names in a variable, between commas or spaces. One that is off lists none."""
     return os.environ[variable].replace(",", " ").split() if is_on(variable) else []
+
+
+def listed_extensions(variable: str) -> list[str]:
+    """As `listed`, with the members of `standard` in place of that name."""
+    return expand(listed(variable))
 
 
 def _words(*files: Path) -> list[str]:

@@ -42,7 +42,7 @@ def _forget_the_oldest(home: Path) -> None:
 def folder_for(*identity: Any) -> Iterator[Path]:
     """The same for the same `identity`. Only its owner may read it, as results quote tensors."""
     home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "graft", "runs")
-    folder = home / f"run-{digest([system.listed('GRAFT_EXTENSIONS'), *identity])}"
+    folder = home / f"run-{digest([system.listed_extensions('GRAFT_EXTENSIONS'), *identity])}"
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     os.utime(folder)
     with _locked(folder, fcntl.LOCK_SH):

@@ -21,6 +21,7 @@ _TRITON_FOLDER = os.path.dirname(triton.__file__) + os.sep
 
 
 _switched_off = sorted(checked_ids(system.listed("GRAFT_ERRATA_OFF")))
+_is_asked_for = "errata" in system.listed_extensions("GRAFT_EXTENSIONS")
 
 extension = triton_graft.register(
     "errata",
@@ -30,7 +31,7 @@ extension = triton_graft.register(
     launch_facts="overlap",
     options={
         # What has been asked for by name. Until something is, everything is on.
-        "only": sorted(CATALOGUE) if "errata" in system.listed("GRAFT_EXTENSIONS") else None,
+        "only": sorted(CATALOGUE) if _is_asked_for else None,
         "off": _switched_off,
         # For `graft errata script.py`: cure nothing, and append the findings to this file.
         "log": os.environ.get("GRAFT_ERRATA_LOG"),

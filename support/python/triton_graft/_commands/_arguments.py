@@ -13,7 +13,7 @@ def add_extensions(parser: argparse.ArgumentParser) -> None:
         type=registry.split_names,
         action="extend",
         default=[],
-        help="extensions to switch on",
+        help="extensions to switch on, or standard for the usual six",
     )
 
 

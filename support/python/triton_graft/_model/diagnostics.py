@@ -38,7 +38,7 @@ def show(diagnostic: Diagnostic) -> None:
     if diagnostic["severity"] == "warning":
         warnings.warn_explicit(text, GraftWarning, file, line)
     elif {name.lower(), *_EVERY_EXTENSION} & {
-        each.lower() for each in system.listed("GRAFT_REMARKS")
+        each.lower() for each in system.listed_extensions("GRAFT_REMARKS")
     }:
         print(f"{file}:{line}: remark: {text}", file=sys.stderr)
 

@@ -4,12 +4,13 @@ import contextlib
 import dataclasses
 import graphlib
 import importlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from .._errors import GraftError
 from .._import_hooks import is_being_imported
 from .._patch import lock
+from .._sets import SETS, expand
 from . import patchers
 from . import snapshot as snapshots
 from .definition import Definition
@@ -42,8 +43,21 @@ def installed() -> dict[str, Any]:
 
 
 def unknown_extension(name: str) -> GraftError:
-    choices = ", ".join(sorted({*entries, *installed()})) or "none"
+    choices = ", ".join(sorted({*entries, *installed(), *SETS}))
     return GraftError(f"there is no extension {name!r}; the choices are: {choices}")
+
+
+def members_of(names: Sequence[str]) -> list[str]:
+    """The extensions that these names stand for. A set that is not whole is an error."""
+    for name in SETS.keys() & names:
+        present = {*entries, *installed()}
+        if missing := [each for each in SETS[name] if each not in present]:
+            wheels = " ".join(f"triton-graft-{each}" for each in missing)
+            raise GraftError(
+                f"{name} needs {', '.join(missing)}, which this Python lacks; "
+                f"install {wheels}, or name the extensions that you have"
+            )
+    return expand(names)
 
 
 def active() -> list[str]:
@@ -59,6 +73,8 @@ def hidden_argument(full_name: str) -> HiddenArgument | None:
 
 def add(definition: Definition) -> Entry:
     name, entry = definition.name, Entry(definition)
+    if name in SETS:
+        raise GraftError(f"{name!r} names a set of extensions; choose another name")
     if name in entries and (other := entries[name].definition.module) != definition.module:
         raise GraftError(f"the extension {name!r} already comes from {other}")
     enable(*definition.requires)
@@ -70,7 +86,7 @@ def add(definition: Definition) -> Entry:
 
 def enable(*names: str) -> None:
     """Switches extensions on, importing them if need be."""
-    for name in names:
+    for name in members_of(names):
         if name not in entries:
             entry_point = installed().get(name)
             if entry_point is None:
@@ -89,10 +105,10 @@ def enable(*names: str) -> None:
 def disabled(*names: str) -> Iterator[None]:
     """Switches extensions off for a while, with those that require them. No names means all."""
     for name in names:
-        if name not in entries and name not in installed():
+        if name not in entries and name not in SETS and name not in installed():
             raise unknown_extension(name)
     with _changing():
-        off = set(names or entries)
+        off = set(expand(names) or entries)
         for definition in snapshots.latest.extensions:
             if off.intersection(definition.requires):
                 off.add(definition.name)
