@@ -83,3 +83,8 @@ def test_together_on_the_stub_of_a_gpu(tmp_path):
     assert [each["is_widened"] for each in launches] == [False] * 5 + [True]
     # Two configurations, an odd width and a large tensor.
     assert len(list(tmp_path.glob("*/*.cubin"))) == 4
+
+
+@pytest.mark.gpu
+def test_together_on_a_gpu():
+    subprocess.run([sys.executable, ROOT / "test/on_gpu.py"], check=True)
