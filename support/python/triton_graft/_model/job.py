@@ -31,6 +31,10 @@ class Request:
     facts: Facts = Facts()
     #: The codes of the launch that asks, one for each of the function's parameters.
     measured: tuple[Any, ...] | None = None
+    #: The divisibility of example arguments, by path. Only for a kernel whose launches are tested.
+    examples: Mapping[tuple[int, ...], int] = dataclasses.field(default_factory=dict)
+    #: Gives the kernels that the launched function has in memory for this snapshot and device.
+    loaded: Callable[[], Mapping[Any, Any] | None] = dict
     #: What to take a pointer for, if nothing has been measured.
     may_be_large: bool = True
     #: Whether Inductor has written the kernel.
@@ -86,9 +90,10 @@ class Job:
             # A kernel that is preloaded may have other tuples than the latest launch had.
             with contextlib.suppress(IndexError, TypeError):
                 return int(item_at(self.request.measured, leaf.path))
-        promised = dict(self.source.attrs.get(leaf.path) or ()).get("tt.divisibility", 1)
+        hints = dict(self.source.attrs.get(leaf.path) or ())
+        divisor = max(hints.get("tt.divisibility", 1), self.request.examples.get(leaf.path, 1))
         return int(
-            facts.measure(promised, facts.DIVISIBILITY) | facts.LARGE * self.request.may_be_large
+            facts.measure(divisor, facts.DIVISIBILITY) | facts.LARGE * self.request.may_be_large
         )
 
     @property

@@ -21,7 +21,7 @@ from .._model.job import Job, Request
 from .._model.progress import stored_in
 from .._model.snapshot import pinned, setting
 from .._pipeline import observers
-from . import bodies, dispatch, launch_options, launchers, orders, requests, stages
+from . import bodies, dispatch, launch_options, launchers, orders, requests, stages, versions
 from .permanent import patch, wrap
 
 _KNOWN_BACKENDS = {"nvidia": "cuda", "amd": "hip"}
@@ -49,9 +49,12 @@ def _attempt_until_whole(job: Job, attempt: Callable[[], Any]) -> Any:
 
 def _compile(stock: Callable[..., Any], request: Request, *args: Any, **kwargs: Any) -> Any:
     source = args[0] if isinstance(args[0], ASTSource) else None
+    run = functools.partial(stock, *args, **kwargs)
     with setting(jobs.requested, None), setting(jobs.running, job := Job(request, source)):
-        kernel = _attempt_until_whole(job, lambda: stock(*args, **kwargs))
+        kernel = _attempt_until_whole(job, lambda: versions.reuse(job, args[1], args[2], run))
     _warn_if_unserved(job, kernel.metadata.target.backend)
+    if loaded := versions.in_memory(job, kernel):
+        return loaded
     if job.has_missed and source and request.prepares_launcher:
         for on_miss in tuple(observers.on_miss):
             on_miss(orders.Order(source, args[1], args[2], request, lambda: kernel))

@@ -3,15 +3,14 @@
 Only a kernel whose compilation has read a fact is tested, and only for the facts that were read.
 """
 
-import dataclasses
 import functools
 import itertools
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 from .._model import facts
-from .._model.facts import LARGE_BYTES, Facts, tensor_types
-from .._model.parameters import item_at, leaves_of
+from .._model.facts import DIVISIBILITY, LARGE_BYTES, MOST_DIVISIBLE, Facts, tensor_types
+from .._model.parameters import Leaf, item_at, leaves_of
 from .._model.progress import stored_in
 from . import launchers
 from .launchers import Launcher
@@ -19,12 +18,14 @@ from .launchers import Launcher
 Recompile = Callable[[Facts], Any]
 
 
-class _Assumptions:
+class Assumptions:
     """What one version of a kernel takes to be true of a launcher's arguments."""
 
-    def __init__(self, kernel: Any, tests_overlap: bool) -> None:
+    def __init__(self, kernel: Any, tests_overlap: bool, leaves: Sequence[Leaf] = ()) -> None:
+        """`leaves` are for a launcher that has its arguments in other places than Triton's."""
+        self.tests_overlap = tests_overlap
         stored = stored_in(kernel).get("facts", {})
-        leaves = leaves_of(kernel.src)
+        leaves = leaves or leaves_of(kernel.src)
         memory = [leaf.place for leaf in leaves if leaf.is_pointer or leaf.is_descriptor]
         pairs = stored.get("pairs", ()) if tests_overlap else ()
         if tests_overlap and stored.get("unpaired"):
@@ -38,6 +39,11 @@ class _Assumptions:
             (leaf.place, bits, code & bits)
             for leaf, bits, code in zip(leaves, stored.get("read", ()), stored.get("codes", ()))
             if bits
+        ]
+        #: Of an integer that has a divisibility, the lowest bits are known. They are quick to test.
+        self._quick = [
+            (place, bits, code, (2 * code - 1) % MOST_DIVISIBLE, code % MOST_DIVISIBLE)
+            for place, bits, code in self._read
         ]
 
     def small_places(self) -> list[int] | None:
@@ -60,9 +66,14 @@ class _Assumptions:
     def codes(self, values: tuple[Any, ...]) -> tuple[int, ...]:
         return tuple([facts.measure(item_at(values, place), bits) for place, bits in self._asked])
 
-    def codes_match(self, values: tuple[Any, ...]) -> bool:
-        for place, bits, code in self._read:
-            if facts.measure(item_at(values, place), bits) != code:
+    def match(self, values: tuple[Any, ...]) -> bool:
+        """Whether each code that the version has read is that of its argument."""
+        for place, bits, code, mask, low in self._quick:
+            value = values[place[0]] if len(place) == 1 else item_at(values, place)
+            if type(value) is int and bits == DIVISIBILITY:
+                if value & mask != low:
+                    return False
+            elif facts.measure(value, bits) != code:
                 return False
         return True
 
@@ -74,53 +85,76 @@ class _Assumptions:
         )
 
 
+class Version(NamedTuple):
+    #: Triton's CompiledKernel.
+    kernel: Any
+    assumed: Assumptions
+    #: Takes the arguments that the dispatcher does, and tests nothing.
+    launch: Launcher
+
+
 class Dispatcher(launchers.Layer):
-    def __init__(
-        self, kernel: Any, recompile: Recompile, tests_overlap: bool, launcher: Launcher
-    ) -> None:
+    def __init__(self, assumed: Assumptions, recompile: Recompile, launcher: Launcher) -> None:
         super().__init__(launcher)
         self._recompile = recompile
-        self._tests_overlap = tests_overlap
-        self._assumed = _Assumptions(kernel, tests_overlap)
-        self._small_places = self._assumed.small_places()
+        self._assumed = assumed
+        self._small_places = assumed.small_places()
         #: None for a version that cannot be compiled or loaded.
-        self._versions: dict[Facts, tuple[Any, _Assumptions] | None] = {}
+        self._versions: dict[Facts, Version | None] = {}
 
-    def _version(self, wanted: Facts, values: tuple[Any, ...]) -> Any:
-        """The kernel for these facts, or None if it fails and this one is right as well."""
-        version = self._versions.get(wanted)
-        if version is None:
-            is_optional = self._assumed.hold(values)
-            if is_optional and wanted in self._versions:
-                return None
-            try:
-                kernel = self._recompile(wanted)
-                launchers.prepare(kernel)
-                kernel._init_handles()
-            except Exception:
-                if not is_optional:
-                    raise
-                self._versions[wanted] = None  # It may not fit in the GPU.
-                return None
-            version = self._versions[wanted] = kernel, _Assumptions(kernel, self._tests_overlap)
-        kernel, assumed = version
-        if not wanted.may_overlap and not assumed.may_overlap and assumed.overlap(values):
-            # It depends on other pairs than this one does.
-            return self._version(dataclasses.replace(wanted, may_overlap=True), values)
-        return kernel
+    def _load(self, wanted: Facts) -> Version:
+        kernel = self._recompile(wanted)
+        launchers.prepare(kernel)
+        kernel._init_handles()
+
+        def launch(*values: Any) -> Any:
+            launcher = launchers.launcher_of(kernel)
+            return launcher(*values[:4], kernel.function, kernel.packed_metadata, *values[6:])
+
+        return Version(kernel, Assumptions(kernel, self._assumed.tests_overlap), launch)
+
+    def _add_version(self, wanted: Facts, values: tuple[Any, ...]) -> Version | None:
+        """None if it fails, and this kernel is right as well."""
+        is_optional = self._assumed.hold(values)
+        if is_optional and wanted in self._versions:
+            return None
+        try:
+            self._versions[wanted] = self._load(wanted)
+        except Exception:
+            if not is_optional:
+                raise
+            self._versions[wanted] = None  # It may not fit in the GPU.
+        return self._versions[wanted]
+
+    def _version(self, may_overlap: bool, values: tuple[Any, ...]) -> Version | None:
+        for wanted, version in list(self._versions.items()):
+            if version and wanted.may_overlap == may_overlap and version.assumed.match(values):
+                break
+        else:
+            wanted = Facts(may_overlap, self._assumed.codes(values))
+            version = self._versions.get(wanted) or self._add_version(wanted, values)
+        if version and not may_overlap:
+            assumed = version.assumed
+            if not assumed.may_overlap and assumed.overlap(values):
+                # It depends on other pairs than this one does.
+                return self._version(True, values)
+        return version
 
     def compares_any(self) -> bool:
         """Whether overlap matters to this version, or to one that a launch has gone to."""
-        others = (version[1] for version in self._versions.values() if version)
+        others = (version.assumed for version in self._versions.values() if version)
         return any(each._pairs for each in (self._assumed, *others))
+
+    def _other(self, values: tuple[Any, ...]) -> Version | None:
+        assumed = self._assumed
+        overlap = assumed.overlap(values)
+        if overlap == assumed.may_overlap and assumed.match(values):
+            return None
+        return self._version(overlap, values)
 
     def other_version(self, values: tuple[Any, ...]) -> Any:
         """The kernel that a launch goes to, or None if it stays with this one."""
-        assumed = self._assumed
-        overlap = assumed.overlap(values)
-        if overlap == assumed.may_overlap and assumed.codes_match(values):
-            return None
-        return self._version(Facts(overlap, assumed.codes(values)), values)
+        return (other := self._other(values)) and other.kernel
 
     def __call__(self, *values: Any) -> Any:
         # Nearly every launch under `widen` is of this kind, so it is spared the calls below.
@@ -134,10 +168,8 @@ class Dispatcher(launchers.Layer):
                     break
             else:
                 return self._launcher(*values)
-        if (other := self.other_version(values)) is None:
-            return self._launcher(*values)
-        launcher = launchers.launcher_of(other)
-        return launcher(*values[:4], other.function, other.packed_metadata, *values[6:])
+        other = self._other(values)
+        return other.launch(*values) if other else self._launcher(*values)
 
 
 def is_needed(kernel: Any, *, tests_overlap: bool = True) -> bool:
@@ -150,6 +182,8 @@ def is_needed(kernel: Any, *, tests_overlap: bool = True) -> bool:
 
 def prepare(kernel: Any, recompile: Recompile, *, tests_overlap: bool = True) -> None:
     """As `launchers.prepare`, with a test of the facts if the kernel depends on any."""
-    dispatcher = functools.partial(Dispatcher, kernel, recompile, tests_overlap)
-    needed = is_needed(kernel, tests_overlap=tests_overlap)
-    launchers.prepare(kernel, dispatcher if needed else None)
+    if is_needed(kernel, tests_overlap=tests_overlap):
+        assumed = Assumptions(kernel, tests_overlap)
+        launchers.prepare(kernel, functools.partial(Dispatcher, assumed, recompile))
+    else:
+        launchers.prepare(kernel)

@@ -57,9 +57,9 @@ class Kernels(dict[Any, Any]):
 def _make_entry(function: Any, snapshot: Snapshot) -> tuple[Any, ...]:
     """Its target goes to `triton.compile`, so what is stored here has this snapshot."""
     _, *rest, target, backend, binder = function.create_binder()
-    target = copy.copy(target)
-    binder = requests.follow_launches(function, snapshot, target, backend, binder)
-    return Kernels(), *rest, target, backend, binder
+    kernels, target = Kernels(), copy.copy(target)
+    binder = requests.follow_launches(function, snapshot, kernels, target, backend, binder)
+    return kernels, *rest, target, backend, binder
 
 
 def _replace_caches(function: Any, caches: Any) -> None:

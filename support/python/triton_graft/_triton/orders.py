@@ -16,7 +16,7 @@ from .._keys.digest import digest_text
 from .._model.job import Job, Request
 from .._model.snapshot import setting
 from .._pipeline import observers
-from . import identity
+from . import identity, versions
 from .accesses import accesses
 from .drivers import made_driver
 
@@ -56,7 +56,9 @@ class Order:
         snapshot = self._request.snapshot
         parts = identity.of_compilation(self._source, self._target, self._options, snapshot)
         if snapshot.launch_facts:
-            parts["the launch facts"] = digest_text(Job(self._request, self._source).key)[:16]
+            job = Job(self._request, self._source)
+            job.facts = versions.earlier_facts(job, self._target, self._options)
+            parts["the launch facts"] = digest_text(job.key)[:16]
         return parts
 
     @functools.cached_property

@@ -16,11 +16,12 @@ _launches: dict[int, dict[str, Any]] = {}
 
 
 def follow_launches(
-    function: Any, snapshot: Snapshot, target: Any, backend: Any, binder: Any
+    function: Any, snapshot: Snapshot, kernels: Any, target: Any, backend: Any, binder: Any
 ) -> Any:
     """For one function's cache on one device. Returns the binder that its launches are to use."""
+    request = Request(snapshot, facts=facts.Facts(may_overlap=False), loaded=weakref.ref(kernels))
     for carrier in (target, backend):
-        jobs.bind(carrier, Request(snapshot, facts=facts.Facts(may_overlap=False)))
+        jobs.bind(carrier, request)
     latest, stock = binders.Latest(), backend.parse_options
 
     # A launch calls this when it misses the cache, just after the binder.
