@@ -47,7 +47,7 @@ def test_each_graph_has_its_snapshot(run, program, device, output):
     [
         ("hidden_argument", "1 1"),
         ("hidden_argument_in_a_generated_kernel", "1"),
-        ("facts_of_dynamic_sizes", "2 1 8 2 1"),
+        ("facts_of_dynamic_sizes", "2 4 8 2 3 1"),
         ("writes_through_regions", "10"),
         ("watched_compilations", "True"),
         ("launch_options", "606 505 101 707 808 202 505 101 707"),

@@ -1,6 +1,7 @@
 """Programs that test_torch_compile.py runs in processes of their own, as `FILE NAME DEVICE`."""
 
 import concurrent.futures
+import glob
 import logging
 import os
 import sys
@@ -233,7 +234,10 @@ def facts_of_dynamic_sizes():
         store_one[(1,)](x, x.numel())
         return x
 
-    show(*(compiled(torch.ones(size, device=DEVICE)) for size in (6, 7, 24, 6)))
+    for size in 6, 12, 24, 6:
+        show(compiled(torch.ones(size, device=DEVICE)))
+    # None is for no knowledge, since the first is for the example's size.
+    show(len(glob.glob(f"{os.environ['TRITON_CACHE_DIR']}/*/store_one*.ttir")))
     show(counters["stats"]["unique_graphs"])
 
 

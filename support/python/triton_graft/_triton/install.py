@@ -27,7 +27,7 @@ def install() -> None:
     require_triton()
     from . import builtin_keys, compile, kernel_caches
     from .frontend import generators
-    from .torch import dynamo, inductor, options, sources
+    from .torch import dynamo, examples, inductor, options, sources
 
     with lock:
         if not _is_installed:
@@ -35,5 +35,5 @@ def install() -> None:
             for part in (compile, kernel_caches, builtin_keys, generators):
                 part.install()
             inductor.install(in_each_worker=install)
-            for part in (dynamo, options, sources):
+            for part in (dynamo, examples, options, sources):
                 part.install()

@@ -13,11 +13,8 @@ from .._model.parameters import LAUNCH_PREFIX
 from .._patch import Patch
 from . import launch_sites, tuning
 from .launch_sites import Callbacks, Site
-from .torch import kernels
+from .torch import kernels, static
 from .torch.kernels import HEURISTICS
-
-#: How many arguments come before the kernel's own, for Inductor's static launcher.
-_STATIC_PREFIX = 4
 
 _patch = Patch()
 
@@ -66,7 +63,7 @@ def _patch_inductor() -> None:
             kernel = scope.get("bin")
             load = functools.partial(_kernel_of, tuner, launcher.config, kernel)
             stock = getattr(scope["runner"], "stock", scope["runner"])
-            prefix = _STATIC_PREFIX if kernel is None else LAUNCH_PREFIX
+            prefix = static.PREFIX if kernel is None else LAUNCH_PREFIX
             scope["runner"] = Site(stock, load, prefix).runner
 
     def run(stock: Any, tuner: Any, /, *args: Any, **kwargs: Any) -> Any:

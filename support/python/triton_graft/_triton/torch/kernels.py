@@ -14,11 +14,14 @@ from ..._model.progress import stored_in
 from ..._model.snapshot import setting
 from .. import dispatch, launchers
 from ..permanent import wrap
-from . import graphs, options
+from . import examples, graphs, options, static
 
 HEURISTICS = "torch._inductor.runtime.triton_heuristics"
 
-_tuner: contextvars.ContextVar[Any] = contextvars.ContextVar("tuner", default=None)
+#: The autotuner and the config that are being compiled.
+_compiling: contextvars.ContextVar[Any] = contextvars.ContextVar("compiling", default=None)
+#: Takes each CompiledKernel, if it is set.
+_made: contextvars.ContextVar[list[Any] | None] = contextvars.ContextVar("made", default=None)
 _needs_tritons_launcher = contextvars.ContextVar("needs_tritons_launcher", default=False)
 
 
@@ -33,6 +36,15 @@ def compile_whole(tuner: Any, config: Any, facts: Facts | None = None) -> Any:
     restore_function(tuner)
     with setting(_needs_tritons_launcher, True):
         return tuner._precompile_config(config, _graft_facts=facts).kernel
+
+
+def _compile_version(tuner: Any, config: Any, facts: Facts) -> tuple[Any, Any]:
+    """Triton's CompiledKernel, and Inductor's result, which may be static."""
+    restore_function(tuner)
+    made: list[Any] = []
+    with setting(_made, made):
+        result = tuner._precompile_config(config, _graft_facts=facts)
+    return made[-1] if made else result.kernel, result
 
 
 def _refuse_to_store(kernel: Any) -> None:
@@ -50,6 +62,11 @@ def _refuse_to_store(kernel: Any) -> None:
 def install() -> None:
     module = sys.modules[HEURISTICS]
 
+    @wrap(module.CachingAutotuner, "__init__")
+    def init(stock: Any, tuner: Any, *args: Any, **kwargs: Any) -> None:
+        stock(tuner, *args, **kwargs)
+        tuner._graft_examples = examples.take_from(tuner.triton_meta)
+
     @wrap(module.CachingAutotuner, "_precompile_config")
     def precompile(
         stock: Any, tuner: Any, config: Any, *args: Any, _graft_facts: Any = None, **kwargs: Any
@@ -63,13 +80,14 @@ def install() -> None:
         request = dataclasses.replace(
             graph.request,
             facts=facts,
+            examples={} if is_stored else getattr(tuner, "_graft_examples", {}),
             may_be_large=is_stored,
             is_from_inductor=not is_custom,
             prepares_launcher=False,
         )
         with (
             setting(jobs.requested, request),
-            setting(_tuner, tuner),
+            setting(_compiling, (tuner, config)),
             options.taken_from(config, request.snapshot, tuner.fn.arg_names) as plain_config,
         ):
             result = stock(tuner, plain_config, *args, **kwargs)
@@ -95,12 +113,21 @@ def install() -> None:
         # Such a kernel's binary goes into the graph's cache entry, and bypasses Triton's launcher.
         @wrap(module.StaticTritonCompileResult, "can_statically_launch")
         def can_statically_launch(stock: Any, kernel: Any, *args: Any, **kwargs: Any) -> Any:
-            is_custom = bool(getattr(_tuner.get(), "custom_kernel", False))
+            tuner, config = _compiling.get() or (None, None)
+            is_custom = bool(getattr(tuner, "custom_kernel", False))
+            if (made := _made.get()) is not None:
+                made.append(kernel)
             if (
                 _needs_tritons_launcher.get()
-                or dispatch.is_needed(kernel, tests_overlap=is_custom)
                 or "hidden" in stored_in(kernel)
                 or lacks_a_step(kernel)
             ):
                 return None
-            return stock(kernel, *args, **kwargs)
+            found = stock(kernel, *args, **kwargs)
+            if found is None or not dispatch.is_needed(kernel, tests_overlap=is_custom):
+                return found
+            if tuner is None or not static.can_test(kernel, found):
+                return None
+            compile = functools.partial(_compile_version, tuner, config)
+            found.run = static.StaticDispatcher(kernel, found, compile, is_custom)
+            return found

@@ -1,0 +1,135 @@
+"""Inductor's static launcher, over a stand-in for its C++, with kernels that read a launch fact."""
+
+import copy
+import json
+import pickle
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+import torch
+import triton
+import triton.language as tl
+from torch._inductor.runtime import hints, static_triton_launcher, triton_heuristics
+
+from triton_graft import kernel_data, launches
+
+
+def store(X, absent, batch, n, BLOCK: tl.constexpr):
+    tl.store(X + tl.arange(0, BLOCK), batch + n)
+
+
+@pytest.fixture
+def gpu(register, monkeypatch, tmp_path):
+    """Its logs have the divisibility of `n` that each kernel was compiled for."""
+    monkeypatch.setenv("TRITON_CACHE_DIR", str(tmp_path))
+    gpu = SimpleNamespace(compiled=[], launched=[])
+
+    @register("reader", launch_facts="divisibility").hook("ttir")
+    def read(compilation):
+        assert "graft.example" not in compilation.ir
+        compilation.data["n"] = compilation.divisibility("n")
+        gpu.compiled.append(compilation.data["n"])
+
+    class Launcher:
+        def _load_kernel(path, name, shared, device):
+            (metadata,) = Path(path).parent.glob(f"{name}.json")
+            stored = json.loads(metadata.read_text())
+            loaded = stored["graft"]["data"]["reader"]["n"], 32, 0
+            return (None, *loaded) if hasattr(kind, "close") else loaded
+
+        def _launch_kernel(function, x, y, z, warps, shared, types, arguments, *rest):
+            gpu.launched.append((function, *arguments[1:3]))
+
+    kind = static_triton_launcher.StaticallyLaunchedCudaKernel
+    monkeypatch.setattr(kind, "C_impl", Launcher)
+    monkeypatch.setattr(triton_heuristics.triton_helpers, "set_driver_to_gpu", lambda: None)
+    return gpu
+
+
+def make_tuner(**inductor_meta):
+    meta = {
+        "signature": {
+            "X": "*i32",
+            "absent": "constexpr",
+            "batch": "i32",
+            "n": "i32",
+            "BLOCK": "constexpr",
+        },
+        "device": hints.DeviceProperties("cuda", 0, 132, 90, warp_size=32),
+        "constants": {"absent": None},
+        "configs": [{(0,): [["tt.divisibility", 16]], (3,): [["graft.example", 8]]}],
+    }
+    inductor_meta |= {"grid_type": "FixedGrid", "fixed_grid": [1, 1, 1]}
+    configs, kind = [triton.Config({"BLOCK": 4})], hints.HeuristicType.POINTWISE
+    return triton_heuristics.CachingAutotuner(
+        triton.jit(store), meta, configs, None, [], False, kind, inductor_meta=inductor_meta
+    )
+
+
+def moved(tuner, how):
+    """As a worker sends it, or as the graph's cache entry keeps it."""
+    old = tuner.prepare_for_pickle()
+    other = how(tuner)
+    tuner.restore_after_unpickle(old)
+    other.restore_after_unpickle(None)
+    other._reload_kernel = make_tuner
+    return other
+
+
+def launch_all(tuner, cases):
+    (result,) = tuner.compile_results
+    assert isinstance(result, triton_heuristics.StaticTritonCompileResult)
+    launcher = result.make_launcher()
+    # With this, Inductor's fastest launcher would go round the test.
+    assert not hasattr(launcher.__globals__["runner"], "__self__")
+    for batch, n in cases:
+        launcher(torch.zeros(4), None, batch, n, stream=0)
+
+
+def test_each_launch_gets_its_version_wherever_the_kernel_goes(gpu):
+    tuner = make_tuner()
+    tuner.precompile(warm_cache_only=True)
+    launch_all(tuner, [(6, 24), (7, -8)])
+    assert (gpu.compiled, gpu.launched) == ([8], [(8, 6, 24), (8, 7, -8)])
+    cases = [(6, 7), (7, 6), (6, 8), (12, 9), (6, 32)]
+    for how in None, copy.deepcopy, lambda it: pickle.loads(pickle.dumps(it)):
+        gpu.launched.clear()
+        launch_all(moved(tuner, how) if how else tuner, cases)
+        assert gpu.launched == [(by, *case) for by, case in zip((1, 2, 8, 1, 16), cases)]
+    assert gpu.compiled == [8, 1, 2, 16]
+
+
+def test_a_version_that_cannot_be_static_goes_through_tritons_launcher(gpu, monkeypatch):
+    def load(kernel):
+        kernel.function = kernel_data(kernel, "reader")["n"]
+        kernel._run = lambda *values: gpu.launched.append((values[4], *values[10:]))
+
+    tuner = make_tuner()
+    tuner.precompile(warm_cache_only=True)
+    monkeypatch.setattr(triton.compiler.CompiledKernel, "_init_handles", load)
+    with torch._inductor.config.patch(use_static_triton_launcher=False):
+        launch_all(tuner, [(6, 7), (6, 8)])
+    assert gpu.launched == [(1, None, 6, 7, None), (8, 6, 8)]
+
+
+def test_a_watch_sees_the_version_that_runs(gpu):
+    def note(launch):
+        seen.append((kernel_data(launch.kernel, "reader")["n"], launch.arguments["n"]))
+        launch.run()
+
+    tuner, seen = make_tuner(), []
+    tuner.precompile(warm_cache_only=True)
+    tuner.launchers = [tuner.compile_results[0].make_launcher()]
+    with launches.watch(note):
+        for n in 8, 6:
+            tuner.run(torch.zeros(4), None, 3, n, stream=0)
+    for n in 8, 6:  # Inductor now makes its fastest launcher, if it can.
+        tuner.run(torch.zeros(4), None, 3, n, stream=0)
+    assert seen == [(8, 8), (2, 6)]
+    assert gpu.launched == [(8, 3, 8), (2, 3, 6)] * 2
+
+
+def test_a_stored_binary_takes_no_example_for_granted(gpu):
+    make_tuner(store_cubin=True).precompile(warm_cache_only=True)
+    assert gpu.compiled == [1]
