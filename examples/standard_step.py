@@ -18,12 +18,12 @@ SHAPES = [(1, 1021, 8, 128), (4, 2045, 8, 128)]
 ROUNDS = 7
 
 
-def make_step(shape, device):
+def make_step(shape):
     import torch
     from fla.ops.delta_rule import chunk_delta_rule
 
     def tensor(*sizes):
-        return torch.randn(*sizes, device=device, dtype=torch.bfloat16).div(12)
+        return torch.randn(*sizes, device="cuda", dtype=torch.bfloat16).div(12)
 
     torch.manual_seed(0)
     inputs = [tensor(*shape), tensor(*shape), tensor(*shape), tensor(*shape[:3]).sigmoid()]
@@ -36,17 +36,17 @@ def make_step(shape, device):
     return step
 
 
-def serve(pipe, device):
+def serve(pipe):
     """Answers (shape, count) with the seconds of one step, and a sample of its results."""
     import torch
 
-    wait, steps = getattr(torch, device).synchronize, {}
+    wait, steps = torch.cuda.synchronize, {}
     while True:
         try:
             shape, count = pipe.recv()
         except EOFError:
             return
-        step = steps[shape] = steps.get(shape) or make_step(shape, device)
+        step = steps[shape] = steps.get(shape) or make_step(shape)
         wait()
         start = time.perf_counter()
         for _ in range(count):
@@ -57,12 +57,12 @@ def serve(pipe, device):
 
 
 class Mode:
-    def __init__(self, extensions, cache, device):
+    def __init__(self, extensions, cache):
         self._pipe, theirs = multiprocessing.Pipe()
         before = dict(os.environ)
         os.environ.update(program.environment(*extensions), TRITON_CACHE_DIR=cache)
         # Not a daemon, since `tune` starts processes.
-        multiprocessing.get_context("spawn").Process(target=serve, args=(theirs, device)).start()
+        multiprocessing.get_context("spawn").Process(target=serve, args=(theirs,)).start()
         os.environ.clear()
         os.environ.update(before)
         theirs.close()
@@ -96,11 +96,11 @@ def compare(standard, stock, steps):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--steps", type=int, default=50, help="in each round")
-    parser.add_argument("--device", default="cuda")
     options = parser.parse_args()
+    os.environ.pop("GRAFT_EXTENSIONS", None)  # Stock is to have none.
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        standard = Mode(["standard"], f"{folder}/standard", options.device)
-        stock = Mode([], f"{folder}/stock", options.device)
+        standard = Mode(["standard"], f"{folder}/standard")
+        stock = Mode([], f"{folder}/stock")
         try:
             compare(standard, stock, options.steps)
         finally:
