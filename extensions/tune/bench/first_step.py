@@ -15,6 +15,8 @@ import time
 from pathlib import Path
 
 MODES = ["default", "imported", "background", "stock"]
+#: Stock Triton with the kernels that "default" compiled. It chooses as "stock" does, but sooner.
+CHOICES = "choices"
 
 
 def make_step(operation):
@@ -57,23 +59,33 @@ def follow_tuners():
 
 
 def slowdown(tuner, args, kwargs, ours, theirs):
-    """The time of one configuration over another's, by `do_bench`, taking turns."""
-    import triton.testing
+    """The time of one configuration over another's, with a cold L2 cache, taking turns.
 
-    def measure(config):
-        settings = {**kwargs, **config.all_kwargs()}
-        launch = lambda: tuner.fn.run(*args, **settings)  # noqa: E731
-        return triton.testing.do_bench(launch, warmup=5, rep=25, return_mode="median")
+    `do_bench` would not do: for a kernel of a few microseconds, it times the host's launch.
+    """
+    import torch
 
     if str(ours) == str(theirs):
         return 1.0
-    return statistics.median(measure(ours) / measure(theirs) for _ in range(9))
+    filler, events = torch.empty(2**26, dtype=torch.int32, device="cuda"), ([], [])
+    for _ in range(10):
+        torch.cuda._sleep(20_000_000)  # The host gets ahead of the device, and stays ahead.
+        for side, config in [*enumerate((ours, theirs))] * 10:
+            start, end = (torch.cuda.Event(enable_timing=True) for _ in range(2))
+            filler.zero_()
+            start.record()
+            tuner.fn.run(*args, **{**kwargs, **config.all_kwargs()})
+            end.record()
+            events[side].append((start, end))
+        torch.cuda.synchronize()
+    first, second = (statistics.median(a.elapsed_time(b) for a, b in each) for each in events)
+    return first / second
 
 
 def child(operation, mode, folder):
     import torch
 
-    if mode != "stock":
+    if mode not in ("stock", CHOICES):
         import triton_graft_tune
 
         triton_graft_tune.extension.configure(background=mode == "background")
@@ -92,7 +104,7 @@ def child(operation, mode, folder):
     if mode == "default":
         chosen = {name: str(each[3]) for name, each in tuners.items()}
         (folder / "chosen.json").write_text(json.dumps(chosen))
-    if mode == "stock" and (folder / "chosen.json").exists():
+    if mode in ("stock", CHOICES) and (folder / "chosen.json").exists():
         report["slowdowns"] = {}
         for name, text in json.loads((folder / "chosen.json").read_text()).items():
             tuner, args, kwargs, theirs = tuners[name]
@@ -121,7 +133,8 @@ def run(operation, mode, folder):
             command = [sys.executable, "-m", "triton_graft", "cache", action, folder / "cache.zip"]
             subprocess.run(command, env=with_cache(cache), check=True)
     command = [sys.executable, __file__, operation, "--modes", mode, "--child", folder]
-    process, peak = subprocess.Popen(command, env=with_cache(mode), start_new_session=True), 0
+    environment = with_cache("default" if mode == CHOICES else mode)
+    process, peak = subprocess.Popen(command, env=environment, start_new_session=True), 0
     while process.poll() is None:
         peak = max(peak, session_memory(process.pid))
         time.sleep(0.25)
@@ -141,7 +154,7 @@ def largest_difference(folder, mode):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("operation", choices=["delta_rule", "gla"])
-    parser.add_argument("--modes", nargs="+", choices=MODES, default=MODES)
+    parser.add_argument("--modes", nargs="+", choices=[*MODES, CHOICES], default=MODES)
     parser.add_argument("--child", type=Path, help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.child:

@@ -52,9 +52,9 @@ def run_once(job):
 
 
 def main():
-    import liger_kernel.ops  # noqa: F401
+    import torch  # noqa: F401  # Once, for all the workers.
 
-    with multiprocessing.get_context("spawn").Pool() as pool:
+    with multiprocessing.get_context("fork").Pool() as pool:
         pool.map(run_once, [it for case in CASES for it in get_steps(*case).values()], 1)
     for name, n in CASES:
         steps = {mode: make_step(*job) for mode, job in get_steps(name, n).items()}

@@ -10,7 +10,9 @@ import json
 import math
 import multiprocessing
 import os
+import re
 import statistics
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -45,11 +47,13 @@ def compile_kernel(launch, mode, arguments):
     """Its launchers, and the seconds until each has run once."""
     import torch
     from torch._inductor.async_compile import AsyncCompile
+    from torch.utils._triton import triton_hash_with_backend
 
     with switched_to(mode):
+        # By this hash, a kernel's source says which extensions it is for.
+        source = re.sub(r"(?<=backend_hash': ')\w+", triton_hash_with_backend(), launch["source"])
         start = time.perf_counter()
-        # The comment keeps Inductor from giving back another mode's kernel.
-        tuner = AsyncCompile().triton(launch["name"], f"{launch['source']}\n# {mode}\n", "cuda")
+        tuner = AsyncCompile().triton(launch["name"], source, "cuda")
         for launcher in tuner.launchers:
             launcher(*arguments, stream=torch.cuda.current_stream().cuda_stream)
         return tuner.launchers, time.perf_counter() - start
@@ -96,19 +100,20 @@ def measure(launches, launchers):
 
 
 def work(jobs, modes, compiled, turn, results):
-    launches, launchers = [], []
+    launches, launchers, measured = [], [], None
     try:
-        for launch in iter(jobs.get, None):
-            launchers.append(prepare(launch, modes))
-            launches.append(launch)
-        warm_up_profiler()
-    finally:
-        compiled.wait()
-    try:
+        try:
+            for launch in iter(jobs.get, None):
+                launchers.append(prepare(launch, modes))
+                launches.append(launch)
+            warm_up_profiler()
+        finally:
+            compiled.wait()
         with turn:
             measure(launches, launchers)
+        measured = [{**each, "source": None} for each in launches]
     finally:
-        results.put([{**each, "source": None} for each in launches])
+        results.put(measured)
 
 
 def count_bytes(launch):
@@ -173,9 +178,12 @@ def main():
     for _ in range(WORKERS):
         jobs.put(None)
         context.Process(target=work, args=shared, daemon=True).start()
-    launches = [each for _ in range(WORKERS) for each in results.get()]
+    shares = [results.get() for _ in range(WORKERS)]
+    launches = [each for share in shares for each in share or ()]
     if options.output:
         options.output.write_text(json.dumps(launches))
+    if None in shares:
+        sys.exit("a worker failed")
     report(launches, modes)
 
 

@@ -9,8 +9,11 @@ MODES = {
     "split": (("split",), {}),
     "both": (("split", "align"), {}),
     "reorder": (("split", "align"), {"reorder": True}),
+    "unpeeled": (("split", "align"), {"peel": False}),
     "always": (("split", "align"), {"always": True}),
+    "all": (("split", "align"), {"always": True, "reorder": True}),
 }
+DEFAULTS = {"peel": True, "reorder": False, "always": False}
 LAUNCHES = 7
 
 
@@ -21,7 +24,7 @@ def switched_to(mode):
     import triton_graft_split  # noqa: F401
 
     on, options = MODES[mode]
-    triton_graft_align.extension.configure(**{"reorder": False, "always": False, **options})
+    triton_graft_align.extension.configure(**DEFAULTS | options)
     with contextlib.ExitStack() as stack:
         for name in {"split", "align"} - set(on):
             stack.enter_context(triton_graft.disabled(name))

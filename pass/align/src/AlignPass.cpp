@@ -50,10 +50,10 @@ struct AlignPass : impl::AlignBase<AlignPass> {
       policy.summedShapes = findSummedShapes(kernel);
     if (sizes)
       hintDivisibility(kernel, policy);
-    if (rows) {
+    if (peel)
       peelRows(kernel, policy);
+    if (coalesce)
       coalesceNarrowAccesses(kernel, policy);
-    }
     if (check)
       assertHints(kernel);
   }

@@ -232,6 +232,21 @@ Reciprocal Divider::getReciprocal(Value divisor, int64_t factor,
                           b.select(isHuge, zero, sign)};
 }
 
+static Value applySign(Arithmetic &b, Narrow number, unsigned width) {
+  if (!number.sign)
+    return resize(b, number.small, width, true);
+  Value product =
+      b.make<arith::MulIOp>(number.small, b.spread(number.sign, number.small));
+  if (width == 32)
+    return product;
+  // A negated number can be 2^31 but not -2^31, so one less has 32 bits. That
+  // is cheaper than a product in 64.
+  Value one = b.make<arith::ShRUIOp>(number.sign, int64_t{31});
+  Value less = b.make<arith::SubIOp>(product, b.spread(one, product));
+  return b.make<arith::AddIOp>(b.spread(resize(b, one, 64, false), product),
+                               resize(b, less, 64, true));
+}
+
 Value Divider::replace(Operation *op) {
   Arithmetic b(op->getLoc(), op);
   Value divisor = getScalar(op->getOperand(1));
@@ -265,10 +280,7 @@ Value Divider::replace(Operation *op) {
               sign};
   }
   unsigned width = getWidth(op->getResult(0));
-  Value value = resize(b, result.small, width, true);
-  if (result.sign)
-    value = b.make<arith::MulIOp>(
-        value, b.spread(resize(b, result.sign, width, true), n));
+  Value value = applySign(b, result, width);
   if (hasHints(op))
     value.getDefiningOp()->setDiscardableAttrs(op->getDiscardableAttrDictionary());
   results[op->getResult(0)] = width == 32 ? Narrow{} : result;

@@ -9,7 +9,9 @@ def Align : Pass<"align", "mlir::ModuleOp"> {
     layout in which neighbouring threads touch neighbouring elements.
   }];
   let options = [
-    Option<"rows", "rows", "bool", "true", "Peel the ends of rows">,
+    Option<"peel", "peel", "bool", "true", "Peel the ends of rows">,
+    Option<"coalesce", "coalesce", "bool", "true",
+           "Lay narrow accesses out across the threads">,
     Option<"sizes", "sizes", "bool", "true", "Hint the launch's divisibility">,
     Option<"division", "division", "bool", "true",
            "Publish whether align-division has work">,

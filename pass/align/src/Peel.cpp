@@ -34,6 +34,14 @@ private:
   Value less(Value x, Value y) {
     return arith::CmpIOp::create(b, Predicate::slt, x, y);
   }
+  Value atLeast(Value x, Value y) {
+    return arith::CmpIOp::create(b, Predicate::sge, x, y);
+  }
+
+  /// Past the limit, loads give their `other`, which a reduction takes in.
+  bool countsMaskedLanes() const {
+    return plan.hasReductions() && !plan.bounds.empty();
+  }
 
   Value getLimit(const View &bound);
   void cutRows();
@@ -41,9 +49,10 @@ private:
   void enterEnds();
   Value testDifferences();
   Value load(Frame &frame, const View &view, int64_t lanes);
-  void loadIfAlike();
-  void loadAll();
+  void loadIfAlike(ArrayRef<LoadPlan> all);
+  void loadBefore(Operation *point);
   void store(Frame &frame, tt::StoreOp original, int64_t lanes);
+  Value getCounted(Frame &frame, Value positions);
   void reduce(tt::ReduceOp original);
   void eraseOriginals();
   void addBarriers(bool waitsForLoads);
@@ -116,15 +125,31 @@ void Peeler::enterMiddle() {
 
 void Peeler::enterEnds() {
   Value positions = ends.getPositions();
-  Value isHead = less(positions, ends.constant(end));
-  Value tail = make<arith::SubIOp>(make<arith::AddIOp>(start, whole),
-                                   rows.constant(end));
-  ends.lanes = make<arith::AddIOp>(
-      positions,
-      arith::SelectOp::create(b, isHead, ends.constant(0), ends.spread(tail)));
-  Value limit = arith::SelectOp::create(b, isHead, ends.spread(start),
+  Value isFirstHalf = less(positions, ends.constant(end));
+  Value tail = make<arith::AddIOp>(start, whole);
+  Value beforeTail = make<arith::SubIOp>(tail, rows.constant(end));
+  Value offset = arith::SelectOp::create(b, isFirstHalf, ends.constant(0),
+                                         ends.spread(beforeTail));
+  Value least = ends.constant(0);
+  Value limit = arith::SelectOp::create(b, isFirstHalf, ends.spread(start),
                                         ends.constant(extent));
+  if (countsMaskedLanes()) {
+    // The middle drops its last vectors, since they pass the block's end. The
+    // lanes that the head leaves free take what is within it.
+    Value isSpare = make<arith::AndIOp>(
+        isFirstHalf, atLeast(positions, ends.spread(start)));
+    offset = arith::SelectOp::create(b, isSpare, ends.constant(extent - end),
+                                     offset);
+    limit = arith::SelectOp::create(b, isSpare, ends.constant(extent), limit);
+    least = arith::SelectOp::create(
+        b, isSpare, ends.spread(make<arith::AddIOp>(tail, rows.constant(end))),
+        least);
+  }
+  ends.lanes = make<arith::AddIOp>(positions, offset);
   ends.used = less(ends.lanes, limit);
+  if (countsMaskedLanes())
+    ends.used = make<arith::AndIOp>(
+        ends.used, atLeast(ends.lanes, least));
   // Left to itself, Triton misjudges the runs of a block that `select` joins.
   for (Value each : {ends.lanes, ends.used})
     for (StringRef hint : {"tt.contiguity", "tt.constancy", "tt.divisibility"})
@@ -172,10 +197,10 @@ Value Peeler::load(Frame &frame, const View &view, int64_t lanes) {
 }
 
 /// One branch serves all such loads, so that they are in flight together.
-void Peeler::loadIfAlike() {
+void Peeler::loadIfAlike(ArrayRef<LoadPlan> all) {
   SmallVector<const LoadPlan *> tested;
   SmallVector<Type> types;
-  for (const LoadPlan &each : plan.loads) {
+  for (const LoadPlan &each : all) {
     if (each.kind != Kind::WideIfAlike)
       continue;
     tested.push_back(&each);
@@ -199,11 +224,16 @@ void Peeler::loadIfAlike() {
     middle.bind(each->view, result);
 }
 
-void Peeler::loadAll() {
-  for (const LoadPlan &each : plan.loads)
+/// Emits the loads that the plan puts before `point`.
+void Peeler::loadBefore(Operation *point) {
+  auto all = llvm::filter_to_vector<0>(
+      plan.loads, [&](const LoadPlan &each) { return each.point == point; });
+  b.setInsertionPoint(point);
+  Operation *before = point->getPrevNode();
+  for (const LoadPlan &each : all)
     ends.bind(each.view, load(ends, each.view, 1));
-  loadIfAlike();
-  for (const LoadPlan &each : plan.loads) {
+  loadIfAlike(all);
+  for (const LoadPlan &each : all) {
     if (each.kind == Kind::WideIfAlike)
       continue;
     Value block;
@@ -221,6 +251,12 @@ void Peeler::loadAll() {
     }
     middle.bind(each.view, block);
   }
+  for (Operation *op = before->getNextNode(); op != point;
+       op = op->getNextNode())
+    op->walk([&](tt::LoadOp load) {
+      loads.insert(load);
+      lastLoad = op;
+    });
 }
 
 void Peeler::store(Frame &frame, tt::StoreOp original, int64_t lanes) {
@@ -233,36 +269,50 @@ void Peeler::store(Frame &frame, tt::StoreOp original, int64_t lanes) {
   stores.push_back(frame.cloneWith(original, {pointer, value, mask}));
 }
 
+/// The lanes of the middle, given by their positions, that a reduction takes.
+Value Peeler::getCounted(Frame &frame, Value positions) {
+  Value counted = less(positions, frame.spread(whole));
+  if (!countsMaskedLanes())
+    return counted;
+  Value afterTail = make<arith::AddIOp>(whole, rows.constant(end));
+  Value isPast =
+      make<arith::AndIOp>(atLeast(positions, frame.spread(afterTail)),
+                          less(positions, frame.constant(extent - end)));
+  return make<arith::OrIOp>(counted, isPast);
+}
+
 void Peeler::reduce(tt::ReduceOp original) {
   Operation *combiner = original.getSingleCombiner();
-  auto along = [&](Value block, unsigned axis) {
-    auto copy = tt::ReduceOp::create(b, block, static_cast<int>(axis));
+  View operand = View::of(original->getOperand(0));
+  unsigned axis = plan.axis + 1;
+  auto along = [&](Value block, unsigned dim) {
+    auto copy = tt::ReduceOp::create(b, block, static_cast<int>(dim));
     IRMapping mapping;
     original.getCombineOp().cloneInto(&copy.getCombineOp(), mapping);
     return copy->getResult(0);
   };
-  auto reduceIn = [&](Frame &frame, Value counted) {
-    Value block = frame.get(View::of(original->getOperand(0)));
+  auto reduceWhere = [&](Value counted, Value block) {
     Value neutral = createConstant(b, block.getType(),
                                    *arith::getNeutralElement(combiner));
-    return along(arith::SelectOp::create(b, counted, block, neutral),
-                 plan.axis + 1);
+    block = arith::SelectOp::create(b, counted, block, neutral);
+    return along(along(block, axis), 0);
   };
-  Value counted = middle.used;
-  // Past the tail come the lanes that the mask gives `other`.
-  if (!plan.bounds.empty()) {
-    Value positions = middle.getPositions();
-    Value afterTail = make<arith::AddIOp>(whole, rows.constant(end - 1));
-    Value isPast = make<arith::AndIOp>(
-        less(middle.spread(afterTail), positions),
-        less(middle.lanes, middle.constant(extent)));
-    counted = make<arith::OrIOp>(counted, isPast);
-  }
-  Value both[] = {reduceIn(middle, counted), reduceIn(ends, ends.used)};
+  // A vector counts as a whole, so it is reduced first and then chosen once.
+  Value block = middle.get(operand);
+  SmallVector<int64_t> shape(getShape(block));
+  shape[axis] /= plan.lanes;
+  shape.insert(shape.begin() + axis + 1, plan.lanes);
+  block = along(tt::ReshapeOp::create(b, shape, block), axis + 1);
+  Frame vectors = makeFrame(extent / plan.lanes);
+  Value positions =
+      make<arith::MulIOp>(vectors.getPositions(), vectors.constant(plan.lanes));
+
+  Value both[] = {reduceWhere(getCounted(vectors, positions), block),
+                  reduceWhere(ends.used, ends.get(operand))};
   Operation *combined = b.clone(*combiner);
   combined->setOperands(both);
   combined->getResult(0).setType(both[0].getType());
-  original->getResult(0).replaceAllUsesWith(along(combined->getResult(0), 0));
+  original->getResult(0).replaceAllUsesWith(combined->getResult(0));
 }
 
 void Peeler::eraseOriginals() {
@@ -307,13 +357,7 @@ void Peeler::run() {
   cutRows();
   enterMiddle();
   enterEnds();
-  Operation *framed = plan.loadPoint->getPrevNode();
-  loadAll();
-  for (Operation *op = framed; op != plan.loadPoint; op = op->getNextNode())
-    op->walk([&](tt::LoadOp load) {
-      loads.insert(load);
-      lastLoad = op;
-    });
+  loadBefore(plan.loadPoint);
 
   // A store that needs all the loads cannot overtake them. But each warp loads
   // the ends for itself, and a reduction uses all those copies.
@@ -324,7 +368,10 @@ void Peeler::run() {
                                 each.view.value.getDefiningOp());
         });
       });
+  Operation *latePoint = plan.latePoint;
   for (Operation *sink : plan.sinks) {
+    if (latePoint && !sink->isBeforeInBlock(latePoint))
+      loadBefore(std::exchange(latePoint, nullptr));
     b.setInsertionPoint(sink);
     b.setLoc(sink->getLoc());
     if (auto original = dyn_cast<tt::StoreOp>(sink)) {

@@ -53,6 +53,11 @@ struct LoadPlan {
   int64_t lanes = 1;
   /// The width that the kernel's own load has. 0 if it is not contiguous.
   int64_t lanesBefore = 0;
+  /// Whether it reads what other programs, or the kernel's own load, have just
+  /// read.
+  bool isCached = false;
+  /// `Plan::loadPoint` or `Plan::latePoint`.
+  mlir::Operation *point = nullptr;
 };
 
 /// A polynomial in the kernel's arguments that should be a multiple of `unit`.
@@ -76,8 +81,11 @@ struct Plan : Group {
   llvm::SmallVector<View> bounds = {};
   llvm::SmallVector<LoadPlan, 0> loads = {};
   llvm::SmallVector<Difference, 0> differences = {};
-  /// The copies of the loads go before this op.
+  /// The frames and the copies of the loads go before this op.
   mlir::Operation *loadPoint = nullptr;
+  /// Cached loads wait until this one, if a reduction comes between. That saves
+  /// their registers meanwhile.
+  mlir::Operation *latePoint = nullptr;
   /// Pure ops that must move before that point, operands first.
   llvm::SetVector<mlir::Operation *> hoisted = {};
   /// The ops of the slice that something else needs too.

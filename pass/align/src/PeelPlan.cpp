@@ -48,6 +48,7 @@ private:
   bool findBounds();
   bool chooseWidths();
   bool placeLoads();
+  void deferCachedLoads();
 
   bool hasOnlyBounds(const Mask &mask) const;
   Conditions getUnproved(const Conditions &conditions);
@@ -101,6 +102,7 @@ bool PlanBuilder::findMembers() {
       return refuse("a load's `other` differs between lanes");
     if (std::optional<Run> run = widths.getRun(access, axis, each.view.dims)) {
       each.lanesBefore = widths.getLanes(*run, axis, access.bytes);
+      each.isCached = plan.kept.contains(load) || run->start.getAtom();
       members.push_back({access, {access.pointer, each.view.dims}, *run, &each});
     }
   }
@@ -128,6 +130,19 @@ bool PlanBuilder::chooseVector() {
     return false;
 
   const Member &leader = members.front();
+  // Lanes past a constant limit cost nothing if they fill whole vectors of all
+  // the threads. Shorter vectors leave fewer to be computed in vain.
+  for (const Bound &bound : leader.run.mask.bounds) {
+    std::optional<int64_t> last =
+        bound.expr.substitute(Atom::lane(axis), 0).getConstant();
+    auto countComputed = [&](int64_t lanes) {
+      return llvm::alignTo(*last + 1, lanes * policy.threads);
+    };
+    if (last > 0 && shape[axis] == perThread * policy.threads &&
+        plan.lanes * leader.access.bytes == kVectorBytes && plan.lanes > 2 &&
+        5 * countComputed(plan.lanes / 2) <= 4 * countComputed(plan.lanes))
+      plan.lanes /= 2;
+  }
   plan.leader = leader.pointer;
   plan.leaderBytes = leader.access.bytes;
   plan.isAligned = widths.axes.getDivisor(leader.run.start) >=
@@ -306,6 +321,27 @@ bool PlanBuilder::hoistBefore(Value value, Operation *point,
   return true;
 }
 
+void PlanBuilder::deferCachedLoads() {
+  Slice needed(shape.size(), axis);
+  bool passesReduction = false;
+  Operation *late = plan.loadPoint;
+  for (; !mayWrite(late) && late != plan.sinks.back();
+       late = late->getNextNode()) {
+    passesReduction |= isa<tt::ReduceOp>(late);
+    if (llvm::is_contained(plan.sinks, late))
+      needed.add(View::of(late->getOperand(0)));
+  }
+  for (const LoadPlan &load : plan.loads)
+    if (!load.isCached)
+      needed.add(load.view);
+  for (LoadPlan &load : plan.loads) {
+    bool waits = passesReduction && !llvm::is_contained(needed.loads, load.view);
+    load.point = waits ? late : plan.loadPoint;
+    if (waits)
+      plan.latePoint = late;
+  }
+}
+
 bool PlanBuilder::placeLoads() {
   Slice early(shape.size(), axis);
   SmallVector<Operation *> points{plan.sinks.front()};
@@ -343,6 +379,7 @@ bool PlanBuilder::placeLoads() {
           return hoistBefore(leaf, point, dominance);
         })) {
       plan.loadPoint = point;
+      deferCachedLoads();
       return true;
     }
     if (point == plan.sinks.front())

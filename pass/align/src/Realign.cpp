@@ -30,28 +30,26 @@ static void addColumns(ImplicitLocOpBuilder &b, Value block, Words &words) {
       {even.getOutLHS(), odd.getOutLHS(), even.getOutRHS(), odd.getOutRHS()});
 }
 
-/// Drops the first `bytes` bytes, fewer than 16, and keeps four words.
+/// Drops the first `bytes` bytes, an even number below 16, and keeps four words.
 static void shiftDown(ImplicitLocOpBuilder &b, Words &words, Value bytes) {
-  auto bitsOf = [&](int64_t mask) -> Value {
-    return arith::AndIOp::create(b, bytes,
-                                 createInteger(b, bytes.getType(), mask));
+  auto has = [&](int64_t bit) -> Value {
+    Value masked =
+        arith::AndIOp::create(b, bytes, createInteger(b, bytes.getType(), bit));
+    return arith::CmpIOp::create(b, arith::CmpIPredicate::ne, masked,
+                                 createInteger(b, bytes.getType(), 0));
   };
   for (int64_t step : {2, 1}) {
-    Value moves =
-        arith::CmpIOp::create(b, arith::CmpIPredicate::ne, bitsOf(4 * step),
-                              createInteger(b, bytes.getType(), 0));
+    Value moves = has(4 * step);
     for (int64_t i : llvm::seq(kWords + step))
       words[i] = arith::SelectOp::create(b, moves, words[i + step], words[i]);
   }
-  Value bits = resize(
-      b,
-      arith::MulIOp::create(b, bitsOf(3), createInteger(b, bytes.getType(), 8)),
-      64, false);
+  Value moves = has(2);
+  Value half = createInteger(b, bytes.getType(), 16);
   for (int64_t i : llvm::seq(kWords)) {
-    Value high = arith::ShLIOp::create(b, resize(b, words[i + 1], 64, false),
-                                       createInteger(b, bits.getType(), 32));
-    Value both = arith::OrIOp::create(b, high, resize(b, words[i], 64, false));
-    words[i] = resize(b, arith::ShRUIOp::create(b, both, bits), 32, false);
+    Value across =
+        arith::OrIOp::create(b, arith::ShRUIOp::create(b, words[i], half),
+                             arith::ShLIOp::create(b, words[i + 1], half));
+    words[i] = arith::SelectOp::create(b, moves, across, words[i]);
   }
   words.truncate(kWords);
 }

@@ -15,7 +15,8 @@ extension = triton_graft.register(
     before=["errata", "split"],
     launch_facts="divisibility",
     options={
-        "rows": True,
+        "peel": True,
+        "coalesce": True,
         "sizes": True,
         "division": True,
         "reorder": False,
@@ -34,7 +35,7 @@ def _pass_options(compilation: triton_graft.Compilation) -> dict[str, Any]:
     return {
         **extension.options,
         # A barrier does not hold the other blocks of a cluster.
-        "rows": extension.options["rows"] and getattr(options, "num_ctas", 1) == 1,
+        "peel": extension.options["peel"] and getattr(options, "num_ctas", 1) == 1,
         "threads": options.num_warps * compilation.target.warp_size,
         "fixed_alignment": compilation.is_from_inductor,
     }
