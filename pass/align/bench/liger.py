@@ -68,7 +68,12 @@ def main():
         for kernel, padded in times["padded"].items():
             share = n / (n + -n % 16)
             ratios = [f"{mode} {times[mode][kernel] / padded / share:.2f}" for mode in MODES]
-            print(f"{kernel:32}{n:6}{padded:5.0f} µs ", *ratios, f"error {max(errors):.0e}", flush=True)
+            print(
+                f"{kernel:32}{n:6}{padded:5.0f} µs ",
+                *ratios,
+                f"error {max(errors):.0e}",
+                flush=True,
+            )
 
 
 if __name__ == "__main__":

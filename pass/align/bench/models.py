@@ -151,7 +151,9 @@ def report(launches, modes):
     print("the longest kernels, with the TB/s of each mode:")
     for each in sorted(launches, key=lambda it: -it["count"] * it["microseconds"]["stock"])[:12]:
         speeds = [f"{count_bytes(each) / each['microseconds'][it] / 1e6:.2f}" for it in modes]
-        print(f"{each['model']:16}{each['microseconds']['stock']:5.0f} µs", *speeds, each["name"][:60])
+        print(
+            f"{each['model']:16}{each['microseconds']['stock']:5.0f} µs", *speeds, each["name"][:60]
+        )
 
 
 def main():

@@ -61,7 +61,9 @@ def device_times(rivalries):
                 call()
                 order.append(key)
         torch.cuda.synchronize()
-    events = [it for it in profile.profiler.kineto_results.events() if it.device_type().name == "CUDA"]
+    events = [
+        it for it in profile.profiler.kineto_results.events() if it.device_type().name == "CUDA"
+    ]
     runs = []
     for event in sorted(events, key=lambda it: it.start_ns()):
         if "spin_kernel" in event.name():

@@ -11,12 +11,12 @@ namespace tt = mlir::triton;
 
 struct Policy {
   bool always;
-  bool reorder;
-  bool fixedAlignment;
   int64_t threads;
+  bool reorder = false;
+  bool fixedAlignment = false;
   /// Triton's order of adding follows the layout of the accesses that have
   /// these shapes. What is done to them must not depend on an address.
-  llvm::DenseSet<llvm::ArrayRef<int64_t>> summedShapes;
+  llvm::DenseSet<llvm::ArrayRef<int64_t>> summedShapes{0};
 
   bool isSummed(mlir::Value block) const {
     return summedShapes.contains(getShape(block));
@@ -34,8 +34,8 @@ void coalesceNarrowAccesses(tt::FuncOp function, const Policy &policy);
 void assertHints(tt::FuncOp function);
 
 /// Whether `replaceDivisions` would change something.
-bool hasDivisionsToReplace(mlir::ModuleOp module, bool always);
-void replaceDivisions(mlir::ModuleOp module, bool always);
+bool hasDivisionsToReplace(mlir::ModuleOp module, const Policy &policy);
+void replaceDivisions(mlir::ModuleOp module, const Policy &policy);
 
 /// Whether Triton may run the loads of a loop around `op` ahead of their trip.
 /// A barrier in the loop would end that.

@@ -28,8 +28,6 @@ struct AlignPass : impl::AlignBase<AlignPass> {
   using AlignBase::AlignBase;
 
   void runOnOperation() final {
-    if (division && hasDivisionsToReplace(getOperation(), always))
-      publish("divides", true);
     WalkResult search = getOperation().walk([](Operation *op) {
       if (!managesItsThreads(op))
         return WalkResult::advance();
@@ -37,15 +35,16 @@ struct AlignPass : impl::AlignBase<AlignPass> {
                      "does what");
       return WalkResult::interrupt();
     });
-    if (search.wasInterrupted())
-      return;
-    for (auto function : getOperation().getOps<tt::FuncOp>())
-      if (function.isPublic())
-        alignKernel(function);
+    if (!search.wasInterrupted())
+      for (auto function : getOperation().getOps<tt::FuncOp>())
+        if (function.isPublic())
+          alignKernel(function);
+    if (division && hasDivisionsToReplace(getOperation(), {always, threads}))
+      publish("divides", true);
   }
 
   void alignKernel(tt::FuncOp kernel) {
-    Policy policy{always, reorder, fixedAlignment, threads, {}};
+    Policy policy{always, threads, reorder, fixedAlignment};
     if (!reorder && !fixedAlignment)
       policy.summedShapes = findSummedShapes(kernel);
     if (sizes)
@@ -62,7 +61,9 @@ struct AlignPass : impl::AlignBase<AlignPass> {
 struct AlignDivisionPass : impl::AlignDivisionBase<AlignDivisionPass> {
   using AlignDivisionBase::AlignDivisionBase;
 
-  void runOnOperation() final { replaceDivisions(getOperation(), always); }
+  void runOnOperation() final {
+    replaceDivisions(getOperation(), {always, threads});
+  }
 };
 } // namespace
 } // namespace graft::align

@@ -19,11 +19,11 @@ static void assertVectors(const BlockAccess &access, unsigned axis,
   Type type = RankedTensorType::get(shape, b.getI64Type());
   Value address = tt::PtrToIntOp::create(b, type, access.pointer);
   Value lane = resize(b, createPositions(b, shape, axis), 64, false);
-  Value offset = arith::MulIOp::create(b, lane,
-                                       createInteger(b, type, access.bytes));
-  Value stray = arith::AndIOp::create(
-      b, arith::SubIOp::create(b, address, offset),
-      createInteger(b, type, lanes * access.bytes - 1));
+  Value offset =
+      arith::MulIOp::create(b, lane, createInteger(b, type, access.bytes));
+  Value stray =
+      arith::AndIOp::create(b, arith::SubIOp::create(b, address, offset),
+                            createInteger(b, type, lanes * access.bytes - 1));
   tt::AssertOp::create(b,
                        arith::CmpIOp::create(b, arith::CmpIPredicate::eq, stray,
                                              createInteger(b, type, 0)),
@@ -33,12 +33,14 @@ static void assertVectors(const BlockAccess &access, unsigned axis,
 void align::assertHints(tt::FuncOp function) {
   for (const BlockAccess &access : BlockAccess::findAll(function)) {
     Operation *pointer = access.pointer.getDefiningOp();
-    auto hint = pointer && pointer->hasAttr("tt.divisibility")
-                    ? pointer->getAttrOfType<DenseIntElementsAttr>("tt.contiguity")
-                    : nullptr;
+    auto hint =
+        pointer && pointer->hasAttr("tt.divisibility")
+            ? pointer->getAttrOfType<DenseIntElementsAttr>("tt.contiguity")
+            : nullptr;
     if (hint)
       for (auto [axis, lanes] : llvm::enumerate(hint.getValues<int32_t>()))
         if (lanes > 1)
-          assertVectors(access, axis, std::min<int64_t>(lanes, access.getFullWidth()));
+          assertVectors(access, axis,
+                        std::min<int64_t>(lanes, access.getFullWidth()));
   }
 }

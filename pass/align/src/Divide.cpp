@@ -15,6 +15,7 @@
 #include "Widths.h"
 
 #include "graft/Analysis/Ranges.h"
+#include "graft/Dialect/TTG/Ops.h"
 #include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;
@@ -23,8 +24,10 @@ using namespace graft::align;
 
 using Predicate = arith::CmpIPredicate;
 
-/// In a smaller block, working out the multiplier costs more than it saves.
-static constexpr int64_t kLeastElements = 16;
+/// For fewer in a thread, working out the multiplier costs more than it saves.
+static constexpr int64_t kLeastDivisions = 4;
+/// The neighbours that one thread has, as a rule.
+static constexpr int64_t kNeighbours = 8;
 
 static unsigned getWidth(Value value) {
   return getElementTypeOrSelf(value).getIntOrFloatBitWidth();
@@ -82,7 +85,7 @@ struct Narrow {
 
 class Divider {
 public:
-  Divider(ModuleOp module, bool always);
+  Divider(ModuleOp module, const Policy &policy);
 
   void replaceAll();
 
@@ -90,15 +93,19 @@ public:
 
 private:
   bool fits(Value dividend);
+  bool pays(Operation *op, Value divisor);
   bool isCandidate(Operation *op);
   Narrow narrow(Arithmetic &b, Value dividend);
   Reciprocal getReciprocal(Value divisor, int64_t factor, bool isSigned);
   Value replace(Operation *op);
 
-  bool always;
+  const Policy &policy;
   ModuleOp module;
   AxisModel axes;
   std::optional<RangeAnalysis> ranges;
+  /// What asynchronous copies depend on. Their width is settled, and they would
+  /// not compile if Triton came to know less.
+  DenseSet<Value> copied;
   /// The results of `divisions`, and then how each was computed.
   DenseMap<Value, Narrow> results;
   DenseMap<std::pair<Value, unsigned>, Reciprocal> reciprocals;
@@ -114,15 +121,32 @@ bool Divider::fits(Value dividend) {
   return range && llvm::isInt<32>(range->min) && llvm::isInt<32>(range->max);
 }
 
+bool Divider::pays(Operation *op, Value divisor) {
+  auto loop = op->getParentOfType<LoopLikeOpInterface>();
+  if (loop && loop.isDefinedOutsideOfLoop(divisor))
+    return true;
+  // Triton divides once for neighbours whose quotients it knows to be equal.
+  ArrayRef<int64_t> shape = getShape(op->getResult(0));
+  int64_t count = ShapedType::getNumElements(shape) / policy.threads;
+  for (auto [dim, extent] : llvm::enumerate(shape)) {
+    AxisBelief dividend = axes.get(op->getOperand(0), static_cast<int>(dim));
+    if (extent > 1 && dividend.maybeRepeated)
+      count /= kNeighbours;
+    else if (extent > 1 && dividend.maybeConsecutive)
+      count /= std::min(axes.getDivisor(divisor), kNeighbours);
+  }
+  return count >= kLeastDivisions;
+}
+
 bool Divider::isCandidate(Operation *op) {
   if (!isa<arith::DivSIOp, arith::RemSIOp, arith::DivUIOp, arith::RemUIOp>(op))
     return false;
   Value dividend = op->getOperand(0);
   Value divisor = getScalar(op->getOperand(1));
-  ArrayRef<int64_t> shape = getShape(dividend);
   if (!divisor || getUniformConstant(divisor) || getScalar(dividend) ||
       (getWidth(dividend) != 32 && getWidth(dividend) != 64) ||
-      (ShapedType::getNumElements(shape) < kLeastElements && !always))
+      copied.contains(op->getResult(0)) ||
+      (!policy.always && !pays(op, divisor)))
     return false;
   if (!ranges)
     ranges.emplace(module);
@@ -139,8 +163,12 @@ bool Divider::isCandidate(Operation *op) {
   return true;
 }
 
-Divider::Divider(ModuleOp module, bool always)
-    : always(always), module(module) {
+Divider::Divider(ModuleOp module, const Policy &policy)
+    : policy(policy), module(module) {
+  module.walk([&](ttg::AsyncCopyGlobalToLocalOp copy) {
+    visitSources(copy->getOperands(),
+                 [&](Value value) { return copied.insert(value).second; });
+  });
   module.walk([&](Operation *op) {
     if (!isCandidate(op))
       return;
@@ -210,8 +238,7 @@ Reciprocal Divider::getReciprocal(Value divisor, int64_t factor,
                         createInteger(b, b.getI64Type(), int64_t{1} << 31));
   size = resize(b, size, 32, false);
   Value zero = b.like(size, 0);
-  Value safe =
-      b.make<arith::MaxUIOp>(b.select(isHuge, zero, size), int64_t{1});
+  Value safe = b.make<arith::MaxUIOp>(b.select(isHuge, zero, size), int64_t{1});
 
   // The logarithm is a float's exponent. With its second bit cleared, a number
   // cannot round up to the next power of two.
@@ -253,18 +280,20 @@ Value Divider::replace(Operation *op) {
   auto [small, sign] = narrow(b, op->getOperand(0));
   int64_t factor = std::min(axes.getDivisor(divisor), kVectorBytes);
   // `errata` overrules AxisInfo where it would misjudge this very step.
-  bool countsUp = !op->hasAttr("tt.constancy") &&
-                  llvm::any_of(llvm::seq<int>(getShape(small).size()), [&](int dim) {
-                    return axes.get(op->getOperand(0), dim).maybeConsecutive ||
-                           axes.get(op->getOperand(0), dim).maybeRepeated;
-                  });
+  bool countsUp =
+      !op->hasAttr("tt.constancy") &&
+      llvm::any_of(llvm::seq<int>(getShape(small).size()), [&](int dim) {
+        return axes.get(op->getOperand(0), dim).maybeConsecutive ||
+               axes.get(op->getOperand(0), dim).maybeRepeated;
+      });
   int64_t first = countsUp ? factor : 1;
   Reciprocal by = getReciprocal(divisor, first, isSigned(op));
 
   Value n = b.make<arith::DivSIOp>(small, first);
   Value product = b.make<arith::MulIOp>(
       resize(b, n, 64, true), b.spread(resize(b, by.multiplier, 64, true), n));
-  Value high = resize(b, b.make<arith::ShRSIOp>(product, int64_t{32}), 32, true);
+  Value high =
+      resize(b, b.make<arith::ShRSIOp>(product, int64_t{32}), 32, true);
   Value floor = b.make<arith::ShRSIOp>(b.make<arith::AddIOp>(high, n),
                                        b.spread(by.shift, n));
   Value quotient =
@@ -282,7 +311,8 @@ Value Divider::replace(Operation *op) {
   unsigned width = getWidth(op->getResult(0));
   Value value = applySign(b, result, width);
   if (hasHints(op))
-    value.getDefiningOp()->setDiscardableAttrs(op->getDiscardableAttrDictionary());
+    value.getDefiningOp()->setDiscardableAttrs(
+        op->getDiscardableAttrDictionary());
   results[op->getResult(0)] = width == 32 ? Narrow{} : result;
   return value;
 }
@@ -300,10 +330,10 @@ void Divider::replaceAll() {
     op->erase();
 }
 
-bool align::hasDivisionsToReplace(ModuleOp module, bool always) {
-  return !Divider(module, always).divisions.empty();
+bool align::hasDivisionsToReplace(ModuleOp module, const Policy &policy) {
+  return !Divider(module, policy).divisions.empty();
 }
 
-void align::replaceDivisions(ModuleOp module, bool always) {
-  Divider(module, always).replaceAll();
+void align::replaceDivisions(ModuleOp module, const Policy &policy) {
+  Divider(module, policy).replaceAll();
 }

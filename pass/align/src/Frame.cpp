@@ -38,9 +38,9 @@ static std::optional<SmallVector<int>> getMissingDims(ArrayRef<int> dims,
                                                       unsigned rank) {
   SmallVector<int> missing;
   for (int dim : llvm::seq<int>(rank)) {
-    bool takesNext = !dims.empty() &&
-                     (dims.front() == dim ||
-                      (dims.front() < 0 && !llvm::is_contained(dims, dim)));
+    bool takesNext =
+        !dims.empty() && (dims.front() == dim ||
+                          (dims.front() < 0 && !llvm::is_contained(dims, dim)));
     if (takesNext)
       dims = dims.drop_front();
     else
@@ -67,7 +67,8 @@ static bool worksLaneByLane(Operation *op) {
     return assembly.getPure() && assembly.getPackedElement() == 1;
   // A frame has lanes that the original lacks, which might divide by zero.
   if (isa<arith::DivSIOp, arith::DivUIOp, arith::RemSIOp, arith::RemUIOp>(op))
-    return getScalar(op->getOperand(1)) || getUniformConstant(op->getOperand(1));
+    return getScalar(op->getOperand(1)) ||
+           getUniformConstant(op->getOperand(1));
   return op->hasTrait<OpTrait::Elementwise>() && isMemoryEffectFree(op);
 }
 

@@ -31,6 +31,7 @@ def AlignDivision : Pass<"align-division", "mlir::ModuleOp"> {
   let summary = "Divide blocks by a scalar with a multiplication";
   let options = [
     Option<"always", "always", "bool", "false",
-           "Rewrite even where no gain is expected">
+           "Rewrite even where no gain is expected">,
+    Option<"threads", "threads", "unsigned", "128", "The threads of a program">
   ];
 }

@@ -83,9 +83,9 @@ Value Peeler::getLimit(const View &bound) {
     std::swap(lesser, greater);
   int64_t equal =
       is({Predicate::sle, Predicate::sge, Predicate::ule, Predicate::uge});
-  Value room = make<arith::MinUIOp>(
-      make<arith::SubIOp>(greater, lesser),
-      createInteger(b, lesser.getType(), extent - equal));
+  Value room =
+      make<arith::MinUIOp>(make<arith::SubIOp>(greater, lesser),
+                           createInteger(b, lesser.getType(), extent - equal));
   Value count =
       make<arith::AddIOp>(resize(b, room, 32, false), rows.constant(equal));
   return arith::SelectOp::create(b, rows.get(bound), count, rows.constant(0));
@@ -107,12 +107,12 @@ void Peeler::cutRows() {
   for (const View &bound : plan.bounds)
     limit = make<arith::MinSIOp>(limit, getLimit(bound));
   Value taken = make<arith::AddIOp>(start, rows.constant(plan.slack));
-  Value room = make<arith::MaxSIOp>(make<arith::SubIOp>(limit, taken),
-                                    rows.constant(0));
+  Value room =
+      make<arith::MaxSIOp>(make<arith::SubIOp>(limit, taken), rows.constant(0));
   // Triton sees that a product is a multiple, but not that a masked value is.
-  whole = make<arith::MulIOp>(
-      make<arith::DivUIOp>(room, rows.constant(plan.lanes)),
-      rows.constant(plan.lanes));
+  whole =
+      make<arith::MulIOp>(make<arith::DivUIOp>(room, rows.constant(plan.lanes)),
+                          rows.constant(plan.lanes));
 }
 
 void Peeler::enterMiddle() {
@@ -136,8 +136,8 @@ void Peeler::enterEnds() {
   if (countsMaskedLanes()) {
     // The middle drops its last vectors, since they pass the block's end. The
     // lanes that the head leaves free take what is within it.
-    Value isSpare = make<arith::AndIOp>(
-        isFirstHalf, atLeast(positions, ends.spread(start)));
+    Value isSpare = make<arith::AndIOp>(isFirstHalf,
+                                        atLeast(positions, ends.spread(start)));
     offset = arith::SelectOp::create(b, isSpare, ends.constant(extent - end),
                                      offset);
     limit = arith::SelectOp::create(b, isSpare, ends.constant(extent), limit);
@@ -148,8 +148,7 @@ void Peeler::enterEnds() {
   ends.lanes = make<arith::AddIOp>(positions, offset);
   ends.used = less(ends.lanes, limit);
   if (countsMaskedLanes())
-    ends.used = make<arith::AndIOp>(
-        ends.used, atLeast(ends.lanes, least));
+    ends.used = make<arith::AndIOp>(ends.used, atLeast(ends.lanes, least));
   // Left to itself, Triton misjudges the runs of a block that `select` joins.
   for (Value each : {ends.lanes, ends.used})
     for (StringRef hint : {"tt.contiguity", "tt.constancy", "tt.divisibility"})
@@ -162,7 +161,8 @@ Value Peeler::testDifferences() {
   for (const Difference &difference : plan.differences) {
     Value sum = createInteger(b, word, 0);
     for (const IndexExpr::Term &term : difference.expr.getTerms()) {
-      Value product = createInteger(b, word, term.coefficient % difference.unit);
+      Value product =
+          createInteger(b, word, term.coefficient % difference.unit);
       for (const Atom &factor : term.factors) {
         Value value = factor.view.value;
         if (isa<tt::PointerType>(value.getType()))
@@ -188,7 +188,8 @@ Value Peeler::load(Frame &frame, const View &view, int64_t lanes) {
   Value other;
   if (original.getOther())
     other = frame.get(viewOperand(view, original.getOther()));
-  auto copy = cast<tt::LoadOp>(frame.cloneWith(original, original->getOperands()));
+  auto copy =
+      cast<tt::LoadOp>(frame.cloneWith(original, original->getOperands()));
   copy.getPtrMutable().assign(pointer);
   copy.getMaskMutable().assign(mask);
   if (other)
@@ -292,8 +293,8 @@ void Peeler::reduce(tt::ReduceOp original) {
     return copy->getResult(0);
   };
   auto reduceWhere = [&](Value counted, Value block) {
-    Value neutral = createConstant(b, block.getType(),
-                                   *arith::getNeutralElement(combiner));
+    Value neutral =
+        createConstant(b, block.getType(), *arith::getNeutralElement(combiner));
     block = arith::SelectOp::create(b, counted, block, neutral);
     return along(along(block, axis), 0);
   };

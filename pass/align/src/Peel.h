@@ -118,7 +118,7 @@ void peel(const Plan &plan);
 /// The block has one row, whose first lane is `rows`.
 mlir::Value loadRealigned(mlir::ImplicitLocOpBuilder &builder, const View &load,
                           Frame &rows, Frame &middle, mlir::Value start,
- mlir::Value whole);
+                          mlir::Value whole);
 
 } // namespace graft::align
 

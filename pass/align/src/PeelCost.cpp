@@ -14,12 +14,15 @@ using namespace graft;
 using namespace graft::align;
 
 /// One access of a thread, however wide.
-static constexpr double kAccess = 6;
+static constexpr double kLoad = 6;
+static constexpr double kStore = 8;
 /// A narrow load where each thread has several neighbours.
 static constexpr double kScattered = 7;
 static constexpr double kRealigned = 4;
 /// Working out the two frames, once for each thread.
-static constexpr double kFrames = 25;
+static constexpr double kFrames = 15;
+/// The shuffles that reduce the ends.
+static constexpr double kEndsReduction = 30;
 
 static double getCost(Operation *op) {
   if (isa<tt::ExternElementwiseOp, arith::DivFOp, tt::PreciseDivFOp,
@@ -27,7 +30,8 @@ static double getCost(Operation *op) {
       op->getName().getDialectNamespace() == "math")
     return 5;
   // Addresses and masks mostly fold into the accesses.
-  if (isa<tt::AddPtrOp, arith::ConstantOp, tt::MakeRangeOp, tt::BitcastOp>(op) ||
+  if (isa<tt::AddPtrOp, arith::ConstantOp, tt::MakeRangeOp, tt::BitcastOp>(
+          op) ||
       getViewSource(op->getResult(0)))
     return 0;
   return isa<FloatType>(getElementTypeOrSelf(op->getResult(0))) ? 1 : 0.5;
@@ -37,8 +41,8 @@ static double getCost(const LoadPlan &load) {
   if (load.kind == LoadPlan::Kind::Realigned)
     return kRealigned;
   if (load.kind == LoadPlan::Kind::Narrow)
-    return load.lanesBefore ? kScattered : kAccess;
-  return kAccess / static_cast<double>(load.lanes);
+    return load.lanesBefore ? kScattered : kLoad;
+  return kLoad / static_cast<double>(load.lanes);
 }
 
 bool align::pays(const Plan &plan, Planner &planner) {
@@ -47,21 +51,21 @@ bool align::pays(const Plan &plan, Planner &planner) {
   for (Operation *sink : plan.sinks) {
     std::optional<BlockAccess> store = BlockAccess::match(sink);
     if (!store) {
-      gain -= 1;
-      ends += 10;
+      ends += kEndsReduction;
       continue;
     }
     Widths &widths = planner.widths;
     Run run = *widths.getRun(*store, plan.axis);
     int64_t before = std::min(widths.getAlignedLanes(run, store->bytes),
                               widths.getMaskLanes(run, plan.axis, true));
-    gain += kAccess / static_cast<double>(before) -
-            kAccess / static_cast<double>(plan.lanes);
+    gain += kStore / static_cast<double>(before) -
+            kStore / static_cast<double>(plan.lanes);
     ends += 3;
   }
   for (const LoadPlan &load : plan.loads) {
     if (!plan.kept.contains(load.view.value.getDefiningOp()))
-      gain += kAccess / static_cast<double>(std::max<int64_t>(load.lanesBefore, 1));
+      gain +=
+          kLoad / static_cast<double>(std::max<int64_t>(load.lanesBefore, 1));
     gain -= getCost(load);
     ends += 3;
   }

@@ -73,7 +73,8 @@ bool PlanBuilder::findSlice() {
         return refuse("it needs a block that is not computed lane by lane, "
                       "such as a dot's result or one that a loop carries");
   for (const View &load : slice.loads) {
-    if (load.value.getDefiningOp()->getBlock() != plan.sinks.front()->getBlock())
+    if (load.value.getDefiningOp()->getBlock() !=
+        plan.sinks.front()->getBlock())
       return refuse("it needs a block that is loaded outside its loop or "
                     "branch");
     plan.loads.push_back({load});
@@ -103,7 +104,8 @@ bool PlanBuilder::findMembers() {
     if (std::optional<Run> run = widths.getRun(access, axis, each.view.dims)) {
       each.lanesBefore = widths.getLanes(*run, axis, access.bytes);
       each.isCached = plan.kept.contains(load) || run->start.getAtom();
-      members.push_back({access, {access.pointer, each.view.dims}, *run, &each});
+      members.push_back(
+          {access, {access.pointer, each.view.dims}, *run, &each});
     }
   }
   // Without a store, a load leads that differs from row to row.
@@ -145,8 +147,8 @@ bool PlanBuilder::chooseVector() {
   }
   plan.leader = leader.pointer;
   plan.leaderBytes = leader.access.bytes;
-  plan.isAligned = widths.axes.getDivisor(leader.run.start) >=
-                   plan.lanes * plan.leaderBytes;
+  plan.isAligned =
+      widths.axes.getDivisor(leader.run.start) >= plan.lanes * plan.leaderBytes;
   bool ignoreBase = policy.isSummed(plan.sinks.front()->getOperand(0));
   return llvm::any_of(members, [&](const Member &each) {
     if (each.load && !plan.hasReductions())
@@ -197,7 +199,8 @@ bool PlanBuilder::findBounds() {
     llvm::append_range(plan.unproved, getUnproved(bound.conditions));
   }
   auto isLeaders = [&](const Mask &mask) {
-    return hasOnlyBounds(mask) && llvm::all_of(plan.bounds, [&](const View &it) {
+    return hasOnlyBounds(mask) &&
+           llvm::all_of(plan.bounds, [&](const View &it) {
              return llvm::any_of(mask.bounds, [&](const Bound &bound) {
                return bound.comparison == it;
              });
@@ -335,7 +338,8 @@ void PlanBuilder::deferCachedLoads() {
     if (!load.isCached)
       needed.add(load.view);
   for (LoadPlan &load : plan.loads) {
-    bool waits = passesReduction && !llvm::is_contained(needed.loads, load.view);
+    bool waits =
+        passesReduction && !llvm::is_contained(needed.loads, load.view);
     load.point = waits ? late : plan.loadPoint;
     if (waits)
       plan.latePoint = late;

@@ -30,7 +30,8 @@ static void addColumns(ImplicitLocOpBuilder &b, Value block, Words &words) {
       {even.getOutLHS(), odd.getOutLHS(), even.getOutRHS(), odd.getOutRHS()});
 }
 
-/// Drops the first `bytes` bytes, an even number below 16, and keeps four words.
+/// Drops the first `bytes` bytes, an even number below 16, and keeps four
+/// words.
 static void shiftDown(ImplicitLocOpBuilder &b, Words &words, Value bytes) {
   auto has = [&](int64_t bit) -> Value {
     Value masked =
@@ -85,26 +86,26 @@ Value align::loadRealigned(ImplicitLocOpBuilder &b, const View &load,
   };
 
   Value first = advance(rows.get(viewOperand(load, original.getPtr())), start);
-  Value address = tt::PtrToIntOp::create(b, rows.getType(b.getI64Type()), first);
+  Value address =
+      tt::PtrToIntOp::create(b, rows.getType(b.getI64Type()), first);
   Value skipped = arith::AndIOp::create(b, resize(b, address, 32, false),
                                         rows.constant(kVectorBytes - 1));
   Value back = times(arith::DivUIOp::create(b, skipped, rows.constant(2)), -1);
-  auto pointerType = cast<tt::PointerType>(
-      cast<ShapedType>(first.getType()).getElementType());
-  Value base = tt::BitcastOp::create(
-      b,
-      rows.getType(
-          tt::PointerType::get(b.getI32Type(), pointerType.getAddressSpace())),
-      advance(first, back));
+  auto pointerType =
+      cast<tt::PointerType>(cast<ShapedType>(first.getType()).getElementType());
+  Value base =
+      tt::BitcastOp::create(b,
+                            rows.getType(tt::PointerType::get(
+                                b.getI32Type(), pointerType.getAddressSpace())),
+                            advance(first, back));
   Value vectors = advance(forVectors(base), times(range(count), kWords));
-  Value pointers =
-      advance(forWords(vectors),
-              repeat(tt::ExpandDimsOp::create(b, range(kWords), 0),
-                     {count, kWords}));
+  Value pointers = advance(
+      forWords(vectors),
+      repeat(tt::ExpandDimsOp::create(b, range(kWords), 0), {count, kWords}));
 
-  Value mask = arith::CmpIOp::create(b, arith::CmpIPredicate::slt,
-                                     times(range(count), 2 * kWords),
-                                     forVectors(whole));
+  Value mask =
+      arith::CmpIOp::create(b, arith::CmpIPredicate::slt,
+                            times(range(count), 2 * kWords), forVectors(whole));
   // In the first lane, this leaves the parts that hold for the whole row.
   if (original.getMask())
     mask = arith::AndIOp::create(
@@ -114,16 +115,18 @@ Value align::loadRealigned(ImplicitLocOpBuilder &b, const View &load,
   for (Value each :
        {pointers, advance(pointers, createInteger(b, offsets, kWords))})
     addColumns(b,
-               tt::LoadOp::create(b, hintVectors(b, each, 1, kWords), forWords(mask),
-                                  original.getCache(), original.getEvict(),
+               tt::LoadOp::create(b, hintVectors(b, each, 1, kWords),
+                                  forWords(mask), original.getCache(),
+                                  original.getEvict(),
                                   /*isVolatile=*/false),
                words);
   shiftDown(b, words, forVectors(skipped));
 
-  Value joined = tt::JoinOp::create(b, tt::JoinOp::create(b, words[0], words[2]),
-                                    tt::JoinOp::create(b, words[1], words[3]));
-  Value high = arith::ShRUIOp::create(b, joined,
-                                      createInteger(b, joined.getType(), 16));
+  Value joined =
+      tt::JoinOp::create(b, tt::JoinOp::create(b, words[0], words[2]),
+                         tt::JoinOp::create(b, words[1], words[3]));
+  Value high =
+      arith::ShRUIOp::create(b, joined, createInteger(b, joined.getType(), 16));
   Value halves = tt::JoinOp::create(b, resize(b, joined, 16, false),
                                     resize(b, high, 16, false));
   return b.createOrFold<tt::BitcastOp>(

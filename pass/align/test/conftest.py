@@ -1,9 +1,11 @@
 import importlib.util
 import itertools
 
+import numpy as np
 import pytest
 
 import triton_graft_align
+import triton_graft_cpu  # noqa: F401
 
 _numbers = itertools.count()
 
@@ -38,3 +40,29 @@ def remarks():
         return [each["message"] for each in found if each["extension"] == "align"]
 
     return of
+
+
+@pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+def device(request):
+    return request.param
+
+
+@pytest.fixture
+def launch(device):
+    """Runs a kernel on NumPy's arrays, each from its offset on. The CPU checks every access."""
+
+    def run(kernel, programs, arrays, *rest, offsets=None, **options):
+        buffers = arrays
+        if device == "cpu":
+            options["cpu_check"] = True
+        else:
+            import torch
+
+            buffers = [torch.from_numpy(each).cuda() for each in arrays]
+        views = [each[offset:] for each, offset in zip(buffers, offsets or itertools.repeat(0))]
+        compiled = kernel[(programs,)](*views, *rest, **options)
+        for array, buffer in zip(arrays, buffers) if device != "cpu" else ():
+            np.copyto(array, buffer.cpu().numpy())
+        return compiled
+
+    return run

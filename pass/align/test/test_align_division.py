@@ -1,4 +1,4 @@
-"""Holds division by multiplication against exact arithmetic, on the CPU."""
+"""Holds division by multiplication against exact arithmetic."""
 
 import random
 
@@ -6,8 +6,6 @@ import numpy as np
 import pytest
 import triton
 import triton.language as tl
-
-import triton_graft_cpu  # noqa: F401
 
 LEAST, MOST = -(2**31), 2**31 - 1
 NEAR_POWERS = [2**k + off for k in range(32) for off in (-129, -2, -1, 0, 1, 2) if 2**k + off > 0]
@@ -39,7 +37,7 @@ def hard_dividends(divisors, rng):
 
 @pytest.mark.parametrize("factor", [1, 4, 48])
 @pytest.mark.parametrize("dtype", [np.int32, np.int64])
-def test_every_kind_of_divisor(dtype, factor, configure, remarks):
+def test_every_kind_of_divisor(dtype, factor, launch, configure, remarks):
     configure(always=True)
     rng = np.random.default_rng(0)
     spread = np.exp2(rng.uniform(0, 31, 50_000)).astype(np.int64)
@@ -54,11 +52,12 @@ def test_every_kind_of_divisor(dtype, factor, configure, remarks):
     if dtype is np.int32:
         dividends[divisors * factor == -1] |= 1  # The one quotient that overflows.
     out = np.zeros((*dividends.shape, 2), dtype)
-    compiled = divide[(len(divisors),)](
-        dividends.astype(np.int32), divisors.astype(dtype), out, factor, 32
-    )
+    arrays = dividends.astype(np.int32), divisors.astype(dtype), out
+    compiled = launch(divide, len(divisors), arrays, factor, 32)
     assert "this division is now a multiplication" in remarks(compiled)
-    np.testing.assert_array_equal(out, np.stack(truncated(dividends, divisors[:, None] * factor), 2))
+    np.testing.assert_array_equal(
+        out, np.stack(truncated(dividends, divisors[:, None] * factor), 2)
+    )
 
 
 @triton.jit(do_not_specialize=["first", "a", "b", "c"])
@@ -70,13 +69,13 @@ def take_apart(Out, first: tl.int32, a: tl.int64, b: tl.int64, c: tl.int64):
     tl.store(Out + 32 + lanes, outer * 2**20 // b)
 
 
-def test_quotients_of_quotients_stay_in_32_bits(configure, remarks):
+def test_quotients_of_quotients_stay_in_32_bits(launch, configure, remarks):
     configure(always=True)
     rng, out = random.Random(0), np.zeros(48, np.int64)
     for _ in range(400):
         first = rng.choice([LEAST, -9, 0, MOST - 15, rng.randint(LEAST, MOST - 15)])
         a, b, c = (rng.choice([1, 1, 3, 55, 2**31, 2**40]) * rng.choice([1, -1]) for _ in range(3))
-        compiled = take_apart[(1,)](out, first, a, b, c)
+        compiled = launch(take_apart, 1, [out], first, a, b, c)
         outer = truncated(first + np.arange(16), a)[0]
         inner, rest = truncated(outer, b)
         expected = [truncated(inner, c)[1], truncated(rest, c)[0], truncated(outer * 2**20, b)[0]]
@@ -92,10 +91,10 @@ def unsigned(D, Out):
     tl.store(Out + tl.program_id(0) * 32 + 16 + lanes, lanes * 2**28 % d)
 
 
-def test_unsigned_operands(configure):
+def test_unsigned_operands(launch, configure):
     configure(always=True)
     divisors = np.array([*NEAR_POWERS, 2**32 - 1], np.uint32)
     out, lanes = np.zeros((len(divisors), 2, 16), np.uint32), np.arange(16, dtype=np.uint32)
-    unsigned[(len(divisors),)](divisors, out)
+    launch(unsigned, len(divisors), [divisors, out])
     np.testing.assert_array_equal(out[:, 0], lanes * 2**27 // divisors[:, None])
     np.testing.assert_array_equal(out[:, 1], lanes * 2**28 % divisors[:, None])

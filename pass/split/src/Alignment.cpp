@@ -28,18 +28,20 @@ bool split::gainsWithoutMask(Value pointer, IndexAnalysis &analysis) {
   });
 }
 
-bool split::narrowsAccess(const View &comparison, Value pointer,
-                          IndexAnalysis &analysis) {
+std::optional<int64_t> split::getNarrowedLanes(const View &comparison,
+                                               Value pointer,
+                                               IndexAnalysis &analysis) {
   auto type = dyn_cast<RankedTensorType>(pointer.getType());
   Mask mask = analysis.getMask(comparison);
   if (!type || mask.bounds.size() != 1 || !gainsWithoutMask(pointer, analysis))
-    return false;
+    return std::nullopt;
   int64_t bytes = getElementBytes(triton::getPointeeType(type));
   IndexExpr address = analysis.getIndex(pointer).expr;
-  for (auto [dim, extent] : llvm::enumerate(type.getShape()))
+  for (auto [dim, extent] : llvm::enumerate(type.getShape())) {
+    int64_t lanes = AxisModel().getAgreeingLanes(mask.bounds[0].expr, dim);
     if (address.getStride(dim) == IndexExpr(bytes) &&
-        AxisModel().getAgreeingLanes(mask.bounds[0].expr, dim) <
-            std::min(extent, kVectorBytes / bytes))
-      return true;
-  return false;
+        lanes < std::min(extent, kVectorBytes / bytes))
+      return lanes;
+  }
+  return std::nullopt;
 }

@@ -62,17 +62,24 @@ private:
       Comparison &comparison =
           found.try_emplace(op, Comparison{compare, wanted}).first->second;
       comparison.users.push_back(user);
-      comparison.pays |= pays(view);
+      comparison.pays |= pays(view, comparison);
       comparison.gatesWork |= !isa<arith::SelectOp>(user);
     }
   }
 
-  bool pays(const View &comparison) {
-    if (isa<triton::LoadOp, triton::StoreOp>(user))
-      return narrowsAccess(comparison, user->getOperand(0), analysis);
+  bool pays(const View &view, Comparison &comparison) {
+    if (isa<triton::LoadOp, triton::StoreOp>(user)) {
+      Value pointer = user->getOperand(0);
+      std::optional<int64_t> lanes = getNarrowedLanes(view, pointer, analysis);
+      if (lanes)
+        comparison.narrowed = std::max(
+            comparison.narrowed, ShapedType::getNumElements(getShape(pointer)));
+      comparison.isScalar |= lanes == 1;
+      return lanes.has_value();
+    }
     // Unlike a mask along one axis, this costs a comparison for each element.
     if (isa<arith::SelectOp>(user))
-      return llvm::count_if(comparison.dims, [](int d) { return d >= 0; }) > 1;
+      return llvm::count_if(view.dims, [](int d) { return d >= 0; }) > 1;
     return isa<scf::IfOp>(user);
   }
 

@@ -16,6 +16,10 @@ struct Comparison {
   bool wanted;
   /// Knowing its value is expected to make the kernel faster.
   bool pays = false;
+  /// The elements of the largest access that it keeps narrow.
+  int64_t narrowed = 0;
+  /// Whether one of those moves a single element at a time.
+  bool isScalar = false;
   /// Its other value switches an access off, or takes another branch.
   bool gatesWork = false;
   /// The ops that it masks or steers, in order.
@@ -30,10 +34,11 @@ findComparisons(llvm::ArrayRef<mlir::Operation *> ops, IndexAnalysis &analysis);
 /// of one costs compile time and registers, and gains nothing.
 bool gainsWithoutMask(mlir::Value pointer, IndexAnalysis &analysis);
 
-/// Whether `comparison`, a part of the mask of an access through `pointer`,
-/// keeps Triton from moving 16 bytes at a time.
-bool narrowsAccess(const View &comparison, mlir::Value pointer,
-                   IndexAnalysis &analysis);
+/// To how many lanes at a time `comparison`, a part of its mask, narrows an
+/// access through `pointer`. Nothing if it allows 16 bytes.
+std::optional<int64_t> getNarrowedLanes(const View &comparison,
+                                        mlir::Value pointer,
+                                        IndexAnalysis &analysis);
 
 /// A comparison in terms of scalars. Provided that no guard is negative, it has
 /// its wanted value in all lanes if `least >= 0`, and in none if `greatest <

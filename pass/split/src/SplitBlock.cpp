@@ -8,6 +8,9 @@ using namespace mlir;
 using namespace graft;
 using namespace graft::split;
 
+/// An access matters little beside one that is this many times as large.
+static constexpr int64_t kSmallShare = 16;
+
 static bool dependsOnProgramId(const Atom &atom) {
   DenseSet<Operation *> seen;
   for (SmallVector<Value> pending{atom.view.value}; !pending.empty();) {
@@ -27,6 +30,11 @@ static void splitRun(ArrayRef<Operation *> run, Policy &policy) {
   auto position = [&](Operation *user) {
     return llvm::find(run, block->findAncestorOpInBlock(*user));
   };
+  int64_t largest = 0;
+  for (Operation *op : run)
+    if (isa<triton::LoadOp, triton::StoreOp>(op))
+      largest = std::max(
+          largest, ShapedType::getNumElements(getShape(op->getOperand(0))));
   SmallVector<const Comparison *> chosen;
   SmallVector<IndexExpr, 0> tests;
   const auto *begin = run.end();
@@ -39,7 +47,10 @@ static void splitRun(ArrayRef<Operation *> run, Policy &policy) {
     if (!margin || margin->least == margin->greatest ||
         !margin->least.contains(dependsOnProgramId))
       continue;
-    // A mask across rows costs little, and may be off in every block.
+    // A mask across rows costs little, and may be off in every block. That is
+    // so even if it narrows the access of one value for each row.
+    if (comparison.narrowed && comparison.narrowed * kSmallShare <= largest)
+      comparison.pays = false;
     if (!comparison.pays && !policy.always) {
       policy.isWorthwhile(&comparison);
       continue;

@@ -169,6 +169,14 @@ bool LoopSplitter::hasFewTrips() {
 SmallVector<Cut, 0> LoopSplitter::chooseCuts(bool onMasks) {
   SmallVector<Cut, 0> masks;
   SmallVector<Cut, 0> branches;
+  bool hasDot = false;
+  bool hasMath = false;
+  loop.walk([&](Operation *op) {
+    hasDot |= isa<triton::DotOp, triton::DotScaledOp>(op);
+    hasMath |= isa<triton::ExternElementwiseOp>(op);
+  });
+  // A call of libdevice for each element takes longer than its load.
+  bool waitsForLoads = hasDot || !hasMath;
   for (Comparison &comparison : findComparisons({loop}, analysis)) {
     std::optional<Cut> cut = makeCut(comparison);
     if (!cut) {
@@ -180,12 +188,15 @@ SmallVector<Cut, 0> LoopSplitter::chooseCuts(bool onMasks) {
     }
     bool isBranch = llvm::any_of(comparison.users, llvm::IsaPred<scf::IfOp>);
     // A steady mask costs little, and would keep edge blocks off the hot path.
+    // Those then finish last, and alone.
+    bool widensMuch = comparison.pays && (comparison.isScalar || hasDot);
     if (cut->trend == Trend::Steady &&
-        (isBranch || !comparison.pays || !comparison.gatesWork))
+        (isBranch || !widensMuch || !comparison.gatesWork))
       continue;
     // Without a predicate, ptxas unrolls the loop and batches its loads.
     cut->comparison.pays |= llvm::any_of(comparison.users, [&](Operation *op) {
-      return isa<triton::LoadOp, triton::StoreOp, triton::AtomicRMWOp>(op) &&
+      return waitsForLoads &&
+             isa<triton::LoadOp, triton::StoreOp, triton::AtomicRMWOp>(op) &&
              gainsWithoutMask(op->getOperand(0), analysis);
     });
     (isBranch ? branches : masks).push_back(std::move(*cut));

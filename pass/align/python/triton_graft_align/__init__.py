@@ -30,31 +30,34 @@ def _applies(compilation: triton_graft.Compilation) -> bool:
     return bool(compilation.target.backend == "cuda" or extension.options["always"])
 
 
+def _count_threads(compilation: triton_graft.Compilation) -> int:
+    return int(compilation.options.num_warps * compilation.target.warp_size)
+
+
 def _pass_options(compilation: triton_graft.Compilation) -> dict[str, Any]:
-    options = compilation.options
     return {
         **extension.options,
         # A barrier does not hold the other blocks of a cluster.
-        "peel": extension.options["peel"] and getattr(options, "num_ctas", 1) == 1,
-        "threads": options.num_warps * compilation.target.warp_size,
+        "peel": extension.options["peel"] and getattr(compilation.options, "num_ctas", 1) == 1,
+        "threads": _count_threads(compilation),
         "fixed_alignment": compilation.is_from_inductor,
     }
 
 
 def _division_options(compilation: triton_graft.Compilation) -> dict[str, Any]:
-    return {"always": extension.options["always"]}
+    return {"always": extension.options["always"], "threads": _count_threads(compilation)}
 
 
 extension.add_pass("align", at="ttir", options=_pass_options, when=_applies)
-# This comes after every pass at "ttir", which would not see through it.
+# Any earlier, other passes would lose sight of the divisions, and Triton would take the longer
+# arithmetic for a reason to move indices through shared memory.
 extension.add_pass(
     "align-division",
-    before="ttir.convert_to_ttgpuir",
-    targets=["cuda", "hip"],
+    at="ttgir",
     options=_division_options,
     when=lambda compilation: bool(compilation.data.get("divides")),
 )
-# The CPU back end has no such place.
+# The CPU back end has no such point.
 extension.add_pass(
     "align-division",
     at="ttir",
