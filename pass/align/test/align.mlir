@@ -1,4 +1,4 @@
-// RUN: graft-opt --load=%align --pass='align{always}' %s 2>/dev/null | FileCheck %s
+// RUN: graft-opt --load=%align --pass='align{always threads=32}' %s 2>/dev/null | FileCheck %s
 // RUN: graft-opt --load=%align --pass='align{always peel=false}' --fact=1:1:divisibility:4 %s \
 // RUN:   2>/dev/null | FileCheck %s --check-prefix=HINT
 

@@ -1,9 +1,11 @@
+import contextlib
 import importlib.util
 import itertools
 
 import numpy as np
 import pytest
 
+import triton_graft
 import triton_graft_align
 import triton_graft_cpu  # noqa: F401
 
@@ -44,7 +46,8 @@ def remarks():
 
 @pytest.fixture(params=["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
 def device(request):
-    return request.param
+    with triton_graft.disabled("cpu") if request.param == "cuda" else contextlib.nullcontext():
+        yield request.param
 
 
 @pytest.fixture
