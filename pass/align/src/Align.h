@@ -14,6 +14,7 @@ struct Policy {
   int64_t threads;
   bool reorder = false;
   bool fixedAlignment = false;
+  bool fuses = false;
   /// Triton's order of adding follows the layout of the accesses that have
   /// these shapes. What is done to them must not depend on an address.
   llvm::DenseSet<llvm::ArrayRef<int64_t>> summedShapes{0};
@@ -52,6 +53,9 @@ using OpTest = llvm::function_ref<bool(mlir::Operation *)>;
 bool isExposedBefore(mlir::Operation *op, OpTest conflicts);
 bool isExposedAfter(mlir::Operation *op, OpTest conflicts);
 void insertBarrierBefore(mlir::Operation *op);
+
+/// Whether two accesses may go through the same argument.
+bool shareOrigin(mlir::Operation *a, mlir::Operation *b);
 
 /// Whether `value` is computed from the result of `op`.
 bool isComputedFrom(mlir::Value value, mlir::Operation *op);

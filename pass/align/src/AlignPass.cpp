@@ -4,6 +4,8 @@
 
 #include "graft/Plugin.h"
 #include "graft/Support/Report.h"
+#include "mlir/Dialect/Math/IR/Math.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
 #include "mlir/Pass/Pass.h"
 
 using namespace mlir;
@@ -16,11 +18,12 @@ namespace graft::align {
 #define GEN_PASS_REGISTRATION
 #include "Passes.h.inc"
 
-/// In such code a barrier may not be reached by every thread.
+/// In such code a barrier may not be reached by every thread, or an access is
+/// out of sight.
 static bool managesItsThreads(Operation *op) {
   auto assembly = dyn_cast<tt::ElementwiseInlineAsmOp>(op);
-  return !op->isRegistered() || (assembly && !assembly.getPure()) ||
-         op->hasAttr("tt.warp_specialize");
+  return !op->isRegistered() || isa<tt::CallOp>(op) ||
+         (assembly && !assembly.getPure()) || op->hasAttr("tt.warp_specialize");
 }
 
 namespace {
@@ -44,7 +47,7 @@ struct AlignPass : impl::AlignBase<AlignPass> {
   }
 
   void alignKernel(tt::FuncOp kernel) {
-    Policy policy{always, threads, reorder, fixedAlignment};
+    Policy policy{always, threads, reorder, fixedAlignment, fuses};
     if (!reorder && !fixedAlignment)
       policy.summedShapes = findSummedShapes(kernel);
     if (sizes)

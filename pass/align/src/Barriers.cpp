@@ -8,6 +8,7 @@
 
 #include "Align.h"
 
+#include "graft/Analysis/IndexAnalysis.h"
 #include "graft/Analysis/ValueFlow.h"
 #include "mlir/Dialect/SCF/IR/SCF.h"
 
@@ -103,6 +104,13 @@ bool align::isExposedAfter(Operation *op, OpTest conflicts) {
 void align::insertBarrierBefore(Operation *op) {
   OpBuilder builder(op);
   tt::BarrierOp::create(builder, op->getLoc());
+}
+
+bool align::shareOrigin(Operation *a, Operation *b) {
+  SmallVector<BlockArgument> origins = getPointerOrigins(a->getOperand(0));
+  return llvm::any_of(
+      getPointerOrigins(b->getOperand(0)),
+      [&](BlockArgument each) { return llvm::is_contained(origins, each); });
 }
 
 void align::visitSources(ValueRange roots, function_ref<bool(Value)> visit) {

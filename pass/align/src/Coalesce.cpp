@@ -88,6 +88,19 @@ void align::coalesceNarrowAccesses(tt::FuncOp function, const Policy &policy) {
   });
   if (hasDot)
     return;
+  // Accesses of one tensor must go on giving each element to the same thread.
+  SmallVector<Operation *> all;
+  function.walk([&](Operation *op) {
+    if (isBlockAccess(op))
+      all.push_back(op);
+  });
+  for (Operation *write : llvm::make_filter_range(all, mayWrite))
+    for (Operation *other : all) {
+      ArrayRef<int64_t> shapes[] = {getShape(write->getOperand(0)),
+                                    getShape(other->getOperand(0))};
+      if (shapes[0] != shapes[1] && shareOrigin(write, other))
+        kept.insert_range(shapes);
+    }
   llvm::MapVector<ArrayRef<int64_t>, SmallVector<BlockAccess>> byShape;
   for (const BlockAccess &access : BlockAccess::findAll(function))
     byShape[getShape(access.pointer)].push_back(access);

@@ -4,6 +4,7 @@
 #include "Widths.h"
 
 #include "graft/Analysis/Loops.h"
+#include "mlir/Dialect/Math/IR/Math.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "llvm/Support/SaveAndRestore.h"
 
@@ -87,6 +88,7 @@ bool Slice::addSources(const View &view) {
   if (std::optional<Induction> induction = Induction::match(view.value))
     return add({induction->getInitial(), view.dims}) &&
            llvm::all_of(induction->increments, [&](const Increment &each) {
+             steps.push_back({each.amount, view.dims});
              return isSameOnEachTrip(each.amount, induction->loop) &&
                     add({each.amount, view.dims});
            });
@@ -100,10 +102,8 @@ bool Slice::add(const View &view) {
   if (added.find(view))
     return true;
   llvm::SaveAndRestore deeper(depth, depth + 1);
-  if (!addSources(view)) {
-    obstacle = obstacle ? obstacle : view.value;
+  if (!addSources(view))
     return false;
-  }
   added.insert(view, true);
   if (Operation *op = view.value.getDefiningOp(); op && spans(view, axis)) {
     ops.insert(op);
@@ -126,9 +126,9 @@ Value align::resize(ImplicitLocOpBuilder &builder, Value value, unsigned width,
   return arith::ExtUIOp::create(builder, type, value);
 }
 
-Frame::Frame(ImplicitLocOpBuilder &builder, ArrayRef<int64_t> original,
-             unsigned axis, int64_t extent)
-    : b(builder), shape{1}, axis(axis) {
+Frame::Frame(ImplicitLocOpBuilder &builder, const Slice &slice,
+             ArrayRef<int64_t> original, unsigned axis, int64_t extent)
+    : b(builder), slice(slice), shape{1}, axis(axis) {
   llvm::append_range(shape, original);
   shape[axis + 1] = extent;
 }
@@ -207,6 +207,21 @@ Value Frame::advance(const View &view) {
   return value;
 }
 
+Value Frame::fuse(const View &sum, unsigned productPlace) {
+  Operation *op = sum.value.getDefiningOp();
+  Operation *product = op->getOperand(productPlace).getDefiningOp();
+  Value x = get(viewOperand(sum, product->getOperand(0)));
+  Value y = get(viewOperand(sum, product->getOperand(1)));
+  Value rest = get(viewOperand(sum, op->getOperand(1 - productPlace)));
+  if (isa<arith::SubFOp>(op)) {
+    Value &subtracted = productPlace == 0 ? rest : x;
+    Value zero = createConstant(b, x.getType(),
+                                b.getFloatAttr(getElementTypeOrSelf(x), -0.0));
+    subtracted = arith::SubFOp::create(b, zero, subtracted);
+  }
+  return math::FmaOp::create(b, x, y, rest);
+}
+
 Value Frame::compute(const View &view) {
   Value value = view.value;
   Type type = getType(value.getType());
@@ -228,6 +243,8 @@ Value Frame::compute(const View &view) {
   if (auto range = dyn_cast<tt::MakeRangeOp>(op))
     return b.createOrFold<arith::AddIOp>(
         lanes, constant(range.getStartAttr().getInt()));
+  if (auto fusion = slice.fused.find(op); fusion != slice.fused.end())
+    return fuse(view, fusion->second);
   assert(!isa<tt::LoadOp>(op) && "loads are bound first");
   SmallVector<Value> operands;
   for (Value operand : op->getOperands())

@@ -46,7 +46,7 @@ class Slice {
 public:
   Slice(unsigned rank, unsigned axis) : rank(rank), axis(axis) {}
 
-  /// False if a Frame could not compute the view. `obstacle` is then the cause.
+  /// False if a Frame could not compute the view.
   bool add(const View &view);
 
   /// Each comes after its operands. Both lists have the loads.
@@ -54,7 +54,11 @@ public:
   llvm::SmallVector<View> loads;
   /// Values that are the same along the axis, which a Frame uses as they are.
   llvm::SetVector<mlir::Value> leaves;
-  mlir::Value obstacle;
+  /// What loops add to the blocks that they carry. It may come after its use.
+  llvm::SmallVector<View> steps;
+  /// The sums that frames compute as an FMA, each with its operand that is the
+  /// product.
+  llvm::DenseMap<mlir::Operation *, unsigned> fused{0};
 
 private:
   bool addSources(const View &view);
@@ -68,8 +72,8 @@ private:
 /// are left the layout of these.
 class Frame {
 public:
-  Frame(mlir::ImplicitLocOpBuilder &builder, llvm::ArrayRef<int64_t> original,
-        unsigned axis, int64_t extent);
+  Frame(mlir::ImplicitLocOpBuilder &builder, const Slice &slice,
+        llvm::ArrayRef<int64_t> original, unsigned axis, int64_t extent);
 
   /// Emits what is missing of `view`, whose loads must have been bound.
   mlir::Value get(const View &view);
@@ -93,8 +97,10 @@ public:
 private:
   mlir::Value compute(const View &view);
   mlir::Value advance(const View &view);
+  mlir::Value fuse(const View &sum, unsigned productPlace);
 
   mlir::ImplicitLocOpBuilder &b;
+  const Slice &slice;
   llvm::SmallVector<int64_t> shape;
   unsigned axis;
   ViewMap<mlir::Value> known;

@@ -24,31 +24,36 @@ using Arguments = llvm::SetVector<Value>;
 bool align::dependsOnOrder(Operation *op) {
   if (!isa<tt::ReduceOp, tt::ScanOp>(op))
     return false;
-  return llvm::any_of(op->getRegion(0).getOps(), [](Operation &each) {
-    return llvm::any_of(each.getResultTypes(), llvm::IsaPred<FloatType>) &&
-           !isa<arith::MaxNumFOp, arith::MinNumFOp, arith::MaximumFOp,
-                arith::MinimumFOp, arith::SelectOp>(each);
+  Block &combiner = op->getRegion(0).front();
+  return !llvm::hasNItems(combiner, 2) ||
+         (isa<FloatType>(combiner.getArgument(0).getType()) &&
+          !isa<arith::MaxNumFOp, arith::MinNumFOp, arith::MaximumFOp,
+               arith::MinimumFOp>(combiner.front()));
+}
+
+/// Whether a dot decides the layout of what `op` reduces.
+static bool followsDot(Operation *op) {
+  bool isFound = false;
+  visitSources(op->getOperands(), [&](Value value) {
+    Operation *source = value.getDefiningOp();
+    isFound |= isa_and_present<tt::DotOp, tt::DotScaledOp>(source);
+    return !getShape(value).empty() &&
+           !isa_and_present<tt::ReduceOp, tt::LoadOp>(source);
   });
+  return isFound;
 }
 
 DenseSet<ArrayRef<int64_t>> align::findSummedShapes(tt::FuncOp function) {
   DenseSet<ArrayRef<int64_t>> shapes;
   function.walk([&](Operation *op) {
-    if (!dependsOnOrder(op))
-      return;
-    SmallVector<ArrayRef<int64_t>> found;
-    bool followsDot = false;
-    visitSources(op->getOperands(), [&](Value value) {
-      Operation *source = value.getDefiningOp();
-      if (getShape(value).empty() || isa_and_present<tt::ReduceOp>(source))
-        return false;
-      followsDot |= isa_and_present<tt::DotOp, tt::DotScaledOp>(source);
-      found.push_back(getShape(value));
-      return !isa_and_present<tt::LoadOp>(source);
-    });
-    // Then the dot decides the layout.
-    if (!followsDot)
-      shapes.insert(found.begin(), found.end());
+    if (dependsOnOrder(op) && !followsDot(op))
+      visitSources(op->getOperands(), [&](Value value) {
+        if (getShape(value).empty())
+          return false;
+        shapes.insert(getShape(value));
+        return !isa_and_present<tt::LoadOp, tt::DotOp, tt::DotScaledOp>(
+            value.getDefiningOp());
+      });
   });
   return shapes;
 }
@@ -108,54 +113,74 @@ static Arguments findLimiting(const BlockAccess &access, Widths &widths) {
   return found;
 }
 
-/// From more hints, some releases would draw a wrong conclusion: that a
-/// quotient repeats below zero too, or that a load repeats its `other`.
+/// Whether `op` breaks a run of consecutive numbers. Up to 3.6, Triton then
+/// takes the divisibility of the run's first for that of all.
+static bool breaksRun(Operation *op, AxisModel &axes) {
+  if (!isa_and_present<arith::AddIOp, arith::SubIOp, tt::AddPtrOp,
+                       arith::SelectOp, arith::MinSIOp, arith::MaxSIOp,
+                       arith::MinUIOp, arith::MaxUIOp>(op))
+    return false;
+  Value first = op->getOperand(op->getNumOperands() - 2);
+  Value second = op->getOperands().back();
+  bool adds = isa<arith::AddIOp, tt::AddPtrOp>(op);
+  return llvm::any_of(llvm::seq<int>(getShape(first).size()), [&](int dim) {
+    AxisBelief a = axes.get(first, dim);
+    AxisBelief b = axes.get(second, dim);
+    bool shifts = (b.isUniform && (adds || isa<arith::SubIOp>(op))) ||
+                  (a.isUniform && adds);
+    return (a.maybeConsecutive || b.maybeConsecutive) && !shifts;
+  });
+}
+
+/// The arguments from whose hints some release would draw a wrong conclusion,
+/// or meet a fault of wide loads.
 static Arguments findMisleading(tt::FuncOp kernel, Widths &widths) {
   Arguments found;
   std::optional<RangeAnalysis> ranges;
   kernel.walk([&](Operation *op) {
-    if (op->getNumResults() != 1)
+    if (auto load = dyn_cast<tt::LoadOp>(op);
+        load && load.getOther() &&
+        (hasSpillingOther(load) ||
+         (!getScalar(load.getOther()) && !getUniformConstant(load.getOther()))))
+      addArguments({load.getPtr(), load.getMask()}, widths, found);
+    // That divisibility does harm along a dimension that is added later.
+    if (isa<tt::ExpandDimsOp>(op))
+      visitSources(op->getOperands(), [&](Value value) {
+        if (breaksRun(value.getDefiningOp(), widths.axes))
+          addArguments(value, widths, found);
+        return !getShape(value).empty();
+      });
+    // Triton thinks that a quotient repeats below zero too.
+    if (!isa<arith::DivSIOp, arith::RemSIOp>(op) ||
+        !widths.indices.getIndex(op->getOperand(0)).expr.contains(isVarying))
       return;
-    for (int dim : llvm::seq<int>(getShape(op->getResult(0)).size())) {
-      auto load = dyn_cast<tt::LoadOp>(op);
-      if (load && load.getOther() &&
-          !widths.axes.get(load.getOther(), dim).isUniform)
-        addArguments({load.getPtr(), load.getMask()}, widths, found);
-      if (!isa<arith::DivSIOp, arith::RemSIOp>(op) ||
-          !widths.indices.getIndex(op->getOperand(0)).expr.variesAlong(dim))
-        continue;
-      if (!ranges)
-        ranges.emplace(kernel, RangeAssumptions{true, true});
-      if (!ranges->isNonNegative(op->getOperand(0)))
-        addArguments(op->getOperands(), widths, found);
-    }
+    if (!ranges)
+      ranges.emplace(kernel, RangeAssumptions{true, true});
+    if (!ranges->isNonNegative(op->getOperand(0)))
+      addArguments(op->getOperands(), widths, found);
   });
   return found;
 }
 
-/// The places that need a barrier, once a store and another access of its
+/// The places that need a barrier, once a write and another access of its
 /// tensor may differ in their layouts.
-static SmallVector<Operation *> findHandovers(ArrayRef<BlockAccess> accesses) {
+static SmallVector<Operation *> findHandovers(tt::FuncOp kernel) {
   SmallVector<Operation *> places;
-  for (const BlockAccess &access : accesses) {
-    auto store = dyn_cast<tt::StoreOp>(access.op);
-    if (!store)
-      continue;
-    SmallVector<BlockArgument> origins = getPointerOrigins(access.pointer);
-    auto readsIt = [&](Operation *op) {
-      auto load = dyn_cast<tt::LoadOp>(op);
-      return load && !getShape(load).empty() &&
-             llvm::any_of(getPointerOrigins(load.getPtr()), [&](auto origin) {
-               return llvm::is_contained(origins, origin);
-             });
+  kernel.walk([&](Operation *write) {
+    if (!isBlockAccess(write) || isa<tt::LoadOp>(write))
+      return;
+    // Two stores, or two atomics, have the same layout at the same address.
+    auto conflicts = [&](Operation *op) {
+      return isBlockAccess(op) && op->getName() != write->getName() &&
+             shareOrigin(op, write);
     };
-    if (isExposedAfter(store, readsIt))
-      places.push_back(store->getNextNode());
-    if (isExposedBefore(store, [&](Operation *op) {
-          return readsIt(op) && !isComputedFrom(store.getValue(), op);
+    if (isExposedAfter(write, conflicts))
+      places.push_back(write->getNextNode());
+    if (isExposedBefore(write, [&](Operation *op) {
+          return conflicts(op) && !isComputedFrom(write->getOperand(1), op);
         }))
-      places.push_back(store);
-  }
+      places.push_back(write);
+  });
   return places;
 }
 
@@ -163,14 +188,17 @@ void align::hintDivisibility(tt::FuncOp kernel, const Policy &policy) {
   Widths widths;
   Arguments wanted;
   Arguments summed;
-  SmallVector<BlockAccess, 0> accesses = BlockAccess::findAll(kernel);
-  for (const BlockAccess &access : accesses) {
+  for (const BlockAccess &access : BlockAccess::findAll(kernel)) {
     Arguments limiting = findLimiting(access, widths);
     int64_t size = cast<ShapedType>(access.pointer.getType()).getNumElements();
     if (size < kLeastPerThread * policy.threads && !policy.always)
       continue;
-    (policy.isSummed(access.pointer) ? summed : wanted).insert_range(limiting);
-    if (policy.isSummed(access.pointer) && !limiting.empty())
+    if (!policy.isSummed(access.pointer)) {
+      wanted.insert_range(limiting);
+      continue;
+    }
+    addArguments({access.pointer, access.mask}, widths, summed);
+    if (!limiting.empty())
       access.op->emitRemark("no hints: the order of a sum would then depend on "
                             "the row's address, which `reorder` allows");
   }
@@ -178,7 +206,7 @@ void align::hintDivisibility(tt::FuncOp kernel, const Policy &policy) {
   if (wanted.empty())
     return;
   wanted.set_subtract(findMisleading(kernel, widths));
-  SmallVector<Operation *> handovers = findHandovers(accesses);
+  SmallVector<Operation *> handovers = findHandovers(kernel);
   if (auto *slowed = llvm::find_if(handovers, isInPipelinedLoop);
       slowed != handovers.end()) {
     (*slowed)->emitRemark("no hints: this loop reads what it writes, and would "

@@ -8,6 +8,7 @@ def Align : Pass<"align", "mlir::ModuleOp"> {
     and for the few at the row's two ends. Accesses that stay narrow get the
     layout in which neighbouring threads touch neighbouring elements.
   }];
+  let dependentDialects = ["mlir::math::MathDialect", "mlir::scf::SCFDialect"];
   let options = [
     Option<"peel", "peel", "bool", "true", "Peel the ends of rows">,
     Option<"coalesce", "coalesce", "bool", "true",
@@ -22,6 +23,8 @@ def Align : Pass<"align", "mlir::ModuleOp"> {
     Option<"check", "check", "bool", "false",
            "Assert at run time that vectors are aligned as hints say">,
     Option<"threads", "threads", "unsigned", "128", "The threads of a program">,
+    Option<"fuses", "fuses", "bool", "true",
+           "Triton may fuse a product into a sum">,
     Option<"fixedAlignment", "fixed-alignment", "bool", "false",
            "Every launch has pointers that are aligned as this one's">
   ];

@@ -25,7 +25,7 @@ public:
 
 private:
   Frame makeFrame(int64_t lanes) {
-    return {b, plan.getShape(), plan.axis, lanes};
+    return {b, plan.slice, plan.getShape(), plan.axis, lanes};
   }
   template <typename Op>
   Value make(Value x, Value y) {
@@ -182,7 +182,9 @@ Value Peeler::testDifferences() {
 Value Peeler::load(Frame &frame, const View &view, int64_t lanes) {
   auto original = view.value.getDefiningOp<tt::LoadOp>();
   Value pointer = frame.get(viewOperand(view, original.getPtr()));
-  if (lanes > 1)
+  // With one lane too, so that no false belief of Triton's makes it wide.
+  if (&frame == &middle && pointer.getDefiningOp<tt::LoadOp>() == nullptr &&
+      !pointer.getDefiningOp<scf::IfOp>())
     pointer = hintVectors(b, pointer, plan.axis + 1, lanes);
   Value mask = frame.getMask(view, original.getMask());
   Value other;
@@ -192,9 +194,14 @@ Value Peeler::load(Frame &frame, const View &view, int64_t lanes) {
       cast<tt::LoadOp>(frame.cloneWith(original, original->getOperands()));
   copy.getPtrMutable().assign(pointer);
   copy.getMaskMutable().assign(mask);
-  if (other)
+  if (!other)
+    return copy;
+  if (!hasSpillingOther(original)) {
     copy.getOtherMutable().assign(other);
-  return copy;
+    return copy;
+  }
+  copy.getOtherMutable().clear();
+  return arith::SelectOp::create(b, mask, copy, other);
 }
 
 /// One branch serves all such loads, so that they are in flight together.
@@ -327,7 +334,8 @@ void Peeler::eraseOriginals() {
 /// The frames give elements to other threads than the kernel's accesses do.
 void Peeler::addBarriers(bool waitsForLoads) {
   auto isOther = [&](Operation *op) {
-    return touchesMemory(op) && !llvm::is_contained(stores, op);
+    return touchesMemory(op) &&
+           (plan.isShifted || !llvm::is_contained(stores, op));
   };
   if (!stores.empty() && isExposedAfter(stores.back(), touchesMemory))
     insertBarrierBefore(stores.back()->getNextNode());
@@ -363,7 +371,8 @@ void Peeler::run() {
   // A store that needs all the loads cannot overtake them. But each warp loads
   // the ends for itself, and a reduction uses all those copies.
   bool waitsForLoads =
-      !plan.hasReductions() && llvm::all_of(plan.sinks, [&](Operation *sink) {
+      !plan.hasReductions() && !plan.isShifted &&
+      llvm::all_of(plan.sinks, [&](Operation *sink) {
         return llvm::all_of(plan.loads, [&](const LoadPlan &each) {
           return isComputedFrom(sink->getOperand(1),
                                 each.view.value.getDefiningOp());

@@ -73,6 +73,8 @@ struct Plan : Group {
   int64_t leaderBytes = 0;
   /// Whether `start` is known to be 0.
   bool isAligned = false;
+  /// Whether a store may meet another of the accesses in a different lane.
+  bool isShifted = false;
   /// The lanes of a vector.
   int64_t lanes = 0;
   /// How many lanes more each end takes, for realigned loads to read into.

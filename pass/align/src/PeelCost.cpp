@@ -41,7 +41,7 @@ static double getCost(const LoadPlan &load) {
   if (load.kind == LoadPlan::Kind::Realigned)
     return kRealigned;
   if (load.kind == LoadPlan::Kind::Narrow)
-    return load.lanesBefore ? kScattered : kLoad;
+    return kScattered;
   return kLoad / static_cast<double>(load.lanes);
 }
 
@@ -63,9 +63,11 @@ bool align::pays(const Plan &plan, Planner &planner) {
     ends += 3;
   }
   for (const LoadPlan &load : plan.loads) {
+    // Triton gives such a load a layout of its own, and converts its result.
+    if (!load.lanesBefore)
+      return false;
     if (!plan.kept.contains(load.view.value.getDefiningOp()))
-      gain +=
-          kLoad / static_cast<double>(std::max<int64_t>(load.lanesBefore, 1));
+      gain += kLoad / static_cast<double>(load.lanesBefore);
     gain -= getCost(load);
     ends += 3;
   }

@@ -10,7 +10,7 @@ using namespace graft;
 using namespace graft::align;
 
 /// An unrolled kernel would otherwise take long to compile.
-static constexpr int kMostGroups = 8;
+static constexpr int kMostGroups = 4;
 
 namespace {
 class RowPeeler {

@@ -3,6 +3,7 @@
 #include "Peel.h"
 
 #include "mlir/IR/Dominance.h"
+#include "mlir/IR/Matchers.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "llvm/ADT/MapVector.h"
 
@@ -65,6 +66,48 @@ private:
 };
 } // namespace
 
+/// The op that gives `value`, if it may end in a multiplication.
+static Operation *getProduct(Value value) {
+  while (true) {
+    Operation *op = value.getDefiningOp();
+    bool negates = isa_and_present<arith::NegFOp>(op) ||
+                   (isa_and_present<arith::SubFOp>(op) &&
+                    matchPattern(op->getOperand(0), m_AnyZeroFloat()));
+    if (!negates && !getViewSource(value))
+      return isa_and_present<arith::MulFOp, arith::DivFOp,
+                             tt::ExternElementwiseOp>(op)
+                 ? op
+                 : nullptr;
+    value = op->getOperands().back();
+  }
+}
+
+/// LLVM fuses a product into a sum. Where it has a choice, it may choose one
+/// way for the middle and another for the ends.
+static bool mayFuseEitherWay(Operation *op, const Slice &slice) {
+  if (!isa<arith::AddFOp, arith::SubFOp>(op))
+    return false;
+  Operation *products[] = {getProduct(op->getOperand(0)),
+                           getProduct(op->getOperand(1))};
+  return (products[0] && products[1]) ||
+         llvm::any_of(products, [&](Operation *each) {
+           return each && !slice.ops.contains(each) &&
+                  !getShape(each->getResult(0)).empty();
+         });
+}
+
+/// Takes that choice away, if the frames can fuse one product themselves.
+static bool chooseFusion(Operation *sum, Slice &slice) {
+  if (getElementBytes(sum->getResult(0).getType()) < 4)
+    return false;
+  for (OpOperand &operand : sum->getOpOperands()) {
+    auto product = operand.get().getDefiningOp<arith::MulFOp>();
+    if (product && slice.ops.contains(product))
+      return slice.fused.try_emplace(sum, operand.getOperandNumber()).second;
+  }
+  return false;
+}
+
 bool PlanBuilder::findSlice() {
   Slice &slice = plan.slice;
   for (Operation *sink : plan.sinks)
@@ -72,6 +115,11 @@ bool PlanBuilder::findSlice() {
       if (!slice.add(View::of(operand)))
         return refuse("it needs a block that is not computed lane by lane, "
                       "such as a dot's result or one that a loop carries");
+  for (Operation *op : slice.ops)
+    if (planner.policy.fuses && mayFuseEitherWay(op, slice) &&
+        !chooseFusion(op, slice) && !planner.policy.reorder)
+      return refuse("the rounding of a sum of products would depend on the "
+                    "row's address, which `reorder` allows");
   for (const View &load : slice.loads) {
     if (load.value.getDefiningOp()->getBlock() !=
         plan.sinks.front()->getBlock())
@@ -108,6 +156,17 @@ bool PlanBuilder::findMembers() {
           {access, {access.pointer, each.view.dims}, *run, &each});
     }
   }
+  for (const Member &store : members) {
+    if (store.load)
+      break;
+    for (const Member &other : members)
+      plan.isShifted |= !(other.run.start == store.run.start) &&
+                        shareOrigin(other.access.op, store.access.op);
+    for (const LoadPlan &load : plan.loads)
+      plan.isShifted |=
+          !load.lanesBefore &&
+          shareOrigin(load.view.value.getDefiningOp(), store.access.op);
+  }
   // Without a store, a load leads that differs from row to row.
   if (!members.empty() && members.front().load)
     std::stable_partition(members.begin(), members.end(), [](const Member &it) {
@@ -124,6 +183,9 @@ bool PlanBuilder::chooseVector() {
   // With more lanes than the largest element allows, layouts would differ.
   plan.lanes = std::max(most->access.getFullWidth(),
                         std::min<int64_t>(4, least->access.getFullWidth()));
+  for (const Member &each : members)
+    if (!each.load)
+      plan.lanes = std::min(plan.lanes, each.access.getFullWidth());
   const Policy &policy = planner.policy;
   int64_t perThread = ShapedType::getNumElements(shape) / policy.threads;
   if (!policy.always || perThread > 1)
@@ -315,7 +377,8 @@ bool PlanBuilder::hoistBefore(Value value, Operation *point,
   Operation *op = value.getDefiningOp();
   if (dominance.properlyDominates(value, point) || plan.hoisted.contains(op))
     return true;
-  if (!op || !isPure(op) || op->getNumRegions() ||
+  if (!op || op->getBlock() != point->getBlock() || !isPure(op) ||
+      op->getNumRegions() ||
       !llvm::all_of(op->getOperands(), [&](Value operand) {
         return hoistBefore(operand, point, dominance);
       }))
@@ -348,46 +411,49 @@ void PlanBuilder::deferCachedLoads() {
 
 bool PlanBuilder::placeLoads() {
   Slice early(shape.size(), axis);
-  SmallVector<Operation *> points{plan.sinks.front()};
+  early.add(plan.leader);
+  for (const View &each : plan.bounds)
+    early.add(each);
+  if (!early.loads.empty())
+    return refuse("its address or its mask is loaded");
+  for (const View &step : plan.slice.steps)
+    early.add(step);
+  SmallVector<Operation *> points;
   for (const LoadPlan &load : plan.loads) {
     early.add(load.view);
     points.push_back(load.view.value.getDefiningOp());
   }
-  for (const View &each : plan.bounds)
-    early.add(each);
-  // These two are needed before anything is loaded.
-  Slice limits(shape.size(), axis);
-  limits.add(plan.leader);
-  for (const View &each : plan.bounds)
-    limits.add(each);
-  if (!limits.loads.empty())
-    return refuse("its address or its mask is loaded");
-  early.add(plan.leader);
-
   auto comesFirst = [](Operation *a, Operation *b) {
     return a->isBeforeInBlock(b);
   };
   llvm::sort(points, comesFirst);
-  auto *lastLoad = llvm::find_if(llvm::reverse(points), [](Operation *op) {
-                     return isa<tt::LoadOp>(op);
-                   }).base();
+  Operation *firstSink = plan.sinks.front();
+  Operation *first = points.empty() ? firstSink : points.front();
+  Operation *last = points.empty() ? firstSink : points.back();
+  points.insert(llvm::lower_bound(points, firstSink, comesFirst), firstSink);
+
+  auto isBetween = [](Operation *from, Operation *to, OpTest test) {
+    for (; from->isBeforeInBlock(to); from = from->getNextNode())
+      if (test(from))
+        return true;
+    return false;
+  };
   DominanceInfo dominance;
   for (Operation *point : points) {
-    Operation *end = lastLoad == points.begin() ? point : *(lastLoad - 1);
-    end = std::max(end, point, comesFirst);
-    for (Operation *op = points.front(); op != end; op = op->getNextNode())
-      if (mayWrite(op))
-        return refuse("memory is written between its loads");
+    if (firstSink->isBeforeInBlock(point))
+      break;
+    if (isBetween(std::min(first, point, comesFirst),
+                  std::max(last, point, comesFirst), mayWrite))
+      return refuse("memory is written between its loads");
     plan.hoisted.clear();
-    if (llvm::all_of(early.leaves, [&](Value leaf) {
+    if (!isBetween(point, last, llvm::IsaPred<tt::AssertOp>) &&
+        llvm::all_of(early.leaves, [&](Value leaf) {
           return hoistBefore(leaf, point, dominance);
         })) {
       plan.loadPoint = point;
       deferCachedLoads();
       return true;
     }
-    if (point == plan.sinks.front())
-      break;
   }
   return refuse("its address is not known when it loads");
 }

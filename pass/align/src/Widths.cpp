@@ -103,6 +103,18 @@ int64_t Widths::getMaskLanes(const Run &run, unsigned axis, bool afterSplit) {
   return lanes;
 }
 
+bool align::isBlockAccess(Operation *op) {
+  return isa<tt::LoadOp, tt::StoreOp, tt::AtomicRMWOp, tt::AtomicCASOp>(op) &&
+         !getShape(op->getOperand(0)).empty();
+}
+
+bool align::hasSpillingOther(tt::LoadOp load) {
+  auto other = dyn_cast_or_null<IntegerAttr>(
+      load.getOther() ? getUniformConstant(load.getOther()) : nullptr);
+  return other && other.getValue().getBitWidth() < 32 &&
+         other.getValue().slt(-1);
+}
+
 Value align::getScalar(Value block) {
   while (std::optional<View> source = getViewSource(block))
     block = source->value;
@@ -130,7 +142,8 @@ void align::setHint(Operation *op, StringRef name, unsigned axis,
 Value align::hintVectors(OpBuilder &builder, Value pointer, unsigned axis,
                          int64_t lanes) {
   Operation *copy = builder.clone(*pointer.getDefiningOp());
-  setHint(copy, "tt.contiguity", axis, lanes);
+  if (lanes > 1)
+    setHint(copy, "tt.contiguity", axis, lanes);
   setHint(copy, "tt.divisibility", axis, lanes * getPointeeBytes(pointer));
   return copy->getResult(0);
 }

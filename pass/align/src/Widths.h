@@ -66,6 +66,13 @@ public:
   AxisModel axes;
 };
 
+/// Whether `op` is a load, a store or an atomic through a block of pointers.
+bool isBlockAccess(mlir::Operation *op);
+
+/// Up to 3.8, a wide load lets the sign of a small negative `other` spill into
+/// the neighbouring lanes.
+bool hasSpillingOther(tt::LoadOp load);
+
 /// The scalar that `block` has in every lane, or null.
 mlir::Value getScalar(mlir::Value block);
 

@@ -55,11 +55,21 @@ def make_source(rng, block):
         stop=rng.choice(["n", "n", "1"]),
         mask=mask,
         a=rng.choice(["carried", f"A + row * {strides[0]} + at", f"A + (row * {strides[0]} + at)"]),
-        other=rng.choice([0, 3]),
+        other=rng.choice([0, 3, -3]),
         b=rng.choice([f"row * {strides[1]} + at"] * 3 + [f"row * {strides[1]} + at // 3"]),
         b_mask=rng.choice(["keep", "keep", "keep & (at % 5 != 1)", "keep & (row % 2 == 0)"]),
         between=rng.choice(["pass", "pass", "tl.store(Totals + row, total, on)"]),
-        value=rng.choice(["a + b", "a * w", "a + b * w", "tl.where(keep, a, 7) + at % 4", "a"]),
+        value=rng.choice(
+            [
+                "a + b",
+                "a * w",
+                "a + b * w",
+                "a * w - b * 3",
+                "a / 2 - b * w",
+                "tl.where(keep, a, 7) + at % 4",
+                "a",
+            ]
+        ),
         reduction=rng.choice(
             ["pass", f"total += {reduce}(x, {axis})", f"x -= tl.max(x, {axis})"]
             + [f"total += tl.sum(x - tl.max(a, {axis}), {axis})"]

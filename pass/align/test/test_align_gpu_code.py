@@ -111,3 +111,25 @@ def test_narrow_accesses_are_laid_out_across_the_threads():
     with triton_graft.disabled("align"):
         assert "sizePerThread = [8]" in build(dot_with_weights, 2048).asm["ttgir"]
     assert "sizePerThread = [8]" not in build(dot_with_weights, 2048).asm["ttgir"]
+
+
+@triton.jit
+def transpose(X, Out, n, BLOCK: tl.constexpr):
+    rows, columns = tl.arange(0, BLOCK)[:, None], tl.arange(0, BLOCK)[None, :]
+    tl.store(Out + rows * n + columns, tl.load(X + rows + columns * BLOCK))
+
+
+def test_a_load_that_is_wide_along_another_axis_stays_so():
+    assert count_accesses(build(transpose, 128))["ld", "b16"] == 0
+
+
+@triton.jit
+def move_up(X, n, BLOCK: tl.constexpr):
+    at, lane = tl.program_id(0) * n + tl.arange(0, BLOCK), tl.arange(0, BLOCK)
+    tl.store(X + at, tl.load(X + at + 128, lane < n), lane < n)
+
+
+def test_a_barrier_parts_a_store_from_loads_of_other_lanes():
+    assert re.search(
+        r"ld\.global.*bar\.sync.*st\.global", build(move_up, 2048).asm["ptx"], re.DOTALL
+    )

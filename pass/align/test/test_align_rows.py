@@ -29,9 +29,18 @@ def softmax(X, W, Out, n, BLOCK: tl.constexpr):
         tl.store(Out + first + start + lane, tl.exp(x.to(tl.float32)) / total, start + lane < n)
 
 
+@triton.jit
+def blend(X, W, Out, n, BLOCK: tl.constexpr):
+    """Either product could be fused into the sum."""
+    first, lane = tl.program_id(0) * n, tl.arange(0, BLOCK)
+    w = tl.load(W + lane, lane < n).to(tl.float32)
+    x = tl.load(X + first + lane, lane < n).to(tl.float32)
+    tl.store(Out + first + lane, 0.3 * x - (1 / n) * w, lane < n)
+
+
 @pytest.mark.parametrize("n", [3001, 3002, 3000])
 @pytest.mark.parametrize("dtype", [np.float16, np.float32])
-@pytest.mark.parametrize("kernel", [rms_norm, softmax], ids=["rms_norm", "softmax"])
+@pytest.mark.parametrize("kernel", [rms_norm, softmax, blend], ids=["rms_norm", "softmax", "blend"])
 def test_a_row_gives_the_same_bits_wherever_it_is(kernel, dtype, n, launch, configure):
     configure(always=True)
     row, weights = np.random.default_rng(n).normal(size=(2, n)).astype(dtype)
@@ -104,3 +113,69 @@ def test_each_size_gets_a_version_that_is_right_for_it(launch, configure, remark
         expected = x[offset:].reshape(5, stride) * (np.arange(stride) < n)
         np.testing.assert_array_equal(out.reshape(5, stride), expected)
         assert f"argument 2 is a multiple of {stride & -stride}" in remarks(compiled)
+
+
+@triton.jit
+def advance_late(X, Out, n, BLOCK: tl.constexpr):
+    lane = tl.arange(0, BLOCK)
+    first, second = Out + lane, Out + n + lane
+    for _ in range(3):
+        x = tl.load(X + lane, lane < n, other=-100)
+        tl.store(first, x, lane < n)
+        tl.store(second, x + tl.max(x, 0), lane < n)
+        first += 2 * n
+        second += 2 * n
+
+
+def test_steps_that_are_computed_after_their_use(launch, configure, remarks):
+    configure(always=True)
+    x, out = np.arange(-90, -13, dtype=np.int16), np.zeros(6 * 77, np.int16)
+    compiled = launch(advance_late, 1, [x, out], 77, 256, num_warps=1)
+    assert any(each.startswith("peeled") for each in remarks(compiled))
+    np.testing.assert_array_equal(out, np.tile([*x, *x - 14], 3))
+
+
+@triton.jit
+def shift_down(X, n, BLOCK: tl.constexpr):
+    """With 128 threads, stock Triton has one thread read an element and then overwrite it."""
+    at, lane = tl.program_id(0) * (n + 128) + tl.arange(0, BLOCK), tl.arange(0, BLOCK)
+    tl.store(X + at, tl.load(X + at + 128, lane < n), lane < n)
+
+
+def test_a_store_waits_for_loads_of_other_lanes(launch, configure, remarks):
+    configure(always=True)
+    x = np.random.default_rng(0).integers(0, 999, (500, 2129)).astype(np.int16)
+    expected = x[:, 128:].copy()
+    compiled = launch(shift_down, 500, [x.reshape(-1)], 2001, 2048)
+    assert any(each.startswith("peeled") for each in remarks(compiled))
+    np.testing.assert_array_equal(x[:, :2001], expected)
+
+
+@triton.jit
+def band(X, Out, n, BLOCK: tl.constexpr):
+    """Told that `n` is even, Triton up to 3.6 would take the start of each row for even."""
+    row, lane = tl.arange(0, 16), tl.arange(0, BLOCK)[None, :]
+    tl.store(Out + row[:, None] * BLOCK + lane, tl.load(X + (row * n + row)[:, None] + lane))
+
+
+def test_no_hint_is_given_that_triton_would_misread(launch, configure, remarks):
+    configure(always=True, peel=False)
+    x, out = np.arange(16 * 1001, dtype=np.int16), np.zeros(16 * 128, np.int16)
+    compiled = launch(band, 1, [x, out], 1000, 128)
+    assert not any(each.startswith("argument 2") for each in remarks(compiled))
+    np.testing.assert_array_equal(out.reshape(16, 128), x.reshape(16, 1001)[:, :128])
+
+
+@triton.jit(debug=True)
+def checked_sum(X, Y, Out, n, room, BLOCK: tl.constexpr):
+    lane = tl.arange(0, BLOCK)
+    x = tl.load(X + lane, lane < n)
+    tl.device_assert(n <= room, "too long")
+    tl.store(Out + lane, x + tl.load(Y + lane, lane < n), lane < n)
+
+
+def test_a_load_stays_behind_the_assertion_that_guards_it(configure):
+    configure(always=True)
+    x, short = np.zeros(101, np.int16), np.zeros(9, np.int16)
+    with pytest.raises(Exception, match="too long"):
+        checked_sum[(1,)](x, short, x.copy(), 101, 9, 128, cpu_check=True)

@@ -13,6 +13,8 @@ def Split : Pass<"split", "mlir::ModuleOp"> {
     Option<"always", "always", "bool", "false",
            "Split even where no gain is expected">,
     Option<"maxGrowth", "max-growth", "unsigned", "4",
-           "Stop before a function grows past this many times its size">
+           "Stop before a function grows past this many times its size">,
+    Option<"leastDotRows", "least-dot-rows", "unsigned", "0",
+           "Leave a loop alone that has a dot for warp groups with fewer rows">
   ];
 }

@@ -61,6 +61,7 @@ struct Policy {
   bool always;
   /// How many more ops may be added.
   int64_t budget;
+  int64_t leastDotRows;
 
   /// Takes the cost of `copies` more of `ops` from the budget, or remarks.
   bool afford(llvm::ArrayRef<mlir::Operation *> ops, int64_t copies);

@@ -218,6 +218,10 @@ bool LoopSplitter::isNearEnd(Cut &cut) {
   bool falls = cut.trend == Trend::Falling;
   DenseSet<Value> bound =
       sourcesOf(falls ? loop.getUpperBound() : loop.getLowerBound());
+  // Triton counts a falling range upward, and takes that from its first value.
+  for (Operation *user : loop.getInductionVar().getUsers())
+    if (isa<arith::SubIOp>(user) && user->getOperand(0) == loop.getUpperBound())
+      bound = sourcesOf(falls ? loop.getLowerBound() : loop.getUpperBound());
   if (llvm::any_of(bound, [](Value value) {
         return value.getDefiningOp<triton::GetProgramIdOp>();
       }))
@@ -379,7 +383,7 @@ SmallVector<scf::ForOp> LoopSplitter::emit(ArrayRef<Piece> pieces) {
   return loops;
 }
 
-static StringRef findObstacle(scf::ForOp loop) {
+static StringRef findObstacle(scf::ForOp loop, const Policy &policy) {
   if (loop.getUnsignedCmp() || !loop.getStep().getType().isSignlessInteger())
     return "its counter is not a signed integer";
   for (Operation *op = loop; op; op = op->getParentOp())
@@ -391,6 +395,15 @@ static StringRef findObstacle(scf::ForOp loop) {
       return "its bounds need more than 48 bits";
   if (!llvm::isInt<24>(getConstantIntValue(loop.getStep()).value_or(0)))
     return "its step needs more than 24 bits";
+  WalkResult sharedDot = loop.walk([&](triton::DotOp dot) {
+    // A warp group takes 64 rows.
+    int64_t rows = getShape(dot.getD()).take_back(2).front();
+    return rows >= 64 && rows < policy.leastDotRows ? WalkResult::interrupt()
+                                                    : WalkResult::advance();
+  });
+  if (sharedDot.wasInterrupted())
+    return "this ptxas can miscompile copies of a dot that has more warps than "
+           "its rows need";
   WalkResult assembly = loop.walk([](Operation *op) {
     return isBoundToAssembly(op) ? WalkResult::interrupt()
                                  : WalkResult::advance();
@@ -401,7 +414,7 @@ static StringRef findObstacle(scf::ForOp loop) {
 }
 
 SmallVector<scf::ForOp> LoopSplitter::run(bool onMasks) {
-  if (StringRef obstacle = findObstacle(loop); !obstacle.empty()) {
+  if (StringRef obstacle = findObstacle(loop, policy); !obstacle.empty()) {
     loop.emitRemark("loop not split: ") << obstacle;
     return {};
   }

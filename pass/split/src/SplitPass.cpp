@@ -65,7 +65,7 @@ struct SplitPass : impl::SplitBase<SplitPass> {
 
   void splitFunction(triton::FuncOp func) {
     int64_t budget = (int64_t{maxGrowth} - 1) * countOps({func});
-    Policy policy{always, budget};
+    Policy policy{always, budget, leastDotRows};
     // Inner loops go first: they are the hottest, and the cheapest to copy.
     SmallVector<scf::ForOp> loops;
     func.walk([&](scf::ForOp loop) { loops.push_back(loop); });

@@ -41,6 +41,7 @@ def _pass_options(compilation: triton_graft.Compilation) -> dict[str, Any]:
         "peel": extension.options["peel"] and getattr(compilation.options, "num_ctas", 1) == 1,
         "threads": _count_threads(compilation),
         "fixed_alignment": compilation.is_from_inductor,
+        "fuses": getattr(compilation.options, "enable_fp_fusion", False),
     }
 
 
