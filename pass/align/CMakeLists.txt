@@ -4,5 +4,6 @@ find_package(Graft REQUIRED PATHS ${CMAKE_CURRENT_SOURCE_DIR}/../../support/cmak
 
 graft_add_plugin(align PACKAGE triton_graft_align PASSES src/Passes.td
   SOURCES src/AlignPass.cpp src/Barriers.cpp src/CheckHints.cpp src/Coalesce.cpp
-    src/Divide.cpp src/Frame.cpp src/Hints.cpp src/Peel.cpp src/PeelCost.cpp src/PeelGroups.cpp
-    src/PeelPlan.cpp src/Realign.cpp src/Widths.cpp)
+    src/Divide.cpp src/Frame.cpp src/Fusion.cpp src/Hints.cpp src/Peel.cpp
+    src/PeelCost.cpp src/PeelGroups.cpp src/PeelPlan.cpp src/Realign.cpp
+    src/Reciprocal.cpp src/Sources.cpp src/Widths.cpp)

@@ -17,6 +17,7 @@ CASES = [
     *[("gate", n, [(triton.next_power_of_2(n), w) for w in (8, 16)]) for n in (11000, 11001, 3001)],
     *[("softmax_in_place", n, [(4096, 8), (8192, 16), (32768, 32)]) for n in (50257, 30522)],
     *[("channel_scale", n, [(1024, 4), (512, 8)]) for n in (56 * 56, 55 * 55)],
+    ("channel_scale_far", 55 * 55, [(1024, 4), (512, 8)]),
     ("matmul", 4104, [(128, 8)]),
     *[
         (name, n, [(triton.next_power_of_2(n), warps)])
@@ -31,9 +32,9 @@ def launcher(name, n, config, form, tensors):
     grid, sizes = (2**27 // n,), [n]
     if name == "matmul":
         grid = (triton.cdiv(n, block),) * 2
-    elif name == "channel_scale":
-        count = 256 * 96 * n
-        grid, sizes = (triton.cdiv(count, block),), [count, n, 96, 2**40 // n + 1, 2**40 // 96 + 1]
+    elif name.startswith("channel_scale"):
+        count, magic = 256 * 96 * n, [2**40 // n + 1, 2**40 // 96 + 1]
+        grid, sizes = (triton.cdiv(count, block),), [count, n, 96, *magic * (name in HAND_MADE)]
 
     def launch(warmup=False):
         with switched_to("stock" if form == "by hand" else form):

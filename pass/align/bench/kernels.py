@@ -98,6 +98,12 @@ def channel_scale(
 
 
 @triton.jit
+def channel_scale_far(X, Y, Out, n, area, channels, BLOCK: tl.constexpr, BY_HAND: tl.constexpr):
+    at = tl.program_id(0).to(tl.int64) * BLOCK + tl.arange(0, BLOCK)
+    tl.store(Out + at, tl.load(X + at, at < n) * tl.load(Y + at // area % channels, at < n), at < n)
+
+
+@triton.jit
 def matmul(X, Y, Out, n, BLOCK: tl.constexpr, BY_HAND: tl.constexpr):
     """Square matrices. By hand, the size is known to be a multiple of 8."""
     if BY_HAND:

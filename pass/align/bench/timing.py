@@ -9,11 +9,9 @@ MODES = {
     "split": (("split",), {}),
     "both": (("split", "align"), {}),
     "reorder": (("split", "align"), {"reorder": True}),
-    "unpeeled": (("split", "align"), {"peel": False}),
     "always": (("split", "align"), {"always": True}),
-    "all": (("split", "align"), {"always": True, "reorder": True}),
 }
-DEFAULTS = {"peel": True, "reorder": False, "always": False}
+DEFAULTS = {"reorder": False, "always": False}
 LAUNCHES = 7
 
 

@@ -3,7 +3,8 @@
 // For a 32-bit dividend this is Granlund and Montgomery's signed division
 // ("Division by invariant integers using multiplication", 1994), with the
 // multiplier worked out in the kernel, once for each divisor. It has no branch
-// and is exact for all operands.
+// and is exact for all operands. A 64-bit dividend takes that way too, in the
+// blocks in which a test shows that it has 32 bits.
 //
 // Triton's AxisInfo must keep what it knew of the results, or accesses would
 // turn narrow. So only ops that it has rules for are used, and a divisor's
@@ -12,17 +13,17 @@
 //===----------------------------------------------------------------------===//
 
 #include "Frame.h"
+#include "Reciprocal.h"
 #include "Widths.h"
 
 #include "graft/Analysis/Ranges.h"
 #include "graft/Dialect/TTG/Ops.h"
+#include "graft/Transforms/Guards.h"
 #include "mlir/IR/TypeUtilities.h"
 
 using namespace mlir;
 using namespace graft;
 using namespace graft::align;
-
-using Predicate = arith::CmpIPredicate;
 
 /// For fewer in a thread, working out the multiplier costs more than it saves.
 static constexpr int64_t kLeastDivisions = 4;
@@ -42,45 +43,13 @@ static bool isSigned(Operation *op) {
 }
 
 namespace {
-/// Integer arithmetic that takes constants as they are.
-struct Arithmetic : ImplicitLocOpBuilder {
-  using ImplicitLocOpBuilder::ImplicitLocOpBuilder;
-
-  Value like(Value other, int64_t value) {
-    return createInteger(*this, other.getType(), value);
-  }
-  template <typename Op>
-  Value make(Value x, Value y) {
-    return createOrFold<Op>(x, y);
-  }
-  template <typename Op>
-  Value make(Value x, int64_t y) {
-    return make<Op>(x, like(x, y));
-  }
-  Value test(Predicate predicate, Value x, Value y) {
-    return arith::CmpIOp::create(*this, predicate, x, y);
-  }
-  Value select(Value flag, Value x, Value y) {
-    return arith::SelectOp::create(*this, flag, x, y);
-  }
-  Value spread(Value scalar, Value block) {
-    return tt::SplatOp::create(
-        *this, withElement(block.getType(), scalar.getType()), scalar);
-  }
-};
-
-/// What dividing 32-bit numbers by one scalar takes. All are `i32`.
-struct Reciprocal {
-  Value multiplier, shift;
-  /// The divisor's magnitude and sign. Both are 0 if it is beyond 2^31.
-  Value magnitude, sign;
-};
-
 /// A block of integers as `sign * small`, where `small` has 32 bits.
 struct Narrow {
   Value small;
   /// A scalar `i32` that is -1, 0 or 1. Null stands for 1.
   Value sign;
+  /// The scalar flag under which this holds. Null if it always does.
+  Value guard = nullptr;
 };
 
 class Divider {
@@ -93,6 +62,7 @@ public:
 
 private:
   bool fits(Value dividend);
+  bool canBeTested(Value dividend);
   bool pays(Operation *op, Value divisor);
   bool isCandidate(Operation *op);
   Narrow narrow(Arithmetic &b, Value dividend);
@@ -102,6 +72,7 @@ private:
   const Policy &policy;
   ModuleOp module;
   AxisModel axes;
+  PeriodicAnalysis indices;
   std::optional<RangeAnalysis> ranges;
   /// What asynchronous copies depend on. Their width is settled, and they would
   /// not compile if Triton came to know less.
@@ -119,6 +90,18 @@ bool Divider::fits(Value dividend) {
     return true;
   std::optional<Interval> range = ranges->getRange(dividend);
   return range && llvm::isInt<32>(range->min) && llvm::isInt<32>(range->max);
+}
+
+/// Whether a few scalar ops tell if all the lanes fit.
+bool Divider::canBeTested(Value dividend) {
+  auto isCostly = [](const Atom &atom) {
+    return atom.kind == Atom::Kind::Element || atom.kind == Atom::Kind::Trip;
+  };
+  Index index = indices.getIndex(dividend);
+  return !index.expr.contains(isCostly) &&
+         llvm::none_of(index.conditions, [&](const NoWrap &each) {
+           return each.expr.contains(isCostly);
+         });
 }
 
 bool Divider::pays(Operation *op, Value divisor) {
@@ -150,7 +133,8 @@ bool Divider::isCandidate(Operation *op) {
     return false;
   if (!ranges)
     ranges.emplace(module);
-  if (!fits(dividend) || (!isSigned(op) && !ranges->isNonNegative(dividend))) {
+  if ((!fits(dividend) && !canBeTested(dividend)) ||
+      (!isSigned(op) && !ranges->isNonNegative(dividend))) {
     op->emitRemark("still a division: its dividend may need more than 31 bits "
                    "and a sign");
     return false;
@@ -185,78 +169,30 @@ Narrow Divider::narrow(Arithmetic &b, Value dividend) {
     return {dividend, nullptr};
   if (isa_and_present<arith::ExtSIOp>(op))
     return {resize(b, op->getOperand(0), 32, true), nullptr};
+  if (!fits(dividend)) {
+    Index index = indices.getIndex(dividend);
+    index.conditions.push_back({index.expr, 32, true});
+    Value guard = emitGuard(&*b.getInsertionPoint(), indices, index.conditions,
+                            getShape(dividend));
+    return {resize(b, dividend, 32, true), nullptr,
+            guard ? guard : createInteger(b, b.getI1Type(), 0)};
+  }
   if (!getViewSource(dividend))
     return {resize(b, dividend, 32, true), nullptr};
   Narrow source = narrow(b, op->getOperand(0));
   Operation *copy = b.clone(*op);
   copy->setOperand(0, source.small);
   copy->getResult(0).setType(withElement(dividend.getType(), b.getI32Type()));
-  return {copy->getResult(0), source.sign};
+  return {copy->getResult(0), source.sign, source.guard};
 }
 
-/// `floor(2^bits / divisor)`, modulo 2^32, for a quotient of at most 2^32.
-/// Each estimate is a little low, by more than a GPU's division errs. The first
-/// leaves at most 2^14 to be added, and the second at most 1.
-static Value dividePower(Arithmetic &b, Value bits, Value divisor) {
-  auto toFloat = [&](Value x) -> Value {
-    return arith::UIToFPOp::create(b, b.getF32Type(), x);
-  };
-  Value low = arith::ConstantOp::create(b, b.getF32FloatAttr(1 - 0x1p-20F));
-  Value inverse = b.make<arith::DivFOp>(low, toFloat(divisor));
-  Value wide = resize(b, divisor, 64, false);
-  Value rest =
-      b.make<arith::ShLIOp>(b.like(wide, 1), resize(b, bits, 64, false));
-  Value quotient = b.like(divisor, 0);
-  for (int round = 0; round < 2; ++round) {
-    Value part = arith::FPToUIOp::create(
-        b, b.getI32Type(), b.make<arith::MulFOp>(toFloat(rest), inverse));
-    quotient = b.make<arith::AddIOp>(quotient, part);
-    rest = b.make<arith::SubIOp>(
-        rest, b.make<arith::MulIOp>(resize(b, part, 64, false), wide));
-  }
-  return b.make<arith::AddIOp>(
-      quotient, resize(b, b.test(Predicate::uge, rest, wide), 32, false));
-}
-
-/// That of `divisor / factor`. It goes where the divisor is defined, which is
-/// outside any loop that does not change it.
 Reciprocal Divider::getReciprocal(Value divisor, int64_t factor,
                                   bool isSigned) {
   auto [entry, isNew] =
       reciprocals.try_emplace({divisor, 2 * factor + isSigned});
-  if (!isNew)
-    return entry->second;
-  Arithmetic b(divisor.getLoc(), divisor.getContext());
-  b.setInsertionPointAfterValue(divisor);
-  Value isNegative = b.test(isSigned ? Predicate::slt : Predicate::ult, divisor,
-                            b.like(divisor, 0));
-  Value size = b.make<arith::DivUIOp>(
-      b.select(isNegative, b.make<arith::SubIOp>(b.like(divisor, 0), divisor),
-               divisor),
-      factor);
-  Value isHuge = b.test(Predicate::ugt, resize(b, size, 64, false),
-                        createInteger(b, b.getI64Type(), int64_t{1} << 31));
-  size = resize(b, size, 32, false);
-  Value zero = b.like(size, 0);
-  Value safe = b.make<arith::MaxUIOp>(b.select(isHuge, zero, size), int64_t{1});
-
-  // The logarithm is a float's exponent. With its second bit cleared, a number
-  // cannot round up to the next power of two.
-  Value below =
-      b.make<arith::OrIOp>(b.make<arith::SubIOp>(safe, int64_t{1}), int64_t{1});
-  Value sparse = b.make<arith::AndIOp>(
-      below, b.make<arith::XOrIOp>(b.make<arith::ShRUIOp>(below, int64_t{1}),
-                                   int64_t{-1}));
-  Value encoded = tt::BitcastOp::create(
-      b, b.getI32Type(), arith::UIToFPOp::create(b, b.getF32Type(), sparse));
-  Value shift = b.make<arith::SubIOp>(
-      b.make<arith::ShRUIOp>(encoded, int64_t{23}), int64_t{127});
-  Value multiplier = b.make<arith::AddIOp>(
-      dividePower(b, b.make<arith::AddIOp>(shift, int64_t{32}), safe),
-      int64_t{1});
-  Value sign = b.select(isNegative, b.like(size, -1), b.like(size, 1));
-  return entry->second = {multiplier, shift, b.select(isHuge, zero, size),
-                          b.select(isHuge, zero, sign)};
+  if (isNew)
+    entry->second = createReciprocal(divisor, factor, isSigned);
+  return entry->second;
 }
 
 static Value applySign(Arithmetic &b, Narrow number, unsigned width) {
@@ -277,7 +213,7 @@ static Value applySign(Arithmetic &b, Narrow number, unsigned width) {
 Value Divider::replace(Operation *op) {
   Arithmetic b(op->getLoc(), op);
   Value divisor = getScalar(op->getOperand(1));
-  auto [small, sign] = narrow(b, op->getOperand(0));
+  auto [small, sign, guard] = narrow(b, op->getOperand(0));
   int64_t factor = std::min(axes.getDivisor(divisor), kVectorBytes);
   // `errata` overrules AxisInfo where it would misjudge this very step.
   bool countsUp =
@@ -313,8 +249,16 @@ Value Divider::replace(Operation *op) {
   if (hasHints(op))
     value.getDefiningOp()->setDiscardableAttrs(
         op->getDiscardableAttrDictionary());
+  result.guard = guard;
   results[op->getResult(0)] = width == 32 ? Narrow{} : result;
-  return value;
+  if (!guard)
+    return value;
+  auto branch = scf::IfOp::create(b, value.getType(), guard, true, true);
+  b.setInsertionPointToStart(branch.thenBlock());
+  scf::YieldOp::create(b, value);
+  b.setInsertionPointToStart(branch.elseBlock());
+  scf::YieldOp::create(b, b.clone(*op)->getResults());
+  return branch.getResult(0);
 }
 
 void Divider::replaceAll() {

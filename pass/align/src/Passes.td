@@ -32,6 +32,7 @@ def Align : Pass<"align", "mlir::ModuleOp"> {
 
 def AlignDivision : Pass<"align-division", "mlir::ModuleOp"> {
   let summary = "Divide blocks by a scalar with a multiplication";
+  let dependentDialects = ["mlir::scf::SCFDialect"];
   let options = [
     Option<"always", "always", "bool", "false",
            "Rewrite even where no gain is expected">,

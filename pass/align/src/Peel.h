@@ -111,6 +111,10 @@ struct Planner {
   std::optional<Plan> plan(const Group &group);
 };
 
+/// Chooses the product to fuse into each sum that has a choice. False if LLVM
+/// is left with one.
+bool settleFusions(Slice &slice);
+
 /// Whether the plan is expected to make the kernel faster.
 bool pays(const Plan &plan, Planner &planner);
 

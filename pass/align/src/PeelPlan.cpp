@@ -3,7 +3,6 @@
 #include "Peel.h"
 
 #include "mlir/IR/Dominance.h"
-#include "mlir/IR/Matchers.h"
 #include "mlir/IR/TypeUtilities.h"
 #include "llvm/ADT/MapVector.h"
 
@@ -66,48 +65,6 @@ private:
 };
 } // namespace
 
-/// The op that gives `value`, if it may end in a multiplication.
-static Operation *getProduct(Value value) {
-  while (true) {
-    Operation *op = value.getDefiningOp();
-    bool negates = isa_and_present<arith::NegFOp>(op) ||
-                   (isa_and_present<arith::SubFOp>(op) &&
-                    matchPattern(op->getOperand(0), m_AnyZeroFloat()));
-    if (!negates && !getViewSource(value))
-      return isa_and_present<arith::MulFOp, arith::DivFOp,
-                             tt::ExternElementwiseOp>(op)
-                 ? op
-                 : nullptr;
-    value = op->getOperands().back();
-  }
-}
-
-/// LLVM fuses a product into a sum. Where it has a choice, it may choose one
-/// way for the middle and another for the ends.
-static bool mayFuseEitherWay(Operation *op, const Slice &slice) {
-  if (!isa<arith::AddFOp, arith::SubFOp>(op))
-    return false;
-  Operation *products[] = {getProduct(op->getOperand(0)),
-                           getProduct(op->getOperand(1))};
-  return (products[0] && products[1]) ||
-         llvm::any_of(products, [&](Operation *each) {
-           return each && !slice.ops.contains(each) &&
-                  !getShape(each->getResult(0)).empty();
-         });
-}
-
-/// Takes that choice away, if the frames can fuse one product themselves.
-static bool chooseFusion(Operation *sum, Slice &slice) {
-  if (getElementBytes(sum->getResult(0).getType()) < 4)
-    return false;
-  for (OpOperand &operand : sum->getOpOperands()) {
-    auto product = operand.get().getDefiningOp<arith::MulFOp>();
-    if (product && slice.ops.contains(product))
-      return slice.fused.try_emplace(sum, operand.getOperandNumber()).second;
-  }
-  return false;
-}
-
 bool PlanBuilder::findSlice() {
   Slice &slice = plan.slice;
   for (Operation *sink : plan.sinks)
@@ -115,11 +72,9 @@ bool PlanBuilder::findSlice() {
       if (!slice.add(View::of(operand)))
         return refuse("it needs a block that is not computed lane by lane, "
                       "such as a dot's result or one that a loop carries");
-  for (Operation *op : slice.ops)
-    if (planner.policy.fuses && mayFuseEitherWay(op, slice) &&
-        !chooseFusion(op, slice) && !planner.policy.reorder)
-      return refuse("the rounding of a sum of products would depend on the "
-                    "row's address, which `reorder` allows");
+  if (planner.policy.fuses && !settleFusions(slice) && !planner.policy.reorder)
+    return refuse("the rounding of a sum of products would depend on the "
+                  "row's address, which `reorder` allows");
   for (const View &load : slice.loads) {
     if (load.value.getDefiningOp()->getBlock() !=
         plan.sinks.front()->getBlock())

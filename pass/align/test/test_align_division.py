@@ -98,3 +98,22 @@ def test_unsigned_operands(launch, configure):
     launch(unsigned, len(divisors), [divisors, out])
     np.testing.assert_array_equal(out[:, 0], lanes * 2**27 // divisors[:, None])
     np.testing.assert_array_equal(out[:, 1], lanes * 2**28 % divisors[:, None])
+
+
+@triton.jit(do_not_specialize=["first", "a", "b"])
+def far_apart(Out, first: tl.int64, a: tl.int64, b: tl.int32):
+    lanes = tl.arange(0, 16)
+    tl.store(Out + lanes, (first + lanes) % a)
+    tl.store(Out + 16 + lanes, (first + lanes) // a % b)
+
+
+def test_a_dividend_of_64_bits_is_tested(launch, configure, remarks):
+    configure(always=True)
+    out = np.zeros(32, np.int64)
+    for first in 0, -9, MOST - 15, MOST - 14, LEAST, LEAST - 1, 2**32 + 5, 2**62, -(2**62):
+        for a in 1, -1, 55, 2**31, 2**33 + 1:
+            compiled = launch(far_apart, 1, [out], first, a, 7)
+            quotient, rest = truncated(first + np.arange(16), a)
+            np.testing.assert_array_equal(out, [*rest, *truncated(quotient, 7)[1]])
+    assert set(remarks(compiled)) >= {"this division is now a multiplication"}
+    assert not any(each.startswith("still") for each in remarks(compiled))

@@ -93,9 +93,16 @@ def add_row(X, Row, n, BLOCK: tl.constexpr):
     tl.store(X + at, tl.load(X + at) + tl.load(Row + at % n))
 
 
-def test_a_remainder_still_gives_wide_accesses(configure, remarks):
+@triton.jit
+def add_row_far(X, Row, n, BLOCK: tl.constexpr):
+    at = tl.program_id(0).to(tl.int64) * BLOCK + tl.arange(0, BLOCK)
+    tl.store(X + at, tl.load(X + at) + tl.load(Row + at % n))
+
+
+@pytest.mark.parametrize("kernel", [add_row, add_row_far], ids=["32 bits", "64 bits"])
+def test_a_remainder_still_gives_wide_accesses(kernel, configure, remarks):
     configure(always=True)
-    compiled = build(add_row, 1024, ["n"])
+    compiled = build(kernel, 1024, ["n"])
     assert "this division is now a multiplication" in remarks(compiled)
     assert count_accesses(compiled) == {("ld", "v4.b32"): 2, ("st", "v4.b32"): 1}
 
