@@ -54,7 +54,7 @@ struct Narrow {
 
 class Divider {
 public:
-  Divider(ModuleOp module, const Policy &policy);
+  Divider(ModuleOp module, const Policy &policy, bool onlyLooks);
 
   void replaceAll();
 
@@ -62,7 +62,7 @@ public:
 
 private:
   bool fits(Value dividend);
-  bool canBeTested(Value dividend);
+  bool test(Operation *op);
   bool pays(Operation *op, Value divisor);
   bool isCandidate(Operation *op);
   Narrow narrow(Arithmetic &b, Value dividend);
@@ -71,12 +71,14 @@ private:
 
   const Policy &policy;
   ModuleOp module;
+  bool onlyLooks;
   AxisModel axes;
   PeriodicAnalysis indices;
   std::optional<RangeAnalysis> ranges;
   /// What asynchronous copies depend on. Their width is settled, and they would
   /// not compile if Triton came to know less.
   DenseSet<Value> copied;
+  DenseMap<Operation *, Value> guards;
   /// The results of `divisions`, and then how each was computed.
   DenseMap<Value, Narrow> results;
   DenseMap<std::pair<Value, unsigned>, Reciprocal> reciprocals;
@@ -92,16 +94,28 @@ bool Divider::fits(Value dividend) {
   return range && llvm::isInt<32>(range->min) && llvm::isInt<32>(range->max);
 }
 
-/// Whether a few scalar ops tell if all the lanes fit.
-bool Divider::canBeTested(Value dividend) {
-  auto isCostly = [](const Atom &atom) {
-    return atom.kind == Atom::Kind::Element || atom.kind == Atom::Kind::Trip;
-  };
+/// Whether all the lanes can be tested for 32 bits: before the loop that `op`
+/// is in, or else with a few scalar ops. `guards` gets the test.
+bool Divider::test(Operation *op) {
+  Value dividend = op->getOperand(0);
   Index index = indices.getIndex(dividend);
-  return !index.expr.contains(isCostly) &&
-         llvm::none_of(index.conditions, [&](const NoWrap &each) {
-           return each.expr.contains(isCostly);
-         });
+  index.conditions.push_back({index.expr, 32, true});
+  if (!indices.isBounded(index.expr, index.conditions))
+    return false;
+  bool isCheap = llvm::none_of(index.conditions, [](const NoWrap &each) {
+    return each.expr.contains([](const Atom &atom) {
+      return atom.kind == Atom::Kind::Element || atom.kind == Atom::Kind::Trip;
+    });
+  });
+  Operation *loop = op->getParentOfType<scf::ForOp>();
+  if (onlyLooks)
+    return loop || isCheap;
+  Value &guard = guards[op];
+  if (loop)
+    guard = emitGuard(loop, indices, index.conditions, getShape(dividend));
+  if (!guard && isCheap)
+    guard = emitGuard(op, indices, index.conditions, getShape(dividend));
+  return bool(guard);
 }
 
 bool Divider::pays(Operation *op, Value divisor) {
@@ -133,32 +147,35 @@ bool Divider::isCandidate(Operation *op) {
     return false;
   if (!ranges)
     ranges.emplace(module);
-  if ((!fits(dividend) && !canBeTested(dividend)) ||
-      (!isSigned(op) && !ranges->isNonNegative(dividend))) {
-    op->emitRemark("still a division: its dividend may need more than 31 bits "
-                   "and a sign");
-    return false;
-  }
   if (axes.get(divisor, -1).maybeEven && axes.getDivisor(divisor) == 1) {
     op->emitRemark("still a division: Triton may know a factor of the divisor "
                    "that wide accesses depend on");
     return false;
   }
+  if ((!isSigned(op) && !ranges->isNonNegative(dividend)) ||
+      (!fits(dividend) && !test(op))) {
+    op->emitRemark("still a division: its dividend may need more than 31 bits "
+                   "and a sign");
+    return false;
+  }
   return true;
 }
 
-Divider::Divider(ModuleOp module, const Policy &policy)
-    : policy(policy), module(module) {
+Divider::Divider(ModuleOp module, const Policy &policy, bool onlyLooks)
+    : policy(policy), module(module), onlyLooks(onlyLooks) {
   module.walk([&](ttg::AsyncCopyGlobalToLocalOp copy) {
     visitSources(copy->getOperands(),
                  [&](Value value) { return copied.insert(value).second; });
   });
-  module.walk([&](Operation *op) {
+  // Guards add ops meanwhile.
+  SmallVector<Operation *> all;
+  module.walk([&](Operation *op) { all.push_back(op); });
+  for (Operation *op : all) {
     if (!isCandidate(op))
-      return;
+      continue;
     divisions.push_back(op);
     results[op->getResult(0)] = {};
-  });
+  }
 }
 
 Narrow Divider::narrow(Arithmetic &b, Value dividend) {
@@ -169,14 +186,6 @@ Narrow Divider::narrow(Arithmetic &b, Value dividend) {
     return {dividend, nullptr};
   if (isa_and_present<arith::ExtSIOp>(op))
     return {resize(b, op->getOperand(0), 32, true), nullptr};
-  if (!fits(dividend)) {
-    Index index = indices.getIndex(dividend);
-    index.conditions.push_back({index.expr, 32, true});
-    Value guard = emitGuard(&*b.getInsertionPoint(), indices, index.conditions,
-                            getShape(dividend));
-    return {resize(b, dividend, 32, true), nullptr,
-            guard ? guard : createInteger(b, b.getI1Type(), 0)};
-  }
   if (!getViewSource(dividend))
     return {resize(b, dividend, 32, true), nullptr};
   Narrow source = narrow(b, op->getOperand(0));
@@ -214,6 +223,7 @@ Value Divider::replace(Operation *op) {
   Arithmetic b(op->getLoc(), op);
   Value divisor = getScalar(op->getOperand(1));
   auto [small, sign, guard] = narrow(b, op->getOperand(0));
+  guard = guard ? guard : guards.lookup(op);
   int64_t factor = std::min(axes.getDivisor(divisor), kVectorBytes);
   // `errata` overrules AxisInfo where it would misjudge this very step.
   bool countsUp =
@@ -275,9 +285,9 @@ void Divider::replaceAll() {
 }
 
 bool align::hasDivisionsToReplace(ModuleOp module, const Policy &policy) {
-  return !Divider(module, policy).divisions.empty();
+  return !Divider(module, policy, /*onlyLooks=*/true).divisions.empty();
 }
 
 void align::replaceDivisions(ModuleOp module, const Policy &policy) {
-  Divider(module, policy).replaceAll();
+  Divider(module, policy, /*onlyLooks=*/false).replaceAll();
 }

@@ -117,3 +117,23 @@ def test_a_dividend_of_64_bits_is_tested(launch, configure, remarks):
             np.testing.assert_array_equal(out, [*rest, *truncated(quotient, 7)[1]])
     assert set(remarks(compiled)) >= {"this division is now a multiplication"}
     assert not any(each.startswith("still") for each in remarks(compiled))
+
+
+@triton.jit(do_not_specialize=["part", "trips", "a"])
+def in_parts(Out, part: tl.int64, trips, a: tl.int64):
+    """A reduction that torch.compile has cut into parts indexes like this."""
+    row, lanes = tl.arange(0, 4)[:, None], tl.arange(0, 16)[None, :]
+    for start in range(0, trips * 16, 16):
+        tl.store(Out + start * 4 + row * 16 + lanes, (start + lanes + row // 2 * part) // a % a)
+
+
+def test_one_test_serves_all_the_trips(launch, configure, remarks):
+    configure(always=True)
+    out = np.zeros((3, 4, 16), np.int64)
+    trip, row, lane = np.indices(out.shape)
+    for part in 100, MOST - 47, MOST - 46, MOST - 20, LEAST, LEAST - 1, 2**40:
+        compiled = launch(in_parts, 1, [out], part, 3, 55)
+        expected = truncated(truncated(trip * 16 + lane + row // 2 * part, 55)[0], 55)[1]
+        np.testing.assert_array_equal(out, expected)
+    assert "this division is now a multiplication" in remarks(compiled)
+    assert not any(each.startswith("still") for each in remarks(compiled))
