@@ -18,6 +18,8 @@ from xml.etree import ElementTree
 from triton_graft.system import usable_cpus
 
 ROOT = Path(__file__).resolve().parents[1]
+#: These go first, so that no processor is idle at the end while one of them runs.
+LONGEST = {"test", "support/test", "tools/test", "extensions/tlx/test", "backend/cpu/test"}
 
 
 def run(job: tuple[Path, list[str]]) -> bool:
@@ -70,6 +72,7 @@ def main() -> int:
     pytest = ["python", "-m", "pytest", "-q", "-p", "no:cacheprovider", "--tb=short"]
     suites = [(environments[0], "test")]
     suites += [(environment, folder) for environment in environments for folder in folders]
+    suites.sort(key=lambda suite: suite[1] not in LONGEST)
     with tempfile.TemporaryDirectory() as reports, ThreadPoolExecutor(usable_cpus()) as pool:
         jobs = [(environments[0], ["lit", "-sv", *folders])]
         for number, (environment, folder) in enumerate(suites):
