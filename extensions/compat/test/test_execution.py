@@ -12,6 +12,7 @@ import pytest
 def test_results(name):
     folder = Path(__file__).parent
     files = [folder / f"test_{it}.py" for it in ("block_pointers", "descriptors", "language")]
+    files.append(folder / "test_early_language.py")
     interpret = str(int(name == "interpreter"))
     done = subprocess.run(
         [sys.executable, "-m", "pytest", "-q", "--tb=short", "-p", "no:cacheprovider", *files],

@@ -38,8 +38,6 @@ def test_kernel_and_metadata_attributes(hopper):
     compiled = kernel[(1,)](hopper.put(np.zeros(1, np.int32)), 1, num_consumer_groups=0)
     assert list(kernel.cache[0].values()) == [compiled]
     assert tuple(compiled.metadata.cluster_dims) == (1, 1, 1)
-    with pytest.raises(AttributeError, match="_unsafe_update_src"):
-        kernel.src = ""
 
 
 def test_moved_names(hopper, monkeypatch, tmp_path):
@@ -66,13 +64,6 @@ def test_config():
 def test_ast_source(signature):
     source = ASTSource(fn=triton.jit(fill), signature=signature, constants={1: 41})
     assert "constant 41" in triton.compile(source, target=GPUTarget("cuda", 90, 32)).asm["ttir"]
-
-
-def test_what_cannot_be_kept_says_what_to_write():
-    with pytest.raises(ImportError, match="copy the kernel"):
-        import triton.ops.matmul  # noqa: F401
-    with pytest.raises(ImportError, match="tt.divisibility"):
-        from triton.compiler.compiler import AttrsDescriptor  # noqa: F401
 
 
 @pytest.mark.only_if(AFTER_3_3, reason="Triton 3.3 needs no shim for this")
@@ -109,7 +100,6 @@ def test_probes_see_stock_triton():
         from triton.tools.experimental_descriptor import create_1d_tma_descriptor  # noqa: F401
 
         assert getattr(tl, "_experimental_descriptor_load") is not None  # noqa: B009
-        stock["triton.tools.experimental_descriptor"] = False
         assert probes() == stock
 
 

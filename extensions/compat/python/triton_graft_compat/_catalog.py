@@ -1,29 +1,13 @@
 """What each Triton release broke and what to write instead. Shims and the scanner share it."""
 
-from dataclasses import dataclass
-
 from triton.language.extra import libdevice
 
+from . import _early_catalog
+from ._break import TL, Break
+from ._break import renamed as _renamed
+
 RELEASES = ("3.3", "3.4", "3.5", "3.6", "3.7", "3.8", "3.9")
-TL = "triton.language"
 LIBDEVICE = f"{TL}.extra.libdevice"
-
-
-@dataclass(frozen=True)
-class Break:
-    """One incompatible change. `since` is the first supported release on which it fails."""
-
-    rule: str
-    since: str
-    advice: str
-    shimmed: bool = True
-    # The dotted name that can stand wherever the old one did.
-    renamed_to: str | None = None
-
-
-def _renamed(rule: str, since: str, name: str) -> Break:
-    return Break(rule, since, f"write {name.replace(TL + '.', 'tl.')}", renamed_to=name)
-
 
 GLOBAL = Break("plain-global", "3.3", "define it as NAME = tl.constexpr(value)")
 VALUE = Break("constexpr-value", "3.3", "drop .value, or wrap the value in tl.constexpr()")
@@ -52,7 +36,7 @@ FLIP = Break("flip-dim", "3.4", "pass dim=-1")
 TUPLE_ITEM = Break("tuple-item", "3.5", "build a new tuple")
 EXTRA_VALUES = Break("extra-values", "3.9", "give each value a name, or drop it")
 KERNEL_CACHE = Break("kernel-cache", "3.3", "write kernel.device_caches[device][0]")
-KERNEL_SOURCE = Break("kernel-source", "3.3", "call kernel._unsafe_update_src(text)", False)
+KERNEL_SOURCE = Break("kernel-source", "3.3", "call kernel._unsafe_update_src(text)")
 
 WARP_SPECIALIZATION_OPTIONS = (
     "num_buffers_warp_spec",
@@ -68,9 +52,6 @@ KEPT_MATH = frozenset(
 )
 EXTREMA = {"max": "maximum", "min": "minimum"}
 
-_ATTRS = Break(
-    "attrs-descriptor", "3.3", 'pass a dict such as {(0,): [["tt.divisibility", 16]]}', False
-)
 _LANGUAGE = {
     "_experimental_descriptor_load": DESCRIPTOR,
     "_experimental_descriptor_store": DESCRIPTOR,
@@ -143,11 +124,7 @@ NAMES: dict[str, Break] = {
     "triton.runtime.jit.get_cuda_stream": Break(
         "stream", "3.3", "call triton.runtime.driver.active.get_current_stream(device)"
     ),
-    "triton.ops": Break("ops", "3.3", "copy the kernel that you need into your project", False),
-    "triton.common": Break("common", "3.3", "use triton.backends and triton.runtime.driver", False),
-    "triton.backends.compiler.AttrsDescriptor": _ATTRS,
-    "triton.compiler.compiler.AttrsDescriptor": _ATTRS,
-    "triton.compiler.AttrsDescriptor": _ATTRS,
+    **_early_catalog.NAMES,
 }
 
 
@@ -161,7 +138,7 @@ def lookup(name: str) -> Break | None:
             return Break(MATH.rule, MATH.since, MATH.advice, renamed_to=f"{LIBDEVICE}.{leaf}")
     if home == f"{TL}.semantic" and leaf[:1].islower():
         return SEMANTIC
-    return NAMES.get(name)
+    return NAMES.get(name) or _early_catalog.lookup(name)
 
 
 def short(name: str) -> str:

@@ -1,19 +1,6 @@
 """Finds the statements whose author expects a name to be missing."""
 
 import ast
-from collections.abc import Iterator
-
-_MISSING = {"ImportError", "ModuleNotFoundError", "AttributeError"}
-
-
-def guarded_bodies(tree: ast.AST) -> Iterator[ast.stmt]:
-    """Statements in a `try` or `suppress` that recovers from a missing module or attribute."""
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Try | ast.With) and recovered(node) & {*_MISSING, "Exception"}:
-            # A function's body runs later, outside the guard.
-            yield from (
-                it for it in node.body if not isinstance(it, ast.FunctionDef | ast.ClassDef)
-            )
 
 
 def recovered(node: ast.Try | ast.With) -> set[str]:

@@ -10,16 +10,21 @@ import functools
 import linecache
 from types import FrameType
 
-from ._guards import guarded_bodies
+from ._guards import catches, recovered
 
 
-def is_probe(frame: FrameType) -> bool:
-    """Whether the attribute access or import that `frame` is executing is a feature test."""
+def is_probe(frame: FrameType, error: str = "AttributeError") -> bool:
+    """Whether the attribute access or import that `frame` is executing is a feature test.
+
+    `error` is what stock Triton would raise.
+    """
     guarded, strict_calls = _lines(frame.f_code.co_filename)
-    if frame.f_lineno in guarded:
+    current = opcode(frame)
+    if current == "IMPORT_FROM":
+        error = "ImportError"
+    if catches(guarded.get(frame.f_lineno, set()), error):
         return True
     # Of the calls that fetch an attribute, only getattr without a default needs it to exist.
-    current = opcode(frame)
     return "CALL" in current and "INTRINSIC" not in current and frame.f_lineno not in strict_calls
 
 
@@ -31,17 +36,24 @@ def opcode(frame: FrameType) -> str:
 
 
 @functools.cache
-def _lines(path: str) -> tuple[set[int], set[int]]:
-    """The lines under a guard, and those that fetch by name without a default."""
+def _lines(path: str) -> tuple[dict[int, set[str]], set[int]]:
+    """The errors that each line recovers from, and the lines that fetch without a default."""
     try:
         tree = ast.parse("".join(linecache.getlines(path)))
     except (SyntaxError, ValueError):  # The file has changed since it was imported.
-        return set(), set()
-    guarded = {line for node in guarded_bodies(tree) for line in _span(node)}
+        return {}, set()
+    guarded: dict[int, set[str]] = {}
     strict: set[int] = set()
     lenient: set[int] = set()
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Call):
+    for node in ast.walk(tree):  # Outer nodes come first.
+        if isinstance(node, ast.Try | ast.With) and (errors := recovered(node)):
+            for line in (line for it in node.body for line in _span(it)):
+                guarded[line] = guarded.get(line, set()) | errors
+        elif isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+            # A function's body runs later, outside the guard.
+            for line in (line for it in node.body for line in _span(it)):
+                guarded.pop(line, None)
+        elif isinstance(node, ast.Call):
             name = getattr(node.func, "id", None) or getattr(node.func, "attr", None)
             if name in ("import_module", "__import__") or (name, len(node.args)) == ("getattr", 2):
                 strict.update(_span(node))

@@ -30,7 +30,7 @@ def package_of(frame: FrameType) -> str:
     return str(frame.f_globals.get("__name__")).partition(".")[0]
 
 
-def _user_line() -> tuple[str, int]:
+def user_line() -> tuple[str, int]:
     if builder := current_builder():
         return builder.lines[0]
     for frame in frames():
@@ -43,9 +43,9 @@ def message(what: str, change: Break) -> str:
     return f"{what} is not supported by Triton {triton.__version__}: {change.advice}"
 
 
-def warn(what: str, change: Break) -> None:
+def warn(what: str, change: Break, line: tuple[str, int] | None = None) -> None:
     if what not in _warned:
-        warnings.warn_explicit(message(what, change), CompatWarning, *_user_line())
+        warnings.warn_explicit(message(what, change), CompatWarning, *(line or user_line()))
         _warned.add(what)
 
 

@@ -4,13 +4,14 @@ import ast
 import importlib
 import sys
 from collections.abc import Callable
-from importlib.machinery import ModuleSpec
 from types import FrameType, ModuleType
 from typing import Any
 
 from triton.compiler.code_generator import CodeGenerator
 
-from . import _catalog, _report
+from . import _catalog, _importer, _report
+from ._importer import RestoredModule
+from ._lost import Lost
 from ._probes import is_probe, opcode
 
 Provider = Callable[[str], Any]
@@ -31,10 +32,13 @@ def _getattr_for(module: ModuleType, provide: Provider) -> Callable[..., Any]:
         change = _catalog.lookup(path) or _catalog.lookup(module.__name__)
         if change and not name.startswith("__"):
             value = provide(name)
-            if value is not None and not change.shimmed:
+            if value is True and not change.shimmed:
                 # `from m import name` would replace the text of an AttributeError.
                 error = ImportError if opcode(frame) == "IMPORT_FROM" else AttributeError
                 raise error(_report.message(path, change))
+            if isinstance(value, RestoredModule) and value.was_imported_by(frame):
+                if opcode(frame).startswith("LOAD_"):  # Even under a guard, its own import holds.
+                    return value
             if value is not None and not is_probe(frame):
                 if not _only_inspects(frame):
                     _report.warn(_catalog.short(path), change)
@@ -68,50 +72,25 @@ def language_names(patch: Any, **values: Any) -> None:
     names(patch, f"{_catalog.TL}.core", **values)
 
 
-class _Finder:
-    """Imports one removed module, or explains why it cannot."""
+def module(patch: Any, name: str, provider: Provider, exports: tuple[str, ...] = ()) -> None:
+    """Restores a module whose names come from `provider`. Its parent may be a restored one too."""
+    restored = RestoredModule(name)
 
-    def __init__(self, name: str, module: ModuleType | None) -> None:
-        self.name, self.module = name, module
+    def lookup(leaf: str) -> Any:
+        path, frame = f"{name}.{leaf}", _importer.user_frame()
+        value = None if leaf.startswith("__") else provider(leaf)
+        # Whoever holds the module has got past the probes, and can be told what works.
+        if value is None or (isinstance(value, Lost) and is_probe(frame)):
+            raise AttributeError(f"module {name!r} has no attribute {leaf!r}")
+        if not isinstance(value, RestoredModule) and not _only_inspects(frame):
+            _report.warn(_catalog.short(path), _catalog.lookup(path) or _catalog.NAMES[name])
+        return value
 
-    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
-        if name != self.name:
-            return None
-        skipped = ("importlib", "_frozen_importlib", __package__)
-        frame = next(it for it in _report.frames() if _report.package_of(it) not in skipped)
-        probing = is_probe(frame)
-        if self.module is None and (not probing or opcode(frame) == "IMPORT_NAME"):
-            # Without name=, or `from triton import ops` would swallow it.
-            raise ModuleNotFoundError(_report.message(name, _catalog.NAMES[name]))
-        return None if probing else ModuleSpec(name, self)  # type: ignore[arg-type]
-
-    def create_module(self, spec: ModuleSpec) -> ModuleType | None:
-        return self.module
-
-    def exec_module(self, module: ModuleType) -> None:
-        pass
-
-
-def module(patch: Any, name: str, provider: Provider | None, exports: tuple[str, ...] = ()) -> None:
-    """Restores a module whose names come from `provider`. Without one, importing it explains."""
-    parent_name, _, leaf = name.rpartition(".")
-    parent = importlib.import_module(parent_name)
-    restored = None
-    if provider is not None:
-        restored = ModuleType(name)
-        vars(restored).update(__getattr__=_getattr_for(restored, provider), __all__=exports)
-    finder = _Finder(name, restored)
-    # Last in line, so that a release which has the module keeps it.
-    sys.meta_path.append(finder)
-    names(patch, parent_name, **{leaf: restored or True})
-
-    def undo() -> None:
-        sys.meta_path.remove(finder)
-        if restored is not None and sys.modules.get(name) is restored:
-            del sys.modules[name]
-            vars(parent).pop(leaf, None)
-
-    patch.on_undo(undo)
+    vars(restored).update(__getattr__=lookup, __all__=exports)
+    parent, _, leaf = name.rpartition(".")
+    if _importer.find(parent) is None:
+        names(patch, parent, **{leaf: restored})
+    _importer.offer(patch, restored)
 
 
 class Attribute:
@@ -122,8 +101,18 @@ class Attribute:
 
     def __get__(self, instance: Any, owner: type) -> Any:
         frame = sys._getframe(1)
+        if frame.f_code.co_name == "__getattribute__":  # CompiledKernel has one on some releases.
+            frame = frame.f_back or frame
         # inspect.getmembers fetches all that dir() lists.
         if _report.package_of(frame) == "inspect" or is_probe(frame):
             raise AttributeError(_report.message(self.what, self.change))
         _report.warn(self.what, self.change)
         return self.read(instance)
+
+
+def members(
+    patch: Any, owner: type, changes: dict[str, _catalog.Break], **readers: Callable[[Any], Any]
+) -> None:
+    """Gives a class the `Attribute` of each reader."""
+    for name, read in readers.items():
+        patch.attribute(owner, name, Attribute(f"{owner.__name__}.{name}", changes[name], read))

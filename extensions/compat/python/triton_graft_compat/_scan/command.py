@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from .._catalog import RELEASES
-from . import calls, files, global_values, hooks, names
+from . import calls, early, files, global_values, hooks, names
 from .callers import Callers
 from .files import UNREADABLE
 from .module import Branch, Finding, Module
@@ -30,7 +30,12 @@ def _findings(file: File, release: str) -> list[Finding]:
     position = RELEASES.index
     return [
         it
-        for it in (*names.find(file), *calls.find(file), *global_values.find(file))
+        for it in (
+            *names.find(file),
+            *calls.find(file),
+            *early.find(file.module),
+            *global_values.find(file),
+        )
         if file.module.branch(it.node) is not Branch.SKIPPED
         and position(it.change.since)
         <= position(release)

@@ -1,4 +1,4 @@
-"""Host names that moved, and errors for those that cannot be kept."""
+"""Host names that moved."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -9,16 +9,12 @@ from triton.backends.compiler import BaseBackend
 from triton.compiler import CompiledKernel
 from triton.runtime import cache, jit
 
-from .. import _catalog, _report, _restore
+from .. import _catalog, _restore
+from .stand_ins.host import get_cuda_stream
 
 
 def _folder(name: str) -> Callable[[], str]:
     return lambda: str(triton.knobs.cache.get_triton_dir(name))
-
-
-def _get_cuda_stream(idx: int | None = None) -> Any:
-    driver = triton.runtime.driver.active
-    return driver.get_current_stream(driver.get_current_device() if idx is None else idx)
 
 
 def _get_jit_fn_file_line(fn: Any) -> tuple[str, int]:
@@ -66,14 +62,6 @@ def _compiled_kernel(original: Callable[..., None], kernel: Any, *args: Any, **k
         type(kernel.metadata).cluster_dims = _CLUSTER_DIMS  # Each kernel has a class of its own.
 
 
-class _SourceError(AttributeError, TypeError):
-    """Releases differ in which of the two they raise, and callers catch either."""
-
-
-def _refuse_source(kernel: Any, text: str) -> None:
-    raise _SourceError(_report.message("Assigning kernel.src", _catalog.KERNEL_SOURCE))
-
-
 def install(patch: Any) -> None:
     _restore.names(
         patch,
@@ -87,17 +75,10 @@ def install(patch: Any) -> None:
     _restore.names(
         patch,
         jit.__name__,
-        get_cuda_stream=_get_cuda_stream,
+        get_cuda_stream=get_cuda_stream,
         get_jit_fn_file_line=_get_jit_fn_file_line,
         create_specialize_impl=_create_specialize_impl,
     )
     kernels = _restore.Attribute("kernel.cache", _catalog.KERNEL_CACHE, _kernels_by_device)
     patch.attribute(jit.JITFunction, "cache", kernels)
     patch.wrap(CompiledKernel, "__init__", _compiled_kernel)
-
-    if hasattr(jit, "JITCallable"):
-        patch.attribute(jit.JITCallable, "src", jit.JITCallable.src.setter(_refuse_source))
-    for home in ("triton.backends.compiler", "triton.compiler", "triton.compiler.compiler"):
-        _restore.names(patch, home, AttrsDescriptor=True)
-    _restore.module(patch, "triton.ops", None)
-    _restore.module(patch, "triton.common", None)

@@ -11,6 +11,7 @@ from typing import Any
 from packaging.version import Version
 
 from ... import _catalog
+from ..early.kinds import removed_member
 from ..module import Branch, Module
 from . import facts, presence
 from .facts import Fact, Imported, apply, join, truth, unknown
@@ -302,7 +303,8 @@ class Evaluator(ABC):
             if len(args) == 2:
                 return self._attribute(node, args[0], name)
             return self._found_or(f"{owner.name}.{name}", args[2])
-        if change := self.module.removed_member(node.args[0], name):
+        change = self.module.removed_member(node.args[0], name)
+        if change := change or removed_member(self.module, node.args[0], name):
             present = Fact(Version(self.version) < Version(change.since), True)
             return present if tests else unknown(present)
         if name == "device_caches" and self.module.is_kernel(node.args[0]):

@@ -1,0 +1,96 @@
+"""Imports removed modules, and leaves no trace of them for a later feature probe to find.
+
+Python would keep each in `sys.modules` and on its parent, and then `try: import triton.ops` would
+depend on what other libraries had imported before.
+"""
+
+import sys
+from collections.abc import Iterator
+from importlib.machinery import ModuleSpec
+from itertools import takewhile
+from types import FrameType, ModuleType
+from typing import Any
+
+from . import _report
+from ._probes import is_probe
+
+_MACHINERY = ("importlib", "_frozen_importlib", __package__)
+_offered: dict[str, "RestoredModule"] = {}
+# The files that have imported each module. There it is no secret.
+_importers: dict[str, set[str]] = {}
+
+
+class RestoredModule(ModuleType):
+    def was_imported_by(self, frame: FrameType) -> bool:
+        return frame.f_code.co_filename in _importers.get(self.__name__, ())
+
+
+def find(name: str) -> RestoredModule | None:
+    return _offered.get(name)
+
+
+def user_frame() -> FrameType:
+    return next(it for it in _report.frames() if _report.package_of(it) not in _MACHINERY)
+
+
+def _names_in_progress() -> Iterator[str]:
+    """What the innermost import statement is loading: a module, and the packages above it."""
+    frames = takewhile(lambda it: _report.package_of(it) in _MACHINERY, _report.frames())
+    return (it.f_locals["name"] for it in frames if it.f_code.co_name == "_find_and_load")
+
+
+def _forget(name: str) -> None:
+    """Drops a module and the restored packages above it, unless a submodule is yet to come."""
+    if not any(it.startswith(f"{name}.") for it in _names_in_progress()):
+        _drop(name)
+
+
+def _drop(name: str) -> None:
+    while isinstance(sys.modules.get(name), RestoredModule):
+        del sys.modules[name]
+        name = name.rpartition(".")[0]
+
+
+def _refuse_binding(parent: ModuleType, child: RestoredModule) -> None:
+    """Python's last step in an import is to set the module on its parent."""
+    usual: Any = type(parent)
+
+    class Parent(usual):
+        def __setattr__(self, name: str, value: Any) -> None:
+            if value is not child:
+                return super().__setattr__(name, value)
+            super().__setattr__("__class__", usual)
+            _forget(child.__name__)
+
+    parent.__class__ = Parent
+
+
+class _Finder:
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
+        if name not in _offered or is_probe(user_frame(), "ModuleNotFoundError"):
+            _drop(name.rpartition(".")[0])
+            return None
+        return ModuleSpec(name, self)  # type: ignore[arg-type]
+
+    def create_module(self, spec: ModuleSpec) -> ModuleType:
+        return _offered[spec.name]
+
+    def exec_module(self, module: RestoredModule) -> None:
+        name = module.__name__
+        _importers.setdefault(name, set()).add(user_frame().f_code.co_filename)
+        _refuse_binding(sys.modules[name.rpartition(".")[0]], module)
+
+
+_finder = _Finder()
+
+
+def offer(patch: Any, module: RestoredModule) -> None:
+    if _finder not in sys.meta_path:
+        # Last in line, so that a release which has the module keeps it.
+        sys.meta_path.append(_finder)
+        patch.on_undo(lambda: sys.meta_path.remove(_finder))
+    name = module.__name__.rpartition(".")[0]
+    parent = _offered.get(name) or sys.modules[name]
+    if "__path__" not in vars(parent):  # Python looks for modules only in packages.
+        patch.item(vars(parent), "__path__", [])
+    patch.item(_offered, module.__name__, module)
