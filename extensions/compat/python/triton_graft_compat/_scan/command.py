@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from .._catalog import RELEASES
-from . import calls, early, files, global_values, hooks, names
+from . import block_pointers, calls, early, files, global_values, hooks, names
 from .callers import Callers
 from .files import UNREADABLE
 from .module import Branch, Finding, Module
@@ -57,6 +57,8 @@ def scan(source: Source, release: str, callers: Callers, path: Path) -> list[Fin
         is_allowed = all(may_rewrite(file, it) for it in (finding.node, *finding.others))
         if not is_allowed or hooks.would_split(file, finding, may_rewrite):
             finding.edits = []
+    # Their rewrite suits every release, so it needs no such leave.
+    found = block_pointers.plan(file, found)
     return sorted(found, key=lambda it: (it.node.lineno, it.node.col_offset))
 
 
@@ -84,6 +86,7 @@ def _record(path: Path, finding: Finding) -> dict[str, Any]:
         "since": finding.change.since,
         "advice": finding.change.advice,
         "fixable": bool(finding.edits),
+        "reason": finding.reason,
         "shimmed": finding.change.shimmed,
     }
 
@@ -109,9 +112,10 @@ def _print(report: dict[str, Any], out: TextIO) -> None:
         _say(item, f"fixed {item['api']}", out)
     for item in report["findings"]:
         tags = item["rule"] + ", fixable" * item["fixable"] + ", no shim" * (not item["shimmed"])
-        _say(
-            item, f"{item['api']} fails from Triton {item['since']}: {item['advice']} [{tags}]", out
+        advice = item["advice"] + f"; not rewritten, because {item['reason']}" * bool(
+            item["reason"]
         )
+        _say(item, f"{item['api']} fails from Triton {item['since']}: {advice} [{tags}]", out)
     for item in report["errors"]:
         _say(item, item["message"], out)
     counts = ", ".join(f"{len(report[key])} {key}" for key in ("findings", "fixed", "errors"))

@@ -35,6 +35,8 @@ class Finding:
     edits: list[Edit] = field(default_factory=list)
     # Other nodes that the edits change.
     others: Sequence[ast.AST] = ()
+    # Why it has no edits, where the rule can say.
+    reason: str | None = None
 
 
 def imported_name(statement: ast.AST, alias: ast.alias) -> str:
