@@ -22,20 +22,30 @@ import subprocess
 import sys
 import tempfile
 import warnings
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import triton
+from triton.backends.compiler import GPUTarget
+from triton.compiler.code_generator import CodeGenerator
 
 TRIALS = 12
 SECONDS_PER_TRIAL = 60
 TIMEOUT = "took too long"
-ELEMENTS = 1 << 20
+ELEMENTS = 1 << 19
 _INDICES = re.compile("seqlen|seq_len|indices|offsets|idx|ids|counts|table|levels|llut", re.I)
 _ACCESS = re.compile(r"\b(?:ld\.global|st\.global|cp\.async\.c[ag])\S*[^;]*")
 Arguments = dict[str, Any]
+# The function that holds a call, with the line and the column in it.
+Place = tuple[str, int, int]
+
+
+@triton.jit
+def nothing():
+    pass
 
 
 def called(node: ast.AST) -> str:
@@ -125,9 +135,6 @@ def run(kernel: Any, arguments: Arguments) -> str | None:
 
 def accesses(kernel: Any, arguments: Arguments) -> dict[str, int]:
     """How many loads, stores and asynchronous copies there are of each width, and the resources."""
-    import triton
-    from triton.backends.compiler import GPUTarget
-
     types = {bool: "i1", int: "i32", float: "fp32"}
     signature, constants, aligned = {}, {}, {}
     for index, parameter in enumerate(kernel.params):
@@ -152,16 +159,15 @@ def accesses(kernel: Any, arguments: Arguments) -> dict[str, int]:
     return {**counts, **{name: int(it) for name, it in resources}}
 
 
-def apart(measure: Callable[..., Any], *arguments: Any) -> tuple[Any, list[int]]:
+def apart(measure: Callable[..., Any], *arguments: Any) -> tuple[Any, list[Place]]:
     """Runs a trial in a child, which wrong guesses may crash. Also gives the makes it compiled."""
-    from triton.compiler.code_generator import CodeGenerator
 
     def child() -> None:
         lines, visit = [], CodeGenerator.visit_Call
 
         def record(self: Any, node: ast.Call) -> Any:
             if called(node) == "make_block_ptr":
-                lines.append(self.begin_line + node.lineno)
+                lines.append((self.jit_fn.__name__, node.lineno, node.col_offset))
             return visit(self, node)
 
         CodeGenerator.visit_Call = record
@@ -198,6 +204,7 @@ def prepare(folder: Path, with_compat: bool) -> Callable[[Path, str], Any]:
 
     if with_compat:
         import triton_graft_compat  # noqa: F401
+    nothing[(1,)]()  # A first launch is slow, and each child would have one.
     loaded: dict[Path, dict[str, Any]] = {}
 
     def get(path: Path, name: str) -> Any:
@@ -217,29 +224,31 @@ def serve(folder: Path, measure: Callable[..., Any], connection: Any) -> None:
 
 def compare(options: argparse.Namespace, connection: Any, measure: Callable[..., Any]) -> int:
     get, totals = prepare(options.folder, with_compat=True), Counter[str]()
-    registers = []
-    for path, function, count in list(kernels(options.folder))[:: options.every]:
-        covered, differs = set[int](), False
+    registers, compiled = [], defaultdict[Path, set[Place]](set)
+    # Callers come before their helpers, for whose parameters there is no good guess.
+    for path, function, count in list(kernels(options.folder))[:: -options.every]:
+        verdict = "agree"
         for trial in range(TRIALS):
+            covered = sum(it[0] == function.name for it in compiled[path])
+            if covered == count or covered and options.ptx:
+                break
             arguments = guess(function, trial, options.ptx)
             old, lines = apart(measure, get(path, function.name), arguments)
             if old == TIMEOUT:
                 break
-            if old is None or covered >= set(lines):
+            if old is None or compiled[path] >= set(lines):
                 continue
             connection.send((path, function.name, arguments))
             if isinstance(new := connection.recv(), dict):
                 registers.append(new.pop("REG") / old.pop("REG"))
             if new != old:
-                differs = True
+                verdict = "differ"
                 print(f"{path}: {function.name}, trial {trial}: {old} became {new}", flush=True)
-            covered.update(lines)
-            if options.ptx or len(covered) >= count:
-                break
-        if not covered:
+            compiled[path].update(lines)
+        if not (covered := sum(it[0] == function.name for it in compiled[path])):
+            verdict = "did not run"
             print(f"{path}: {function.name} did not run on any guess", flush=True)
-        verdict = "differ" if differs else "agree" if covered else "did not run"
-        totals.update({verdict: 1, "pointers": count, "covered": min(len(covered), count)})
+        totals.update({verdict: 1, "pointers": count, "covered": covered})
     print(", ".join(f"{totals[it]} kernels {it}" for it in ("agree", "differ", "did not run")))
     print(f"The runs compiled {totals['covered']} of their {totals['pointers']} block pointers")
     if registers:

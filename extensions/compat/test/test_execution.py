@@ -11,7 +11,10 @@ import pytest
 @pytest.mark.parametrize("name", ["cpu", "interpreter", pytest.param("gpu", marks=pytest.mark.gpu)])
 def test_results(name):
     folder = Path(__file__).parent
-    files = [folder / f"test_{it}.py" for it in ("block_pointers", "descriptors", "language")]
+    files = [
+        folder / f"test_{it}.py"
+        for it in ("block_pointers", "fix_block_pointers", "descriptors", "language")
+    ]
     files.append(folder / "test_early_language.py")
     interpret = str(int(name == "interpreter"))
     done = subprocess.run(

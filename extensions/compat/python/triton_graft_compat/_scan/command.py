@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from .._catalog import RELEASES
-from . import block_pointers, calls, early, files, global_values, hooks, names
+from . import block_pointers, calls, early, files, global_values, hooks, names, strings
 from .callers import Callers
 from .files import UNREADABLE
 from .module import Branch, Finding, Module
@@ -43,15 +43,26 @@ def _findings(file: File, release: str) -> list[Finding]:
     ]
 
 
-def scan(source: Source, release: str, callers: Callers, path: Path) -> list[Finding]:
-    module = Module(source)
-    file = File(path.resolve(), module, callers.project)
-    found = _findings(file, release)
+def _scan_alone(release: str, path: Path, source: Source) -> list[Finding]:
+    """For the text of a string, whose imports do not lead from its file."""
+    project = Project([], release, global_values.plain_lines)
+    return _detect(File(path.resolve(), Module(source), project), release)
+
+
+def _detect(file: File, release: str) -> list[Finding]:
+    module, found = file.module, _findings(file, release)
+    in_strings = list(strings.find(module, functools.partial(_scan_alone, release, file.path)))
     # Following the branches is slow, and in most files it could change nothing.
-    if found or names.aliases_math(module) or global_values.rewraps(module):
+    if found or in_strings or names.aliases_math(module) or global_values.rewraps(module):
         file.project.mark_branches(file)
     if module.marks:
         found = _findings(file, release)
+    return found + [it for it in in_strings if module.branch(it.node) is not Branch.SKIPPED]
+
+
+def scan(source: Source, release: str, callers: Callers, path: Path) -> list[Finding]:
+    file = File(path.resolve(), Module(source), callers.project)
+    found = _detect(file, release)
     may_rewrite = functools.partial(_may_rewrite, callers)
     for finding in (it for it in found if it.edits):
         is_allowed = all(may_rewrite(file, it) for it in (finding.node, *finding.others))
@@ -59,7 +70,7 @@ def scan(source: Source, release: str, callers: Callers, path: Path) -> list[Fin
             finding.edits = []
     # Their rewrite suits every release, so it needs no such leave.
     found = block_pointers.plan(file, found)
-    return sorted(found, key=lambda it: (it.node.lineno, it.node.col_offset))
+    return sorted(found, key=lambda it: (it.line or it.node.lineno, it.node.col_offset))
 
 
 def fix(source: Source, release: str, callers: Callers, path: Path) -> tuple[Source, list[Finding]]:
@@ -80,7 +91,7 @@ def fix(source: Source, release: str, callers: Callers, path: Path) -> tuple[Sou
 def _record(path: Path, finding: Finding) -> dict[str, Any]:
     return {
         "file": str(path),
-        "line": finding.node.lineno,
+        "line": finding.line or finding.node.lineno,
         "rule": finding.change.rule,
         "api": finding.what,
         "since": finding.change.since,
@@ -131,8 +142,12 @@ def _visit(
 ) -> None:
     report["files"] += 1
     try:
-        source = Source.read(path)
-        findings = scan(source, options.to, callers, path)
+        if path.name.endswith(files.TEMPLATES):
+            scanner = functools.partial(_scan_alone, options.to, path)
+            findings = strings.find_in_template(Source.bytes_of(path), scanner)
+        else:
+            source = Source.read(path)
+            findings = scan(source, options.to, callers, path)
     except UNREADABLE as error:
         report["errors"].append(_error(path, error))
         return
@@ -183,7 +198,9 @@ def main(argv: list[str]) -> int:
         "errors": [],
     }
     found = files.python_files(
-        options.paths, lambda error: report["errors"].append(_error(Path(error.filename), error))
+        options.paths,
+        lambda error: report["errors"].append(_error(Path(error.filename), error)),
+        (".py", *files.TEMPLATES),
     )
     # A file counts once, however many links lead to it.
     paths = list({it.resolve(): it for it in reversed(list(found))}.values())[::-1]

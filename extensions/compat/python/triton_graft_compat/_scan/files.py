@@ -10,10 +10,13 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 UNREADABLE = (OSError, SyntaxError, ValueError, LookupError, RecursionError, MemoryError)
+TEMPLATES = (".py.jinja", ".py.jinja2", ".py.j2")
 _SKIPPED_FOLDERS = {"__pycache__", "node_modules", "site-packages"}
 
 
-def python_files(paths: list[Path], on_error: Callable[[OSError], None]) -> Iterator[Path]:
+def python_files(
+    paths: list[Path], on_error: Callable[[OSError], None], endings: tuple[str, ...] = (".py",)
+) -> Iterator[Path]:
     for path in paths:
         if not path.is_dir():
             yield path
@@ -22,7 +25,7 @@ def python_files(paths: list[Path], on_error: Callable[[OSError], None]) -> Iter
             children[:] = sorted(
                 it for it in children if it[0] != "." and it not in _SKIPPED_FOLDERS
             )
-            found = (Path(folder, name) for name in sorted(files) if name.endswith(".py"))
+            found = (Path(folder, name) for name in sorted(files) if name.endswith(endings))
             yield from (it for it in found if os.path.isfile(it))
 
 

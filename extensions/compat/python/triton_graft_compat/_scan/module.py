@@ -37,6 +37,8 @@ class Finding:
     others: Sequence[ast.AST] = ()
     # Why it has no edits, where the rule can say.
     reason: str | None = None
+    # Its line, if it is inside the string that the node is.
+    line: int | None = None
 
 
 def imported_name(statement: ast.AST, alias: ast.alias) -> str:

@@ -9,6 +9,7 @@ from itertools import accumulate
 from pathlib import Path
 
 MAX_BYTES = 16 << 20
+Placed = ast.expr | ast.stmt | ast.keyword | ast.alias | ast.arg
 
 
 @dataclass(frozen=True, order=True)
@@ -51,10 +52,10 @@ class Source:
     def line_start(self, line: int) -> int:
         return self._starts[line - 1]
 
-    def start(self, node: ast.expr | ast.stmt | ast.keyword | ast.alias) -> int:
+    def start(self, node: Placed) -> int:
         return self.line_start(node.lineno) + node.col_offset
 
-    def end(self, node: ast.expr | ast.stmt | ast.keyword | ast.alias) -> int:
+    def end(self, node: Placed) -> int:
         assert node.end_lineno is not None and node.end_col_offset is not None
         return self.line_start(node.end_lineno) + node.end_col_offset
 

@@ -100,10 +100,11 @@ def _drop_import(file: File, finding: Finding, calls: dict[ast.AST, Finding]) ->
 
 def plan(file: File, found: list[Finding]) -> list[Finding]:
     """The findings, with those of block pointers completed."""
-    if not any(it.change is _catalog.BLOCK_POINTER for it in found):
+    ours = [it for it in found if it.change is _catalog.BLOCK_POINTER and not it.reason]
+    if not ours:
         return found
-    found = [*found, *_renamed_calls(file)]
-    ours = [it for it in found if it.change is _catalog.BLOCK_POINTER]
+    renamed = list(_renamed_calls(file))
+    found, ours = found + renamed, ours + renamed
     kernels, traced = Kernels(file), list[Web]()
     web_of: dict[ast.AST, Web] = {}
     findings: dict[int, list[Finding]] = defaultdict(list)

@@ -132,8 +132,8 @@ class Booleans:
                 return True
             # A product has the other factor's type, unless that holds zeros and ones too.
             if isinstance(outer.op, ast.Mult) and not self._may_be_constant(self._partner(node)):
-                is_update = isinstance(outer, ast.AugAssign)
-                onward = [*self.kernels.flow(node).reads(outer.target)] if is_update else [outer]
+                flow = self.kernels.flow(node)
+                onward = [outer] if isinstance(outer, ast.BinOp) else [*flow.reads(outer.target)]
         elif call and operation == "where" and node in self.floats.operands(call):
             return self.floats.holds(call)
         elif call and operation == "sum":

@@ -13,11 +13,13 @@ _AXES = ("row", "col")
 
 
 class Part(NamedTuple):
-    """Parts that are equal have one type, wherever their block pointers had one type."""
+    """Equal parts share a variable. They have one type, which loops and branches require."""
 
     kind: str
     rank: int = 0
     dimensions: Dimensions = ()
+    #: Tells blocks of different shapes apart.
+    block: object = None
 
     @property
     def word(self) -> str:

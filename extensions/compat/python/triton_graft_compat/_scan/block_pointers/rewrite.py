@@ -58,6 +58,9 @@ class Rewrite:
         for call, make in self.makes.items():
             if len(make.shape) != self.rank:
                 raise Declined(call, f"it may have {self.rank} or {len(make.shape)} dimensions")
+        blocks = {", ".join(map(ast.unparse, it.block_shape)) for it in self.makes.values()}
+        is_plain = len(blocks) == 1 and not any(map(is_none, web.holders))
+        self.block = blocks.pop() if is_plain else web.makes[0]
         self.steps = {it: operations.steps(kernels, it, self.rank) for it in web.advances}
         self.moved = sorted({at for it in self.steps.values() for at in it})
         self.checks = {
@@ -71,7 +74,7 @@ class Rewrite:
         self.parts = list(dict.fromkeys([POINTERS, *self._needed_parts()]))
 
     def _part(self, kind: str, *dimensions: int) -> Part:
-        return Part(kind, self.rank, dimensions)
+        return Part(kind, self.rank, dimensions, self.block)
 
     def _fixed(self, dimensions: Dimensions) -> Part:
         """The mask of the dimensions in which the pointer never moves."""
@@ -234,9 +237,9 @@ class Rewrite:
     def _is_handed_on(self) -> bool:
         """Whether the parts of a pointer that is None may be read."""
         names = {name_of(it) for it in self.web.variables}
-        arms = (it for it in self.web.holders if isinstance(it, ast.IfExp))
-        copies = any(it not in self.makes for arm in arms for it in (arm.body,))
-        return bool(self.web.given) or len(names) > 1 or copies
+        choices = (it for it in self.web.holders if isinstance(it, ast.IfExp))
+        is_copied = len(names) > 1 or any(it.body not in self.makes for it in choices)
+        return is_copied or bool(self.web.given)
 
     def _give(self, node: ast.expr) -> None:
         outer, value = self.kernels.module.parent[node], self._value(node)
@@ -281,7 +284,7 @@ class Rewrite:
         return " & ".join(tests) or "None"
 
     def _padding(self, option: ast.expr | None) -> str:
-        """Unspecified padding was zero on a GPU, and kernels rely on it. Only floats cast to fp8."""
+        """Kernels rely on unspecified padding being zero. Only a float casts to fp8."""
         match option:
             case None | ast.Constant(value=None | "" | "zero"):
                 return "0.0"
