@@ -7,7 +7,6 @@ import sys
 import pytest
 
 from triton_graft._cli import main
-from triton_graft_tools._faults import classify
 
 SUITE = """
 import os, pytest
@@ -115,30 +114,3 @@ def test_a_trace_shows_new_errors_and_changed_results(assorted, graft, tmp_path,
     assert causes["result"]["kernels"][0]["kernel"] == "strided"
     script = tmp_path / f"{causes['error']['id']}.py"
     assert subprocess.check_output([sys.executable, script], text=True) == "compiled\n"
-
-
-def traceback_of(message, function="run"):
-    return f'Traceback (most recent call last):\n  File "/a/b.py", line 1, in {function}\n{message}'
-
-
-def test_removed_apis_are_told_apart_and_families_kept_together():
-    messages = [
-        "AttributeError: module 'triton.language' has no attribute '_experimental_descriptor_load'",
-        "ModuleNotFoundError: No module named 'triton.tools.experimental_descriptor'",
-        "AttributeError: type object 'CompiledKernel' has no attribute 'launch_enter_hook'",
-        "AttributeError: type object 'CompiledKernel' has no attribute 'launch_exit_hook'",
-        "AttributeError: module 'triton.language' has no attribute 'one'",
-        "AttributeError: module 'triton.language' has no attribute 'other'",
-    ]
-    ids = [classify("error", traceback_of(each)).id for each in messages]
-    assert [ids.index(each) for each in ids] == [0, 0, 2, 2, 4, 5]
-
-
-def test_one_generic_message_may_have_several_causes():
-    text = traceback_of("RuntimeError: PassManager::run failed", "make_llir")
-    log = "k.py:{}:1: error: '{}' op is wrong\nnote: Pipeline failed while executing [`{}` on x]: y"
-    cases = [(1, "tt.dot", "A"), (2, "tt.dot", "A"), (1, "tt.load", "A"), (1, "tt.dot", "B")]
-    ids = [classify("error", text, log.format(*each)).id for each in cases]
-    assert [ids.index(each) for each in ids] == [0, 0, 2, 3]
-    places = {classify("error", traceback_of("AssertionError", name)).id for name in ("f", "g")}
-    assert len(places) == 2

@@ -179,6 +179,10 @@ def print_json(name: str, report: Record, failed: bool) -> int:
     return int(failed)
 
 
-def print_lines(lines: Iterable[str]) -> None:
+def harmless(text: str) -> str:
     """Messages come from kernels and tests, and must not drive the terminal."""
-    print(re.sub(r"[\x00-\x08\x0b-\x1f\x7f]", "?", "\n".join(lines)))
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f\ud800-\udfff]", "?", text)
+
+
+def print_lines(lines: Iterable[str]) -> None:
+    print(harmless("\n".join(lines)))

@@ -100,7 +100,8 @@ def examine(
     tasks = [task(each) if stock else task(each, _as_recorded(each[1])) for each in chosen]
     for case, result in zip(chosen, runner.run(tasks, "compiling")):
         entry = {**_cli.identify(case[1]), "target": _targets.name(case[2])}
-        rows.append({**entry, **{k: v for k, v in result.items() if k not in ("text", "log")}})
+        evidence = "text", "log", "chains"
+        rows.append({**entry, **{k: v for k, v in result.items() if k not in evidence}})
         for problem in _problems(case, result, max_spills):
             name = digest([entry["kernel_id"], entry["target"], problem["kind"]])[:8]
             findings.append({"id": name, **entry, **problem})

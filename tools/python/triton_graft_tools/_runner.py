@@ -20,7 +20,7 @@ from typing import Any
 
 from triton_graft import GraftError, program
 
-from . import _cli, _runs
+from . import _cli, _lending, _runs
 from ._portable.trace import Record, Trace, digest
 
 #: Makes this package importable in any Python, without adding its neighbours to the path.
@@ -47,23 +47,17 @@ class Environment:
     #: To switch on in our own Python.
     extensions: tuple[str, ...] = ()
 
-    def prepare(self, folder: Path) -> dict[str, str]:
-        """The variables of a process in this environment. `folder` must outlive that."""
+    def prepare(self) -> dict[str, str]:
+        """The variables of a process in this environment."""
         inherited = os.environ if self.python else program.environment(*self.extensions)
         variables = {**inherited, **dict(self.variables)}
         if self.python:
             variables.pop("GRAFT_EXTENSIONS", None)
             variables.pop("PYTHONHOME", None)
         if self.lent:
-            packages = ["triton_graft", *(f"triton_graft_{name}" for name in self.lent)]
-            for package in packages:
-                spec = find_spec(package)
-                assert spec and spec.origin
-                if not (folder / package).exists():
-                    (folder / package).symlink_to(Path(spec.origin).parent)
-            (folder / "sitecustomize.py").write_text(f"import {', '.join(packages)}\n")
-            paths = [str(folder), *filter(None, [variables.get("PYTHONPATH")])]
+            paths = [*_lending.folders(self.lent), *filter(None, [variables.get("PYTHONPATH")])]
             variables["PYTHONPATH"] = os.pathsep.join(paths)
+            variables["GRAFT_EXTENSIONS"] = ",".join(self.lent)
         return variables
 
 
@@ -92,7 +86,7 @@ class _Worker:
         (folder / "tmp").mkdir()
         python = environment.python or sys.executable
         variables = {
-            **environment.prepare(folder),
+            **environment.prepare(),
             "TRITON_CACHE_DIR": str(folder / "cache"),
             "TMPDIR": str(folder / "tmp"),
         }

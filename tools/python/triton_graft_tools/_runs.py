@@ -16,6 +16,12 @@ from ._portable.trace import digest
 MOST_KEPT = 32
 
 
+def cache_folder(name: str) -> Path:
+    return Path(
+        os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "graft", name
+    ).absolute()
+
+
 @contextlib.contextmanager
 def _locked(folder: Path, how: int) -> Iterator[None]:
     with (folder / "lock").open("a+b") as file:
@@ -41,7 +47,7 @@ def _forget_the_oldest(home: Path) -> None:
 @contextlib.contextmanager
 def folder_for(*identity: Any) -> Iterator[Path]:
     """The same for the same `identity`. Only its owner may read it, as results quote tensors."""
-    home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "graft", "runs")
+    home = cache_folder("runs")
     folder = home / f"run-{digest([system.listed_extensions('GRAFT_EXTENSIONS'), *identity])}"
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     os.utime(folder)

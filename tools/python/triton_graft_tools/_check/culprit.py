@@ -1,6 +1,6 @@
 """Finds what to blame for a wrong result or a fault, by compiling the kernel in other ways."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from .. import _faults, _installed
 from .._portable.trace import Record, Trace
@@ -81,18 +81,24 @@ def _skipping_code(name: str, kernel: str) -> str:
     )
 
 
+def suspects(passes: Iterable[str]) -> list[str]:
+    return [name for name in dict.fromkeys(passes) if not name.startswith(_GROUNDWORK)]
+
+
+def blame(cures: Sequence[Record]) -> str:
+    """The culprit or "", from the variants that gave the right result, in the passes' order."""
+    skipped = suspects(each["skip"] for each in cures if "skip" in each)
+    if _PIPELINER in skipped:
+        return _PIPELINER  # Its faults are races, which any change of timing can hide.
+    if any("ptxas_off" in each for each in cures):
+        return "ptxas"
+    # An earlier pass may only prepare what a later one gets wrong.
+    return skipped[-1] if skipped else ""
+
+
 def explain(kernel: Record, cures: Sequence[Record]) -> Record:
     """The culprit and the best workaround, from the variants that gave the right result."""
-    skipped = [each["skip"] for each in cures if "skip" in each]
-    suspects = [name for name in skipped if not name.startswith(_GROUNDWORK)]
-    culprit = ""
-    if _PIPELINER in suspects:
-        culprit = _PIPELINER  # Its faults are races, which any change of timing can hide.
-    elif any("ptxas_off" in each for each in cures):
-        culprit = "ptxas"
-    elif suspects:
-        # An earlier pass may only prepare what a later one gets wrong.
-        culprit = suspects[-1]
+    culprit = blame(cures)
 
     def rank(variant: Record) -> int:
         if "extensions" in variant:

@@ -2,11 +2,10 @@
 
 import argparse
 import json
-import os
-import shlex
-import shutil
-import subprocess
+import re
 import sys
+import textwrap
+import time
 from pathlib import Path
 
 from triton_graft import GraftError
@@ -15,8 +14,10 @@ from .. import _cli, _status, _targets
 from .._compile import LackingTarget
 from .._portable.trace import Record
 from .._runner import Environment
-from . import kernels, output, suites, tests
-from .causes import Cause
+from . import cures, junit, kernels, output, reproducers, sides, suites, tests, wrong_values
+from .causes import Cause, group
+from .logs import EVERYTHING, Run
+from .sides import BrokenEnvironment
 
 #: What `git bisect run` takes as "skip this commit".
 _CANNOT_JUDGE = 125
@@ -25,8 +26,11 @@ _USAGE = """graft compare --old PYTHON --new PYTHON [OPTIONS] -- COMMAND
        graft compare TRACE... --old PYTHON --new PYTHON [OPTIONS]"""
 
 
-class _BrokenEnvironment(GraftError):
-    pass
+#: Ways for pytest not to start that are no doing of Triton's.
+_MISUSE = re.compile(
+    r"No module named '?pytest'?$|: error: (unrecognized arguments|argument )", re.M
+)
+_LAST_LINES = 25
 
 
 def _parse(argv: list[str]) -> tuple[argparse.Namespace, list[str]]:
@@ -40,6 +44,12 @@ def _parse(argv: list[str]) -> tuple[argparse.Namespace, list[str]]:
     add("--markdown", metavar="FILE", help="also write a tracker; - for standard output")
     add("--reproducers", metavar="FOLDER", help="write a script for each failure to compile")
     add("--compile-only", action="store_true", help="do not run a trace's kernels")
+    add(
+        "--cure-sample",
+        type=_cli.positive,
+        metavar="N",
+        help="how many of a cause's tests (20) or kernels (10) a cure is tried on",
+    )
     _targets.add_option(parser)
     _cli.add_runner_options(parser)
     options, command = _cli.parse_with_command(parser, argv)
@@ -47,88 +57,115 @@ def _parse(argv: list[str]) -> tuple[argparse.Namespace, list[str]]:
         parser.error("a trace, --target, --kernel and --scheduler do not go with a command")
     if (command or options.traces) and len(options.old + options.new) != 2:
         parser.error("--old and --new take one Python each")
+    if not 0 < options.timeout < 1e8:
+        parser.error("--timeout must be a positive number of seconds")
     return options, command
-
-
-def _find_python(name: str) -> str:
-    """Not resolved: a virtual environment's Python is a link."""
-    found = shutil.which(str(Path(name, "bin", "python")) if Path(name).is_dir() else name)
-    if not found:
-        raise GraftError(f"{name} is not a Python that can be run")
-    return os.path.abspath(found)
-
-
-def _version(python: str) -> str:
-    probe = [python, "-c", "import triton; print('Triton', triton.__version__)"]
-    variables = {k: v for k, v in os.environ.items() if k != "GRAFT_EXTENSIONS"}
-    result = subprocess.run(probe, capture_output=True, text=True, env=variables)
-    if result.returncode:
-        reason = result.stderr.strip().rpartition("\n")[2]
-        raise _BrokenEnvironment(f"{python} cannot import Triton: {reason}")
-    return result.stdout.strip().rpartition("\n")[2]
 
 
 def _read_baseline(path: str | None) -> dict[str, Record]:
     if not path:
         return {}
     try:
-        causes = json.loads(Path(path).read_text())["causes"]
+        causes = json.loads(Path(path).read_bytes())["causes"]
         return {str(each["id"]): {**each, "message": str(each["message"])} for each in causes}
     except (ValueError, KeyError, TypeError) as error:
         raise GraftError(f"{path} is not a report of graft compare --json: {error!r}") from None
 
 
+def _require_a_start(run: Run, side: Environment, may_fail: bool = False) -> None:
+    if run.outcome(EVERYTHING) == "failed":
+        ending = run.results[EVERYTHING]
+        if not may_fail or _MISUSE.search(ending["output"]):
+            last = "\n".join(x[:300] for x in ending["output"].strip().splitlines()[-_LAST_LINES:])
+            last = textwrap.indent(_cli.harmless(last), "  ")
+            raise BrokenEnvironment(
+                f"no test ran with {side.python}, so there is no comparing. The command ended "
+                f"with status {ending['exit_status']}:\n{last}"
+            )
+
+
 def _compare_suite(
-    options: argparse.Namespace, command: list[str], known: Record
+    options: argparse.Namespace, command: list[str], lent: tuple[str, ...], known: Record
 ) -> tuple[list[Cause], Record]:
-    suite, old, new = suites.Suite(command, options), options.old[0], options.new[0]
+    suite = suites.Suite(command, options)
+    old, new = Environment(options.old[0], lent), Environment(options.new[0], lent)
     # For a bisection, the baseline tells which few tests to run.
     chosen = known.get(options.only, {}).get("tests")
-    before = suite.run(Environment(old), "old: tests started", chosen)
-    if not any(each["outcome"] == "passed" for each in before.values()):
-        last = next(iter(before.values())).get("text", "").strip().rpartition("\n")[2]
-        raise _BrokenEnvironment(f"nothing passes with {old}, so there is no comparing: {last}")
-    causes, summary = tests.compare(
-        before, suite.run(Environment(new), "new: tests started", chosen), new
-    )
+    before = suite.run(old, "old: tests run", chosen)
+    _require_a_start(before, old)
+    has_passes = any(each["outcome"] == "passed" for each in before.results.values())
+    after = suite.run(new, "new: tests run", chosen) if has_passes else Run({})
+    _require_a_start(after, new, may_fail=True)
+    findings = list(tests.findings(before, after))
+    causes = group(wrong_values.explain(findings, suite, (old, new), (before, after)))
     if not options.only:
-        tests.try_cures(causes, suite, new)
-    if suites.EVERYTHING in before:
-        for cause in causes:
-            cause.reproducer = cause.rerun = shlex.join(suites.localize(command, new))
-    return causes, summary
+        cures.try_on(causes, suite, new, after, options.cure_sample or 20)
+    for cause in causes:
+        names = [each["id"] for each in cause.members]
+        cause.reproducer, cause.rerun = (
+            reproducers.for_suite(command, before.arguments, new, x) for x in (names[:1], names)
+        )
+    return causes, tests.summary(before, after)
 
 
-def _report(options: argparse.Namespace, command: list[str]) -> Record:
-    known = _read_baseline(options.baseline)
+def _compare_reports(options: argparse.Namespace) -> tuple[list[Cause], Record]:
+    old, new = (
+        Run(junit.read_junit(list(map(Path, paths)))) for paths in (options.old, options.new)
+    )
+    for run in (old, new):
+        run.results = {
+            test: each
+            for test, each in run.results.items()
+            if _cli.in_shard(test, options.shard) or (run is new and "::" not in test)
+        }
+    causes = group(tests.findings(old, new))
+    for cause in causes:
+        names = [each["id"] for each in cause.members]
+        cause.reproducer, cause.rerun = map(reproducers.for_reports, (names[:1], names))
+    return causes, tests.summary(old, new)
+
+
+def _ids(cause: Record) -> set[str]:
+    return {cause["id"], *cause.get("other_ids", ())}
+
+
+def _report(options: argparse.Namespace, command: list[str], known: Record) -> Record:
+    start, lent, notes = time.monotonic(), tuple[str, ...](), list[str]()
     if command or options.traces:
-        options.old, options.new = [_find_python(options.old[0])], [_find_python(options.new[0])]
-        names = _version(options.old[0]), _version(options.new[0])
+        old, new = sides.examine(options.old[0], options.new[0])
+        options.old, options.new, names = [old.python], [new.python], (old.name, new.name)
         if command:
-            causes, summary = _compare_suite(options, command, known)
+            lent, notes = sides.to_lend(old, new)
+            causes, summary = _compare_suite(options, command, lent, known)
         else:
             causes, summary = kernels.compare(options)
     else:
         names = " ".join(options.old), " ".join(options.new)
-        old, new = (suites.read_junit(list(map(Path, x))) for x in (options.old, options.new))
-        old = {test: each for test, each in old.items() if _cli.in_shard(test, options.shard)}
-        causes, summary = tests.compare(old, new, "python")
+        causes, summary = _compare_reports(options)
     unit = "kernels" if options.traces else "tests"
     described = [cause.describe(unit) for cause in causes]
+    earlier = set().union(*map(_ids, known.values()))
     for cause in described if options.baseline else ():
-        cause["state"] = "known" if cause["id"] in known else "new"
-    present = {cause["id"] for cause in described}
-    report = {"old": names[0], "new": names[1], "unit": unit, **summary, "causes": described}
+        cause["state"] = "known" if _ids(cause) & earlier else "new"
+    present = set().union(*map(_ids, described))
+    report: Record = {"old": names[0], "new": names[1], "unit": unit, "lent": lent, **summary}
+    report.update(notes=notes + summary.get("notes", []), causes=described)
     fixed = [
         {**each, "state": "fixed"}
-        for name, each in known.items()
-        if name not in present and not _lies_within(each, _unjudged(report), report)
+        for each in known.values()
+        if not _ids(each) & present and not _lies_within(each, _untried(report), report)
     ]
-    return {**report, "fixed": fixed, "_known": known}
+    report["shortfall"] = "" if options.only else output.shortfall(report)
+    return {**report, "fixed": fixed, "seconds": round(time.monotonic() - start, 1)}
 
 
 def _members(cause: Record, unit: str) -> set[str]:
     return {each if unit == "tests" else each["id"] for each in cause.get(unit, [])}
+
+
+def _untried(report: Record) -> set[str]:
+    idle = report["failed_before"] + report["skipped"] if report["unit"] == "tests" else []
+    return _unjudged(report).union(*(each["tests"] for each in idle))
 
 
 def _unjudged(report: Record) -> set[str]:
@@ -141,12 +178,13 @@ def _lies_within(cause: Record, members: set[str], report: Record) -> bool:
 
 def _verdict(report: Record, only: str, known: Record, allow_unjudged: bool) -> int:
     """Another failure may hide the one that is asked for, and so may tests that did not run."""
-    if any(cause["id"] == only for cause in report["causes"]):
+    wanted = _ids(known.get(only, {"id": only}))
+    if any(_ids(cause) & wanted for cause in report["causes"]):
         return 1
     failures = [cause for cause in report["causes"] if cause["kind"] != "growth"]
     hidden = _unjudged(report).union(*(_members(cause, report["unit"]) for cause in failures))
     if only in known:
-        return _CANNOT_JUDGE if _lies_within(known[only], hidden, report) else 0
+        return _CANNOT_JUDGE if _lies_within(known[only], hidden | _untried(report), report) else 0
     # With no baseline, the cause could lie in any test that was not judged.
     is_in_doubt = report["unjudged"] and not allow_unjudged
     return _CANNOT_JUDGE if is_in_doubt or len(hidden) >= report["compared"] else 0
@@ -156,20 +194,22 @@ def _verdict(report: Record, only: str, known: Record, allow_unjudged: bool) -> 
 def main(argv: list[str]) -> int:
     """Find what a new Triton breaks in a test suite or a trace, grouped by cause."""
     options, command = _parse(argv)
+    known = _read_baseline(options.baseline)
     try:
-        report = _report(options, command)
-    except (_BrokenEnvironment, LackingTarget) as error:
+        report = _report(options, command, known)
+    except (BrokenEnvironment, LackingTarget) as error:
         if not options.only:
             raise
         print(f"graft: cannot judge: {error}", file=sys.stderr)
         return _CANNOT_JUDGE
-    known = report.pop("_known")
     judged = report["compared"] - len(report["not_run"]) * (report["unit"] == "tests")
-    status = _status.decide(options, len(report["causes"]), judged, len(report["unjudged"]))
+    gaps = len(report["unjudged"]) + bool(report["shortfall"])
+    status = _status.decide(options, len(report["causes"]), judged, gaps)
     if options.only:
         status = _verdict(report, options.only, known, options.allow_unjudged)
+        wanted = _ids(known.get(options.only, {"id": options.only}))
         for part in ("causes", "fixed"):
-            report[part] = [each for each in report[part] if each["id"] == options.only]
+            report[part] = [each for each in report[part] if _ids(each) & wanted]
         if status == _CANNOT_JUDGE:
             report["fixed"] = []
             print(
@@ -177,6 +217,8 @@ def main(argv: list[str]) -> int:
                 file=sys.stderr,
             )
     if options.markdown not in (None, "-"):
-        Path(options.markdown).write_text("\n".join(output.markdown(report)) + "\n")
+        Path(options.markdown).write_text(
+            "\n".join(output.markdown(report)) + "\n", encoding="utf-8", errors="replace"
+        )
     lines = (output.markdown if options.markdown == "-" else output.terminal)(report)
     return _status.finish("compare", options, report, lines, status)

@@ -3,6 +3,7 @@
 import argparse
 import dataclasses
 import shlex
+import sys
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -10,11 +11,14 @@ from pathlib import Path
 from triton_graft import GraftError
 
 from .. import _cli, _compile, _faults, _installed, _status, _targets
+from .._check import culprit
 from .._faults import Fault
+from .._faults.fault import id_of
 from .._portable.trace import Record, Trace, digest
 from .._reduce import reproducer
 from .._runner import Environment, Runner, Task, launch_task
-from .causes import CURES, Cause, group
+from . import translation
+from .causes import CURES, Cause, Finding, group, result_key, summarize
 
 #: A measure has grown if it passes both this ratio and this difference, every time.
 _GROWTH = {
@@ -27,7 +31,8 @@ _GROWTH = {
 }
 _ATTEMPTS = 3
 _SAMPLE = 10
-_Finding = tuple[Fault, Record]
+#: How many right kernels are compiled again, to learn which changes in the IR are harmless.
+_CONTROLS = 30
 _Launch = tuple[Trace, Record, Record]
 
 
@@ -38,6 +43,10 @@ def _grown(old: Sequence[Record], new: Sequence[Record]) -> Iterator[tuple[Fault
                 was, now = max(e[measure] for e in old), min(e[measure] for e in new)
                 if now > ratio * was and now > was + step:
                     yield Fault("growth", message, measure, measure), f"{was:.6g} to {now:.6g}"
+
+
+def _key(kernel: Record) -> str:
+    return f"{kernel['file']}::{kernel['name']}"
 
 
 def _member(kernel: Record, target: str, detail: str = "", **extra: str) -> Record:
@@ -51,7 +60,8 @@ class Comparison:
         self._sides = Environment(options.old[0]), Environment(options.new[0])
         self._cases: dict[str, _compile.Case] = {}
         self._launches: dict[str, tuple[_Launch, list[str]]] = {}
-        self.summary: Record = {"compared": 0, "failing_before": 0, "not_run": [], "unjudged": []}
+        self.summary: Record = {"compared": 0, "ran": 0, "not_run": [], "unjudged": []}
+        self.old_failures: list[Finding] = []
         #: The kernels that the old Triton could not compile, for some target.
         self._failing_before: set[str] = set()
         gpus = [runner.describe(side)["gpu"] for side in self._sides]
@@ -91,7 +101,7 @@ class Comparison:
             pending = [index for index in pending if any(_grown(*runs[index]))]
         return runs
 
-    def compile(self, cases: Sequence[_compile.Case]) -> Iterator[_Finding]:
+    def compile(self, cases: Sequence[_compile.Case]) -> Iterator[Finding]:
         for side in self._sides:
             _compile.require_targets(self._runner, cases, side)
         makers = [lambda attempt, c=case: _compile.task(c, attempt=attempt) for case in cases]
@@ -104,7 +114,8 @@ class Comparison:
                 if _faults.is_inconclusive(old[0]):
                     self._doubt(member, "the old Triton ran out of time, or was killed")
                 else:
-                    self.summary["failing_before"] += 1
+                    fault = _faults.of_result(old[0], kernel["name"])
+                    self.old_failures.append((fault, {**member, "name": kernel["name"]}))
                 continue
             self.summary["compared"] += 1
             if failed := next((each for each in new if each["status"] != "ok"), None):
@@ -122,24 +133,31 @@ class Comparison:
                 yield fault, {**member, "detail": detail}
 
     def _run_task(self, launch: _Launch, **extra: object) -> Task:
-        """With no GPU, our CPU back end shows what has changed in the front end."""
-        on_cpu = Environment(lent=("cpu",), variables=(("OMP_NUM_THREADS", "1"),))
-        task = launch_task("_portable.results:run", *launch[:2], on_gpu=self._on_gpu, **extra)
-        return task if self._on_gpu else dataclasses.replace(task, environment=on_cpu)
+        """With no GPU, our CPU back end shows what has changed in the front end.
 
-    def _change_in(self, launch: _Launch) -> Record:
+        `without` asks for a close look, less that pass. Its workers serve no other kind of task.
+        """
+        is_close = "without" in extra
+        variables = [("OMP_NUM_THREADS", "1")] * (not self._on_gpu)
+        variables += [("TRITON_ALWAYS_COMPILE", "1"), ("TRITON_DISABLE_LINE_INFO", "0")] * is_close
+        environment = Environment(lent=() if self._on_gpu else ("cpu",), variables=tuple(variables))
+        function = f"_portable.results:{'run_closely' if is_close else 'run'}"
+        task = launch_task(function, *launch[:2], on_gpu=self._on_gpu, **extra)
+        return dataclasses.replace(task, environment=environment)
+
+    def _change_in(self, launch: _Launch, **of_the_new: str) -> Record:
         # Not in the system's temporary folder, which a cluster's machines do not share.
         with tempfile.TemporaryDirectory(dir=self._runner.folder) as folder:
             files = {side: str(Path(folder, f"{side}.npz")) for side in ("old", "new")}
             saving = [
-                self._on(side, self._run_task(launch, keep=path))
-                for side, path in zip(self._sides, files.values())
+                self._on(side, self._run_task(launch, keep=path, **extra))
+                for side, path, extra in zip(self._sides, files.values(), ({}, of_the_new))
             ]
             self._runner.run(saving, remember=False)
             judging = launch_task("_check.tasks:judge_change", *launch[:2], **files)
             return self._runner.run([judging], remember=False)[0]
 
-    def run(self, launches: Sequence[_Launch]) -> Iterator[_Finding]:
+    def run(self, launches: Sequence[_Launch]) -> Iterator[Finding]:
         device = "the GPU" if self._on_gpu else "the CPU"
         self.summary["ran_on"] = device
         try:
@@ -148,7 +166,8 @@ class Comparison:
             if "cannot run Triton" not in str(error):
                 raise
             pairs = [({"status": "error", "text": str(error)}, {})] * len(launches)
-        working = []
+        working, right = [], []
+        wrong: list[tuple[_Launch, Record]] = []
         for launch, (old, new) in zip(launches, pairs):
             kernel = launch[2]
             member = _member(kernel, device, launch=launch[1]["id"])
@@ -160,16 +179,16 @@ class Comparison:
                     self._doubt(member, f"the {side} Triton did not run it on {device}: {reason}")
                 continue
             self._launches[member["id"]] = launch, old["outcomes"]
+            self.summary["ran"] += 1
             if new["status"] != "ok":
                 yield _faults.of_result(new, kernel["name"]), member
                 continue
             working.append((launch, member))
-            if set(new["outcomes"]) <= set(old["outcomes"]):
-                continue
-            change = self._change_in(launch)
+            is_same = set(new["outcomes"]) <= set(old["outcomes"])
+            change = {"verdict": "right"} if is_same else self._change_in(launch)
             if change.get("verdict") == "right":
-                continue
-            if change.get("verdict") != "wrong":
+                right.append(launch)
+            elif change.get("verdict") != "wrong":
                 reason = change.get("reason") or _faults.of_result(change).message
                 self._doubt(member, f"its result changed, perhaps only by rounding: {reason}")
             elif len(old["outcomes"]) > 1:
@@ -177,13 +196,35 @@ class Comparison:
             else:
                 first = change["differences"][0]
                 detail = f"{first['argument']}: {first['expected']} became {first['actual']}"
-                message = f"the result of {kernel['name']} changed"
-                culprit = "" if self._on_gpu else "the front end"
-                yield Fault("result", message, culprit, message), {**member, "detail": detail}
+                wrong.append((launch, {**member, "detail": detail}))
+        faults = self._blame([launch for launch, _ in wrong], right) if wrong else {}
+        yield from ((faults[_key(launch[2])], member) for launch, member in wrong)
         if self._on_gpu:
             yield from self._time(working)
 
-    def _time(self, launches: Sequence[tuple[_Launch, Record]]) -> Iterator[_Finding]:
+    def _guilty_pass(self, launch: _Launch, passes: Sequence[str]) -> str:
+        names = culprit.suspects(passes)
+        tasks = [self._on(self._sides[1], self._run_task(launch, without=x)) for x in names]
+        results = self._runner.run(tasks, "leaving out passes")
+        return culprit.blame(
+            [
+                {"skip": name}
+                for name, result in zip(names, results)
+                if result["status"] == "ok"
+                if self._change_in(launch, without=name).get("verdict") == "right"
+            ]
+        )
+
+    def _blame(self, wrong: Sequence[_Launch], right: Sequence[_Launch]) -> dict[str, Fault]:
+        failing, controls = ({_key(each[2]): each for each in x} for x in (wrong, right))
+        launches = dict(list(controls.items())[:_CONTROLS], **failing)
+        tasks = [self._run_task(launch, without="") for launch in launches.values()]
+        pairs = dict(zip(launches, self._on_both(tasks, "tracing wrong results")))
+        old, new = ({x: pair[i].get("outlines", []) for x, pair in pairs.items()} for i in (0, 1))
+        passes = {x: self._guilty_pass(failing[x], pairs[x][1].get("passes", [])) for x in failing}
+        return translation.blame(failing, controls, old, new, passes)
+
+    def _time(self, launches: Sequence[tuple[_Launch, Record]]) -> Iterator[Finding]:
         def timer(launch: _Launch) -> Callable[[int], Task]:
             return lambda attempt: launch_task(
                 "_portable.results:time", *launch[:2], attempt=attempt
@@ -196,12 +237,13 @@ class Comparison:
             yield from ((fault, {**member, "detail": detail}) for fault, detail in _grown(old, new))
 
     def try_cures(self, causes: Sequence[Cause]) -> None:
+        size = self._options.cure_sample or _SAMPLE
         for name in filter(_installed.extensions().get, CURES):
             side = dataclasses.replace(self._sides[1], lent=(name,))
             for cause in causes:
-                if cause.fault.kind == "growth" or any(c == t for c, t in cause.cures.values()):
+                if cause.fault.kind == "growth" or cause.is_cured:
                     continue
-                sample = [each["id"] for each in cause.members[:_SAMPLE]]
+                sample = [each["id"] for each in cause.members[:size]]
                 tasks = [
                     _compile.task(self._cases[each])
                     if each in self._cases
@@ -221,18 +263,25 @@ class Comparison:
             return not any(_compile.over_limits(result, self._cases[member][2]))
         return bool(result["outcomes"] == self._launches[member][1])
 
-    def reproduce(self, cause: Cause) -> str:
+    def reproduce(self, cause: Cause, findings: Sequence[Finding]) -> str:
         """A command. For a compiler's failure, `--reproducers` makes it a plain script."""
         member, options = cause.members[0], self._options
+        fault = next(x for x, each in findings if each is member)
         case = self._cases.get(member["id"])
         if case and options.reproducers and cause.fault.kind != "growth":
             path = Path(options.reproducers, f"{cause.fault.id}.py")
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_text(reproducer.from_source(cause.fault.message, *case))
             return shlex.join([options.new[0], str(path)])
-        words = ["graft", "compare", *options.traces, "--old", *options.old, "--new", *options.new]
-        words += ["--target", member["target"]] if case else []
-        return shlex.join([*words, "--kernel", member["kernel_id"], "--only", cause.fault.id])
+        words = [sys.executable, "-m", "triton_graft", "compare", *options.traces]
+        words += ["--old", *options.old, "--new", *options.new, "--timeout", f"{options.timeout:g}"]
+        targets = [member["target"]] if case else map(_targets.name, options.target or ())
+        words += [f"--target={','.join(targets)}"] if case or options.target else []
+        words += ["--compile-only"] * bool(case)
+        words += ["--scheduler", options.scheduler] if options.scheduler else []
+        # With no other kernel to go by, the cause may have another id.
+        only = id_of(result_key(fault.kernel)) if fault.kernel else fault.id
+        return shlex.join([*words, "--kernel", member["kernel_id"], "--only", only])
 
 
 def compare(options: argparse.Namespace) -> tuple[list[Cause], Record]:
@@ -243,17 +292,26 @@ def compare(options: argparse.Namespace) -> tuple[list[Cause], Record]:
         comparison = Comparison(runner, options)
         findings = list(comparison.compile(cases))
         broken = {each["kernel_id"] for fault, each in findings if fault.kind != "growth"}
+        idle = None
         if not options.compile_only and options.only not in {fault.id for fault, _ in findings}:
             launches = _cli.select(traces, "launches", options, may_be_none=True)
+            launched = {kernel["id"] for _, _, kernel in launches}
+            idle = [kernel["name"] for _, kernel, _ in cases if kernel["id"] not in launched]
             findings += comparison.run([each for each in launches if each[2]["id"] not in broken])
         causes = group(findings)
         if not options.only:
             comparison.try_cures(causes)
         for cause in causes:
-            cause.reproducer = comparison.reproduce(cause)
+            cause.reproducer = comparison.reproduce(cause, findings)
     names = {kernel["name"] for _, kernel, _ in cases}
     kind = "kernels" if options.compile_only else "launches"
     for note in _status.missing(_cli.omissions(traces), kind, names, options):
         reason = f"it was left out of the trace, as {note['reason']}"
         comparison.summary["unjudged"].append({"id": "", "name": note["kernel"], "reason": reason})
-    return causes, comparison.summary
+    return causes, {
+        **comparison.summary,
+        "failing_before": len(comparison.old_failures),
+        "failed_before": summarize(comparison.old_failures, "kernels"),
+        "skipped": [],
+        "launched_nothing": idle,
+    }

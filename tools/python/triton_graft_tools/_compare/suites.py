@@ -1,4 +1,4 @@
-"""Runs a test suite in an environment, or reads its results from JUnit XML."""
+"""Runs a test suite in an environment."""
 
 import argparse
 import concurrent.futures
@@ -12,56 +12,26 @@ import sys
 import tempfile
 from collections.abc import Collection, Sequence
 from pathlib import Path
-from xml.etree import ElementTree
 
-from triton_graft import GraftError
-
+from .. import _portable
+from .._portable.exceptions import ends_of
 from .._portable.trace import Record
 from .._runner import Environment, Progress
 from .._runs import folder_for, read_lines
+from . import logs
+from .junit import Results, read_junit
+from .logs import EVERYTHING, Run
 
-#: By test id. An `outcome` is passed, failed, skipped, uncollected or unreached.
-Results = dict[str, Record]
-#: The id of a failure that kept the whole suite from running.
-EVERYTHING = ""
-
-_PLUGIN = "graft_compare_log"
-_MAX_OUTPUT = 16000
-#: An exit status of pytest's.
-_NO_TESTS = 5
-
-
-def _junit_id(case: ElementTree.Element) -> str:
-    name, parts = case.get("name", ""), case.get("classname", "").split(".")
-    if parts == [""]:  # A module that could not be collected.
-        return name.replace(".", "/") + ".py" if "/" not in name else name
-    classes = next((i for i, part in enumerate(parts) if i and part[:1].isupper()), len(parts))
-    return "::".join(["/".join(parts[:classes]) + ".py", *parts[classes:], name])
-
-
-def read_junit(paths: Sequence[Path]) -> Results:
-    results: Results = {}
-    files = [f for p in paths for f in (sorted(p.rglob("*.xml")) if p.is_dir() else [p])]
-    for file in files:
-        try:
-            cases = ElementTree.parse(file).iter("testcase")
-        except ElementTree.ParseError as error:
-            raise GraftError(f"{file} is not valid JUnit XML: {error}") from None
-        for case in cases:
-            result = {"outcome": "passed" if case.find("skipped") is None else "skipped"}
-            for problem in [*case.findall("error"), *case.findall("failure")]:
-                message = problem.get("message", "")
-                result = {
-                    "outcome": "uncollected" if message == "collection failure" else "failed",
-                    "status": "crash" if "crashed while running" in message else "error",
-                    "text": problem.text or message,
-                    "log": case.findtext("system-err", ""),
-                }
-            if results.get(_junit_id(case), {}).get("outcome") != "failed":
-                results[_junit_id(case)] = result
-    if not results:
-        raise GraftError(f"there are no test results in {', '.join(map(str, paths))}")
-    return results
+_PACKAGE = "graft_portable"
+_START_UP = f"""import os
+if "GRAFT_COMPARE_SETTINGS" in os.environ:
+    import {_PACKAGE}.observer
+    {_PACKAGE}.observer.start(os.path.dirname(__file__))
+"""
+#: Capturing file descriptors would lose a crashing compiler's last words.
+_SWITCHES = f"-p {_PACKAGE}.pytest_log --capture=sys --continue-on-collection-errors"
+#: Exit statuses of pytest's.
+_USAGE_ERROR, _NO_TESTS = 4, 5
 
 
 def localize(command: Sequence[str], python: str) -> list[str]:
@@ -69,30 +39,31 @@ def localize(command: Sequence[str], python: str) -> list[str]:
     program = Path(command[0]).name
     if program in ("pytest", "py.test"):
         return [python, "-m", "pytest", *command[1:]]
-    return [python, *command[1:]] if program in ("python", "python3") else list(command)
+    is_python = program.rstrip("0123456789.") == "python"
+    return [python, *command[1:]] if is_python else list(command)
 
 
-def _tail(path: Path) -> str:
-    with contextlib.suppress(FileNotFoundError):
-        text = path.read_text(errors="replace")
-        return text[:_MAX_OUTPUT] + text[_MAX_OUTPUT:][-_MAX_OUTPUT:]
-    return ""
-
-
-def _read_logs(folder: Path, name: str) -> Results:
-    """Once the processes have ended, a test that only started is one that ended its process."""
-    results: Results = {}
-    for path in sorted(folder.glob(f"{name}-*.jsonl")):
-        for event in read_lines(path):
-            if results.get(event["test"], {}).get("outcome") != "failed":
-                results[event["test"]] = {**event, "file": path}
-    for test, result in results.items():
-        if result["outcome"] == "started":
-            log = _tail(result["file"].with_suffix(".stderr"))
-            ending = log.partition("Fatal Python error: ")[2].partition("\n")[0] or "no message"
-            status = "hang" if "Timeout (" in log else "crash"
-            results[test] = {"outcome": "failed", "status": status, "text": ending, "log": log}
-    return results
+def _variables(environment: Environment, folder: Path, settings: Record) -> dict[str, str]:
+    path = folder / f"{settings['name']}.json"
+    path.write_text(json.dumps(settings))
+    variables = {
+        **environment.prepare(),
+        "GRAFT_COMPARE_SETTINGS": str(path),
+        # Neither cache is keyed on all that a side may change, so one could answer for the other.
+        "TRITON_CACHE_DIR": str(folder / "triton-cache"),
+        "TORCHINDUCTOR_CACHE_DIR": str(folder / "inductor-cache"),
+    }
+    if settings["closely"]:
+        variables.update(TORCHINDUCTOR_COMPILE_THREADS="1", TRITON_DISABLE_LINE_INFO="0")
+    for name in ("GRAFT_SUITE_PROCESS", "GRAFT_COMPARE_TEST", "PYTEST_XDIST_WORKER"):
+        variables.pop(name, None)
+    for name, first, separator in (
+        ("PATH", str(Path(environment.python).parent), os.pathsep),
+        ("PYTHONPATH", str(folder / "path"), os.pathsep),
+        ("PYTEST_ADDOPTS", _SWITCHES, " "),
+    ):
+        variables[name] = separator.join(filter(None, [first, variables.get(name)]))
+    return variables
 
 
 class Suite:
@@ -101,115 +72,114 @@ class Suite:
         self._children: list[subprocess.Popen[bytes]] = []
         self._is_stopping = False
 
-    def _execute(self, environment: Environment, logs: Path, settings: Record) -> Record:
+    def _execute(self, environment: Environment, folder: Path, settings: Record) -> Record:
         """Runs the command once, and describes its end as if it were one test."""
-        with tempfile.TemporaryDirectory(prefix="graft-compare-") as name:
-            folder = Path(name)
-            shutil.copy(
-                Path(__file__).parents[1] / "_portable/pytest_log.py", folder / f"{_PLUGIN}.py"
+        junit = Path(settings["logs"], f"{settings['name']}.xml")
+        command = [each.replace("{junit}", str(junit)) for each in self.command]
+        with (path := folder / f"{settings['name']}.output").open("wb") as output:
+            child = subprocess.Popen(
+                localize(command, environment.python),
+                env=_variables(environment, folder, settings),
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=output,
+                start_new_session=True,
             )
-            (folder / "settings.json").write_text(json.dumps(settings))
-            variables = environment.prepare(folder)
-            variables.pop("GRAFT_SUITE_PROCESS", None)
-            variables.pop("PYTEST_XDIST_WORKER", None)
-            # Capturing file descriptors would lose a crashing compiler's last words.
-            switches = f"-p {_PLUGIN} --capture=sys --continue-on-collection-errors"
-            for variable, first, separator in (
-                ("PATH", str(Path(environment.python).parent), os.pathsep),
-                ("PYTHONPATH", name, os.pathsep),
-                ("PYTEST_ADDOPTS", switches, " "),
-            ):
-                variables[variable] = separator.join(filter(None, [first, variables.get(variable)]))
-            junit = logs / f"{settings['name']}.xml"
-            command = [each.replace("{junit}", str(junit)) for each in self.command]
-            with (folder / "output").open("wb") as output:
-                child = subprocess.Popen(
-                    localize(command, environment.python),
-                    env=variables,
-                    stdin=subprocess.DEVNULL,
-                    stdout=output,
-                    stderr=output,
-                    start_new_session=True,
-                )
-            self._children.append(child)
-            code = child.wait()
-            text = _tail(folder / "output")
-        if code >= 0:
-            ending = {"status": "error", "text": text}
-        else:
-            ending = {"status": "crash", "text": signal.Signals(-code).name, "log": text}
-        return {"outcome": "failed" if code else "passed", "exit_status": code, **ending}
+        self._children.append(child)
+        code, text = child.wait(), ends_of(path, logs.MAX_OUTPUT)
+        # A test that hung may have left a process that still does.
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(child.pid, signal.SIGKILL)
+        result = {"outcome": "passed", "exit_status": code, "output": text}
+        if code > 0:
+            failure = {"status": "error", "text": text or f"it ended with status {code}"}
+        elif code < 0:
+            failure = {"status": "crash", "text": signal.Signals(-code).name, "log": text}
+        return {**result, "outcome": "failed", "failures": [failure]} if code else result
 
-    def _run_part(self, environment: Environment, logs: Path, settings: Record) -> Results:
-        name = settings["name"]
-        results = _read_logs(logs, name)
+    def _run_part(self, environment: Environment, folder: Path, settings: Record) -> Results:
+        name, kept = settings["name"], Path(settings["logs"])
+        results = logs.read_results(kept, name)
+        ending: Record = {"outcome": "unreached"}
         while not self._is_stopping:
-            known = len(results)
-            ending = self._execute(environment, logs, {**settings, "done": list(results)})
-            before, results = results, _read_logs(logs, name)
+            ending = self._execute(environment, folder, {**settings, "done": list(results)})
+            before, results = results, logs.read_results(kept, name)
             new = [each for test, each in results.items() if test not in before]
-            if len(results) == known or all(each.get("status") in (None, "error") for each in new):
+            has_given_up = new and ending["exit_status"] == _USAGE_ERROR
+            if not has_given_up and not any(each.get("ends_process") for each in new):
                 break
-        if (logs / f"{name}.xml").exists():
-            results = results or read_junit([logs / f"{name}.xml"])
+        if (kept / f"{name}.xml").exists() and not any(kept.glob(f"{name}-*.arguments")):
+            results = read_junit([kept / f"{name}.xml"])
+            (kept / "unobserved").touch()
         # A run can stop short, as under `pytest -x`.
-        planned = (x for path in logs.glob(f"{name}-*.planned") for x in read_lines(path))
+        planned = (x for path in kept.glob(f"{name}-*.planned") for x in read_lines(path))
         unreached = {test: {"outcome": "unreached"} for test in planned}
         return {**unreached, **results} if results else {EVERYTHING: ending}
 
     def run(
-        self, environment: Environment, label: str, only: Collection[str] | None = None
-    ) -> Results:
-        options, jobs = self._options, self._options.jobs or 1
-        chosen = None if only is None else sorted(only)
-        identity = repr((os.getcwd(), self.command, environment, chosen, options.shard, jobs))
-        with folder_for("suite", identity, label) as folder:
-            logs = folder / "logs"
-            if not options.resume:
-                shutil.rmtree(logs, ignore_errors=True)
-            logs.mkdir(exist_ok=True)
-            return self._run_parts(environment, label, chosen, logs, jobs if only is None else 1)
-
-    def _run_parts(
-        self, environment: Environment, label: str, chosen: list[str] | None, logs: Path, jobs: int
-    ) -> Results:
+        self,
+        environment: Environment,
+        label: str,
+        only: Collection[str] | None = None,
+        closely: bool = False,
+        without: str = "",
+    ) -> Run:
+        """A close look seeds the tests, and samples their launches. It can leave out one pass."""
         options = self._options
-        shared = {"logs": str(logs), "folder": os.getcwd(), "only": chosen, "shard": options.shard}
-        progress = Progress(label, 0)
-        with concurrent.futures.ThreadPoolExecutor(jobs) as pool:
+        settings = {
+            "folder": os.getcwd(),
+            "only": None if only is None else sorted(only),
+            "shard": options.shard,
+            "timeout": options.timeout,
+            "closely": closely,
+            "without": without,
+        }
+        jobs = options.jobs or 1 if only is None else 1
+        identity = repr((self.command, environment, {**settings, "timeout": 0}, jobs))
+        with (
+            folder_for("suite", identity, label) as home,
+            tempfile.TemporaryDirectory(prefix="graft-", ignore_cleanup_errors=True) as name,
+        ):
+            kept, folder = home / "logs", Path(name)
+            if not options.resume or closely:
+                shutil.rmtree(kept, ignore_errors=True)
+            kept.mkdir(exist_ok=True)
+            (folder / "path").mkdir()
+            (folder / "path" / _PACKAGE).symlink_to(Path(_portable.__file__).parent)
+            (folder / "path" / "sitecustomize.py").write_text(_START_UP)
             parts = [
-                pool.submit(
-                    self._run_part,
-                    environment,
-                    logs,
-                    {**shared, "name": str(job), "job": (job, jobs), "timeout": options.timeout},
-                )
+                {**settings, "logs": str(kept), "name": str(job), "job": (job, jobs)}
                 for job in range(jobs)
             ]
+            run = logs.read_run(kept, self._run_parts(environment, label, folder, parts))
+            return Run(run.results) if (kept / "unobserved").exists() else run
+
+    def _run_parts(
+        self, environment: Environment, label: str, folder: Path, parts: Sequence[Record]
+    ) -> Results:
+        progress, kept = Progress(label, 0), Path(parts[0]["logs"])
+        with concurrent.futures.ThreadPoolExecutor(len(parts)) as pool:
+            running = [pool.submit(self._run_part, environment, folder, each) for each in parts]
             try:
-                while concurrent.futures.wait(parts, timeout=2).not_done:
-                    texts = (path.read_bytes() for path in logs.glob("*.jsonl"))
-                    progress.show(sum(text.count(b'"started"') for text in texts))
+                while concurrent.futures.wait(running, timeout=2).not_done:
+                    progress.show(sum(path.stat().st_size for path in kept.glob("*.progress")))
             except KeyboardInterrupt:
-                self._stop(logs)
+                self._stop()
+                logs.forget_the_unfinished(kept)
                 raise
         if sys.stderr.isatty():
-            print(file=sys.stderr)
-        results = {test: each for part in parts for test, each in part.result().items()}
+            print("\r\033[K", end="", file=sys.stderr)
+        results = {test: each for part in running for test, each in part.result().items()}
         if results.keys() - {EVERYTHING}:
             results.pop(EVERYTHING, None)
-            for job, part in enumerate(parts):
+            for job, part in enumerate(running):
                 # Either it was left with no tests, or it ended before it could run them.
                 if part.result().get(EVERYTHING, {}).get("exit_status", 0) not in (0, _NO_TESTS):
-                    results[f"(part {job + 1} of {jobs})"] = {"outcome": "unreached"}
+                    results[f"(part {job + 1} of {len(parts)})"] = {"outcome": "unreached"}
         return results
 
-    def _stop(self, logs: Path) -> None:
+    def _stop(self) -> None:
         self._is_stopping = True
         for child in self._children:
             if child.poll() is None:
                 os.killpg(child.pid, signal.SIGKILL)
-        # The tests that this cut short did not crash.
-        for path in logs.glob("*.jsonl"):
-            events = [each for each in read_lines(path) if each["outcome"] != "started"]
-            path.write_text("".join(json.dumps(each) + "\n" for each in events))

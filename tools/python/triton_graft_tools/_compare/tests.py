@@ -1,87 +1,155 @@
-"""Finds the causes of the tests that passed with the old Triton and fail with the new."""
+"""Holds the results of a suite with the new Triton against those with the old."""
 
-import shlex
-from collections.abc import Iterator, Sequence
+import collections
+import dataclasses
+import re
+from collections.abc import Iterator
 
-from .. import _faults, _installed
+from .. import _faults
+from .._faults import Fault, tracebacks
 from .._portable.trace import Record
-from .._runner import Environment
-from .causes import CURES, Cause, group
-from .suites import EVERYTHING, Results, Suite
+from .causes import CURES as CURES
+from .causes import Finding, result_key, summarize
+from .logs import EVERYTHING, Run
 
-#: How many of a cause's tests a cure is tried on.
-_SAMPLE = 20
-_MAX_COMMAND = 50_000
-
-
-def _result_of(test: str, results: Results) -> Record | None:
-    """A test that could not be collected fails as its file, its folder or the whole suite did."""
-    if test in results:
-        return results[test]
-    for name, result in results.items():
-        if result["outcome"] == "uncollected" and test.startswith((f"{name}::", f"{name}/")):
-            return result
-    whole = results.get(EVERYTHING)
-    return whole if whole and whole["outcome"] == "failed" else None
+_NOT_RAISED = re.compile(r"DID NOT RAISE|not raised")
+_LAUNCH = re.compile(r"(\w+)\[[^=\n]*\]\(")
+_VALUES = re.compile(r"close|equal|Equal|\.all\(|Mismatch")
 
 
-def _failures(tests: Sequence[str], new: Results) -> Iterator[tuple[_faults.Fault, Record]]:
-    broken = {test: each for test, each in new.items() if each["outcome"] == "uncollected"}
-    broken.update({EVERYTHING: new[EVERYTHING]} if EVERYTHING in new else {})
-    for test in tests:
-        result = new.get(test) or _result_of(test, broken)
-        if result and result["outcome"] in ("failed", "uncollected"):
-            function = test.partition("[")[0].rpartition("::")[2]
-            yield _faults.of_result(result, function), {"id": test or "(the whole command)"}
+def member(test: str) -> Record:
+    return {"id": test, "name": test or "(the whole command)"}
 
 
-def _command(python: str, tests: Sequence[str]) -> str:
-    text = shlex.join([python, "-m", "pytest", *tests])
-    if len(text) > _MAX_COMMAND:
-        return shlex.join([python, "-m", "pytest", *dict.fromkeys(t.split("[")[0] for t in tests)])
-    return text
+def result_of(test: str, run: Run) -> Record:
+    """A test that was not collected fares as its class, file or folder or the whole suite did."""
+    if test in run.results:
+        return run.results[test]
+    path = test.partition("[")[0]
+    owners = [path[: each.start()] for each in re.finditer("::|/", path)][::-1]
+    # JUnit XML does not tell a folder from a file.
+    for name in (x for owner in [*owners, "."] for x in (owner, f"{owner}.py")):
+        if run.outcome(name) in ("uncollected", "skipped"):
+            return run.results[name]
+    return (
+        run.results[EVERYTHING] if run.outcome(EVERYTHING) == "failed" else {"outcome": "missing"}
+    )
 
 
-def compare(old: Results, new: Results, python: str) -> tuple[list[Cause], Record]:
-    passed = sorted(test for test, each in old.items() if each["outcome"] == "passed")
-    causes = group(_failures(passed, new))
-    for cause in causes:
-        tests = [each["id"] for each in cause.members]
-        cause.reproducer, cause.rerun = _command(python, tests[:1]), _command(python, tests)
-    failing = {each["id"] for cause in causes for each in cause.members}
-    not_run = [
-        test
-        for test in passed
-        if test not in failing and new.get(test, {}).get("outcome") != "passed"
+def faults_of(test: str, run: Run) -> list[Fault]:
+    failures = result_of(test, run).get("failures", ())
+    return [fault for each in failures for fault in _faults.all_of(each, test.partition("[")[0])]
+
+
+def _raised_in(test: str, run: Run) -> dict[str, Fault]:
+    failures = ({"status": "error", "text": "", "chains": [x]} for x in run.of(test).raised)
+    return {x.key: x for x in map(_faults.of_result, failures) if x.is_explained}
+
+
+def _behind(fault: Fault, test: str, old: Run, new: Run) -> Fault:
+    """An error that the test or a library caught, and that only one of the runs had."""
+    before, after = _raised_in(test, old), _raised_in(test, new)
+    if fresh := [each for key, each in after.items() if key not in before]:
+        return fresh[0]
+    gone = [each for key, each in before.items() if key not in after]
+    if gone and _NOT_RAISED.search(fault.message):
+        message = f"it no longer raises {gone[0].message}"
+        return Fault("error", message, gone[0].at_fault, f"no longer {gone[0].key}")
+    return fault
+
+
+def _by_listing(fault: Fault, test: str, new: Run) -> Fault:
+    """A report does not say what was launched, but pytest's listing of the test may show it."""
+    link = tracebacks.parse(result_of(test, new)["failures"][0]["text"])[0]
+    kernels = set(_LAUNCH.findall(link.listing))
+    if len(kernels) != 1 or not _VALUES.search(f"{link.message} {link.frames[:1]}"):
+        return fault
+    (name,) = kernels
+    if re.search(rf"def {name}\(|\b{name} = |def \w+\([^)]*\b{name}\b", link.listing):
+        return fault  # The name is this test's own.
+    kernel = f"{test.partition('::')[0]}::{name}"
+    return Fault("result", "", f"the kernel {name}", result_key(kernel), kernel=kernel)
+
+
+def findings(old: Run, new: Run) -> Iterator[Finding]:
+    # All the tests of a file that cannot be collected share one result.
+    known: dict[int, list[Fault]] = {}
+    for test in sorted(old.results):
+        result = result_of(test, new)
+        if old.outcome(test) != "passed" or "failures" not in result:
+            continue
+        if id(result) not in known:
+            known[id(result)] = faults_of(test, new)
+        for fault in known[id(result)]:
+            if not fault.is_explained:
+                fault = _behind(fault, test, old, new)
+            if fault.is_check and new.seen is None:
+                fault = _by_listing(fault, test, new)
+            yield fault, member(test)
+
+
+def _doubt(test: str, old: Run, new: Run) -> str:
+    before, after = result_of(test, old), result_of(test, new)
+    if before["outcome"] == "passed":
+        if after["outcome"] == "skipped":
+            return f"it passed before, and is now skipped: {after['reason']}".rstrip(": ")
+        if after["outcome"] in ("missing", "unreached"):
+            return "it passed before, and is now missing or was not reached"
+        has_stopped = old.of(test).has_launched_itself and not new.of(test).launched
+        if after["outcome"] == "passed" and has_stopped:
+            return "it launched kernels before, and now passes without launching any"
+    elif after["outcome"] != "passed":
+        timeouts = map(_faults.is_inconclusive, before.get("failures", ()))
+        if before["outcome"] == "unreached" or any(timeouts):
+            return "the old run timed out on it, or stopped before it"
+        if new.outcome(test) == "failed" and "failures" not in before:
+            return f"it did not run before, and now fails: {faults_of(test, new)[0].message}"
+    return ""
+
+
+def _lost_modules(old: Run, new: Run) -> list[str]:
+    """Code that probes for a module takes its removal quietly."""
+    names = ", ".join(sorted(new.lacking - old.lacking))
+    return [f"tests may have stopped because a module is gone: {names}"] if names else []
+
+
+def summary(old: Run, new: Run) -> Record:
+    """What was compared, and all that was not."""
+    tests = collections.defaultdict(list)
+    for test in sorted(old.results):
+        tests[old.outcome(test)].append(test)
+    has_failed = [test for test, each in new.results.items() if each["outcome"] == "failed"]
+    # A failure of the whole suite has been laid to each of its tests.
+    others = [test for test in has_failed if test not in old.results and test != EVERYTHING]
+    doubts = {x: why for x in [*sorted(old.results), *others] if (why := _doubt(x, old, new))}
+    failed = [test for test in tests["failed"] + tests["uncollected"] if test not in doubts]
+    failures = [(faults_of(test, old)[0], member(test)) for test in failed]
+    # Each test that fails a check of its own would take a line.
+    failures = [
+        (
+            dataclasses.replace(x, message="a check fails", at_fault="", key="")
+            if x.is_check
+            else x,
+            y,
+        )
+        for x, y in failures
     ]
-    reasons = dict.fromkeys(not_run, "it passed before, and is now skipped or not run")
-    for test, result in old.items():
-        is_in_doubt = result["outcome"] == "unreached" or _faults.is_inconclusive(result)
-        if is_in_doubt and new.get(test, {}).get("outcome") != "passed":
-            reasons[test] = "the old run timed out on it, or stopped before it"
-    summary = {
-        "compared": len(passed),
-        "failing_before": sum(
-            each["outcome"] in ("failed", "uncollected") and test not in reasons
-            for test, each in old.items()
-        ),
+    skips = collections.defaultdict(list)
+    for test in tests["skipped"]:
+        skips[old.results[test]["reason"] or "no reason given"].append(test)
+    idle = [test for test in tests["passed"] if not old.of(test).launched]
+    not_run = [test for test in tests["passed"] if test in doubts]
+    return {
+        "notes": _lost_modules(old, new) if not_run else [],
+        "compared": len(tests["passed"]),
+        "failing_before": len(failed),
+        "failed_before": summarize(failures, "tests"),
+        "skipped": [
+            {"reason": reason, "count": len(names), "tests": names}
+            for reason, names in sorted(skips.items(), key=lambda each: -len(each[1]))
+        ],
+        "launched_nothing": None if old.seen is None else idle,
+        "only_compiled": sum(old.of(x).has_compiled or bool(old.of(x).raised) for x in idle),
         "not_run": not_run,
-        "unjudged": [{"id": test, "name": test, "reason": why} for test, why in reasons.items()],
+        "unjudged": [{**member(test), "reason": why} for test, why in doubts.items()],
     }
-    return causes, summary
-
-
-def try_cures(causes: Sequence[Cause], suite: Suite, python: str) -> None:
-    for name in filter(_installed.extensions().get, CURES):
-        samples = [
-            (cause, [each["id"] for each in cause.members[:: -(-len(cause.members) // _SAMPLE)]])
-            for cause in causes
-            if not any(cured == tried for cured, tried in cause.cures.values())
-        ]
-        if not samples:
-            return
-        tests = [test for _, sample in samples for test in sample]
-        results = suite.run(Environment(python, lent=(name,)), f"trying {name}", only=tests)
-        for cause, sample in samples:
-            outcomes = [results.get(t, results.get(EVERYTHING, {})).get("outcome") for t in sample]
-            cause.cures[name] = outcomes.count("passed"), len(sample)

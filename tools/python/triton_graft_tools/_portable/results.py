@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from . import kernels, replay
+from . import kernels, outlines, passes, replay
 from .trace import Record, Trace, digest
 
 _REPEATS = 3
@@ -32,6 +32,17 @@ def run(trace: str, launch: str, on_gpu: bool, keep: str = "") -> Record:
     if keep:
         np.savez(keep, *after)
     return {"outcomes": sorted(outcomes)}
+
+
+def run_closely(trace: str, launch: str, on_gpu: bool, without: str = "", keep: str = "") -> Record:
+    """As `run`, less one pass. It also gives the kernel's `outlines` and the `passes` that ran.
+
+    This changes Triton for good, and needs TRITON_ALWAYS_COMPILE.
+    """
+    seen: Record = {"outlines": [], "passes": []}
+    outlines.watch(lambda function, outline: seen["outlines"].append(outline))
+    passes.watch(seen["passes"].append, without)
+    return {**run(trace, launch, on_gpu, keep), **seen}
 
 
 def time(trace: str, launch: str, attempt: int) -> Record:

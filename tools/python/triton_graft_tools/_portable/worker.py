@@ -17,6 +17,7 @@ import traceback
 from pathlib import Path
 from typing import IO, Any
 
+from .exceptions import chains
 from .trace import TraceError
 
 _RETIRED, _FINISHED = 71, 72
@@ -51,8 +52,8 @@ def _perform(task: dict[str, Any]) -> dict[str, Any]:
         return {"status": "ok", **run(**task["arguments"])}
     except TraceError as error:
         return {"status": "damaged", "text": str(error)}
-    except Exception:
-        return {"status": "error", "text": traceback.format_exc()}
+    except Exception as error:
+        return {"status": "error", "text": traceback.format_exc(), "chains": chains(error)}
 
 
 def _serve(requests: IO[str], replies: IO[str]) -> int:
