@@ -117,6 +117,19 @@ def test_the_signature_stays():
     assert list(inspect.signature(subject.method).parameters) == ["self", "unused"]
 
 
+@pytest.mark.parametrize("is_undone", [False, True])
+def test_an_action_waits_for_an_import(is_undone, tmp_path, monkeypatch):
+    name, calls, patch = f"late_{is_undone}", [], Patch()
+    (tmp_path / f"{name}.py").touch()
+    monkeypatch.syspath_prepend(tmp_path)
+    patch.when_imported(name, lambda: calls.append(name))
+    assert not calls
+    if is_undone:
+        patch.undo()
+    __import__(name)
+    assert calls == [name] * (not is_undone)
+
+
 def test_items_in_any_order():
     table, first, second = {}, Patch(), Patch()
     first.item(table, "key", 1)

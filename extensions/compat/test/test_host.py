@@ -11,7 +11,7 @@ from triton.compiler import ASTSource, CompiledKernel
 from triton.runtime.jit import JITFunction
 
 import triton_graft
-from triton_graft_compat import CompatWarning, _catalog
+from triton_graft_compat import CompatWarning, _catalog, _releases
 
 AFTER_3_3 = hasattr(triton, "knobs")
 
@@ -109,10 +109,10 @@ def test_switching_off_removes_the_shims():
 
 
 def test_catalog_matches_this_release():
-    release = _catalog.RELEASES.index(".".join(triton.__version__.split(".")[:2]))
+    release = _releases.RELEASES.index(".".join(triton.__version__.split(".")[:2]))
     with triton_graft.disabled("compat"):
         absent = probes()
     for name, change in _catalog.NAMES.items():
-        if _catalog.RELEASES.index(change.since) <= release and change.rule != "block-pointer":
+        if _releases.RELEASES.index(change.since) <= release and change.rule != "block-pointer":
             assert absent[name], name
     assert all(hasattr(tl.math, name) for name in _catalog.KEPT_MATH)

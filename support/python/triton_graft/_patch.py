@@ -13,6 +13,8 @@ import weakref
 from collections.abc import Callable, MutableMapping
 from typing import Any
 
+from ._import_hooks import when_imported
+
 _ABSENT: Any = object()
 _LAYER = "_graft_layer"
 _METHOD_KINDS = (staticmethod, classmethod)
@@ -208,6 +210,18 @@ class Patch:
         """Sets `mapping[key]`."""
         with lock:
             self._add(_ItemChain.of(mapping, key), _Value(value))
+
+    def when_imported(self, module: str, action: Callable[[], object]) -> None:
+        """Calls `action()` once a module is imported, unless the patch has been undone by then."""
+        pending = [action]
+        self.on_undo(pending.clear)
+
+        def run() -> None:
+            with lock:
+                for each in pending:
+                    each()
+
+        when_imported(module, run)
 
     def on_undo(self, action: Callable[[], object]) -> None:
         """Calls `action()` when the patch is undone."""

@@ -17,5 +17,12 @@ class Break:
     renamed_to: str | None = None
 
 
+@dataclass(frozen=True)
+class Meaning(Break):
+    """A change that raises no error. `by_default` if compat takes it back unasked."""
+
+    by_default: bool = False
+
+
 def renamed(rule: str, since: str, name: str) -> Break:
     return Break(rule, since, f"write {name.replace(TL + '.', 'tl.')}", renamed_to=name)

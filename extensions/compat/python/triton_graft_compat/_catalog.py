@@ -2,11 +2,10 @@
 
 from triton.language.extra import libdevice
 
-from . import _early_catalog
+from . import _early_catalog, _recent_catalog
 from ._break import TL, Break
 from ._break import renamed as _renamed
 
-RELEASES = ("3.3", "3.4", "3.5", "3.6", "3.7", "3.8", "3.9")
 LIBDEVICE = f"{TL}.extra.libdevice"
 
 GLOBAL = Break("plain-global", "3.3", "define it as NAME = tl.constexpr(value)")
@@ -136,9 +135,9 @@ def lookup(name: str) -> Break | None:
             return EXTREMUM
         if leaf in vars(libdevice) and not leaf.startswith("_"):
             return Break(MATH.rule, MATH.since, MATH.advice, renamed_to=f"{LIBDEVICE}.{leaf}")
-    if home == f"{TL}.semantic" and leaf[:1].islower():
+    if home == f"{TL}.semantic" and leaf.removeprefix("_")[:1].islower():
         return SEMANTIC
-    return NAMES.get(name) or _early_catalog.lookup(name)
+    return NAMES.get(name) or _early_catalog.lookup(name) or _recent_catalog.lookup(name)
 
 
 def short(name: str) -> str:

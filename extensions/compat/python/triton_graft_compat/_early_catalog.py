@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from ._break import TL, Break, renamed
+from ._break import TL, Break, Meaning, renamed
 
 SINCE = "3.3"
 _ACTIVE = "triton.runtime.driver.active"
@@ -38,7 +38,9 @@ BENCH_ORDER = _early("do-bench", "pass return_mode by keyword")
 BENCH_RESULT = Break("do-bench", SINCE, "pass quantiles=(0.5, 0.2, 0.8)", shimmed=False)
 DOT_ORDER = _early("argument-order", "pass allow_tf32 and out_dtype by keyword")
 CAST_ORDER = _early("argument-order", "pass bitcast by keyword")
-PROMOTION = _early("scalar-promotion", "cast the tensor: a Python number no longer widens it")
+PROMOTION = Meaning(
+    "scalar-promotion", "3.2", "cast the tensor: a Python number no longer widens it"
+)
 
 CONFIG_OPTIONS = ("enable_warp_specialization", "enable_persistent")
 LAUNCH_OPTIONS = (*CONFIG_OPTIONS, "optimize_epilogue")

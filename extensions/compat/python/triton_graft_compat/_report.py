@@ -9,7 +9,7 @@ import triton
 
 from triton_graft.language import current_builder
 
-from ._catalog import Break
+from ._break import Break, Meaning
 
 _INTERNAL = {"triton", "triton_graft", "triton_graft_compat", "triton_graft_cpu", "importlib"}
 _warned: set[str] = set()
@@ -40,6 +40,11 @@ def user_line() -> tuple[str, int]:
 
 
 def message(what: str, change: Break) -> str:
+    if isinstance(change, Meaning):
+        return (
+            f"{what} changed its meaning in Triton {change.since}, and compat keeps the old one: "
+            f"{change.advice}"
+        )
     return f"{what} is not supported by Triton {triton.__version__}: {change.advice}"
 
 

@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Iterator
 
-from .. import _catalog
+from .. import _catalog, _recent_catalog
 from .._catalog import TL
 from . import spelling
 from .module import Finding, Module
@@ -12,8 +12,8 @@ from .project import File
 from .source import Edit, Source
 
 _BUILTIN = {f"{TL}.core.builtin", f"{TL}.core.extern"}
-# `tl.flip(x)` works again from this release on.
-LAST_BROKEN = {_catalog.FLIP: "3.8"}
+# These work again after this release.
+LAST_BROKEN = {_catalog.FLIP: "3.8", _recent_catalog.ACCUMULATOR: "3.7"}
 # The breaks that show on the host as an unexpected keyword.
 _TYPE_ERRORS = (_catalog.CONFIG, _catalog.CONSTANTS)
 

@@ -8,8 +8,9 @@ import sys
 from pathlib import Path
 from typing import Any, TextIO
 
-from .._catalog import RELEASES
-from . import block_pointers, calls, early, files, global_values, hooks, names, strings
+from .._break import Meaning
+from .._releases import RELEASES, number
+from . import block_pointers, calls, early, files, global_values, hooks, names, recent, strings
 from .callers import Callers
 from .files import UNREADABLE
 from .module import Branch, Finding, Module
@@ -34,6 +35,7 @@ def _findings(file: File, release: str) -> list[Finding]:
             *names.find(file),
             *calls.find(file),
             *early.find(file.module),
+            *recent.find(file.module, release),
             *global_values.find(file),
         )
         if file.module.branch(it.node) is not Branch.SKIPPED
@@ -99,6 +101,7 @@ def _record(path: Path, finding: Finding) -> dict[str, Any]:
         "fixable": bool(finding.edits),
         "reason": finding.reason,
         "shimmed": finding.change.shimmed,
+        "silent": isinstance(finding.change, Meaning),
     }
 
 
@@ -118,18 +121,23 @@ def _say(item: dict[str, Any], text: str, out: TextIO) -> None:
     print(line.encode(encoding, "backslashreplace").decode(encoding), file=out)
 
 
+def _describe(item: dict[str, Any], verb: str) -> str:
+    tags = item["rule"] + ", fixable" * item["fixable"] + ", no shim" * (not item["shimmed"])
+    why = f"; not rewritten, because {item['reason']}" * bool(item["reason"])
+    return f"{item['api']} {verb} from Triton {item['since']}: {item['advice']}{why} [{tags}]"
+
+
 def _print(report: dict[str, Any], out: TextIO) -> None:
     for item in report["fixed"]:
         _say(item, f"fixed {item['api']}", out)
     for item in report["findings"]:
-        tags = item["rule"] + ", fixable" * item["fixable"] + ", no shim" * (not item["shimmed"])
-        advice = item["advice"] + f"; not rewritten, because {item['reason']}" * bool(
-            item["reason"]
-        )
-        _say(item, f"{item['api']} fails from Triton {item['since']}: {advice} [{tags}]", out)
+        _say(item, _describe(item, "changes its meaning" if item["silent"] else "fails"), out)
+    for item in report["possible"]:
+        _say(item, _describe(item, "may change its meaning"), out)
     for item in report["errors"]:
         _say(item, item["message"], out)
     counts = ", ".join(f"{len(report[key])} {key}" for key in ("findings", "fixed", "errors"))
+    counts += f", {len(report['possible'])} possible" * bool(report["possible"])
     print(f"Triton {report['to']}, {report['files']} files: {counts}", file=out)
 
 
@@ -163,7 +171,11 @@ def _visit(
                 findings = remaining
         except UNREADABLE as error:
             report["errors"].append(_error(path, error, "fix"))
-    report["findings"] += [_record(path, it) for it in findings]
+    for it in findings:
+        # Code that was written after a change of meaning expects the new one.
+        is_advisory = isinstance(it.change, Meaning) or not it.is_certain
+        if not is_advisory or number(it.change.since) > number(options.written_for):
+            report["findings" if it.is_certain else "possible"].append(_record(path, it))
 
 
 def main(argv: list[str]) -> int:
@@ -176,6 +188,14 @@ def main(argv: list[str]) -> int:
     parser.add_argument("paths", nargs="+", type=Path, metavar="PATH", help="a file or folder")
     parser.add_argument(
         "--to", type=_release, choices=RELEASES, default=RELEASES[-1], help="default: the newest"
+    )
+    parser.add_argument(
+        "--from",
+        dest="written_for",
+        type=_release,
+        choices=RELEASES,
+        default=RELEASES[0],
+        help="the release that the code was written for: earlier changes of meaning are left out",
     )
     output = parser.add_mutually_exclusive_group()
     output.add_argument("--json", action="store_true", help="print the report as JSON")
@@ -194,6 +214,7 @@ def main(argv: list[str]) -> int:
         "to": options.to,
         "files": 0,
         "findings": [],
+        "possible": [],
         "fixed": [],
         "errors": [],
     }

@@ -39,6 +39,8 @@ class Finding:
     reason: str | None = None
     # Its line, if it is inside the string that the node is.
     line: int | None = None
+    # False if it depends on the data, or on which release the code was written for.
+    is_certain: bool = True
 
 
 def imported_name(statement: ast.AST, alias: ast.alias) -> str:

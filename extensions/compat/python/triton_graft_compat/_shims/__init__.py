@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .. import _report
+from .. import _meanings, _report
 from . import (
     arguments,
     block_pointers,
@@ -16,6 +16,7 @@ from . import (
     language,
     libdevice,
     moved,
+    recent,
 )
 
 _UNITS = (
@@ -31,10 +32,12 @@ _UNITS = (
     language,
     libdevice,
     moved,
+    recent,
 )
 
 
-def install(patch: Any) -> None:
+def install(patch: Any, written_for: str | None) -> None:
+    _meanings.install(patch, written_for)
     patch.on_undo(_report.forget)
     for unit in _UNITS:
         unit.install(patch)

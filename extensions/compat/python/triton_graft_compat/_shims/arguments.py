@@ -11,7 +11,7 @@ from triton.runtime.jit import JITFunction
 
 from triton_graft.dispatch import passes_through
 
-from .. import _catalog, _early_catalog, _report
+from .. import _catalog, _early_catalog, _recent_catalog, _report, _restore
 from .early import launches
 from .stand_ins.attributes import AttrsDescriptor
 
@@ -27,6 +27,8 @@ _LAUNCH_OPTIONS = _SINCE_3_4 | dict.fromkeys(
 )
 if not hasattr(CUDAOptions, "cluster_dims"):
     _LAUNCH_OPTIONS["cluster_dims"] = _catalog.CLUSTER_DIMS  # The compiler always overwrote it.
+if not _HAS_CONSUMER_GROUPS:
+    _LAUNCH_OPTIONS["instruction_sched_variant"] = _recent_catalog.SCHEDULE
 _OLD_KEYWORDS = frozenset([*_LAUNCH_OPTIONS, *_early_catalog.LAUNCH_PLACES])
 
 
@@ -108,3 +110,4 @@ def install(patch: Any) -> None:
     patch.wrap(ASTSource, "__init__", _ast_source)
     patch.wrap(triton.Config, "__init__", _config)
     patch.wrap(JITFunction, "run", _run)
+    _restore.members(patch, triton.Config, _SINCE_3_4, **dict.fromkeys(_SINCE_3_4, lambda _: 0))

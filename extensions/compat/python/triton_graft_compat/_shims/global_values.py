@@ -7,13 +7,11 @@ checks that they have not changed.
 import ast
 import dataclasses
 import enum
-import functools
 import hashlib
 import inspect
 import numbers
 import textwrap
 from collections.abc import Callable, Iterator
-from pathlib import Path
 from types import CellType, FunctionType, ModuleType, SimpleNamespace
 from typing import Any
 
@@ -184,14 +182,7 @@ def _hash(original: Callable[..., str], source: Any) -> str:
         if _needs_shim(value) and (isinstance(function, _Jitted) or isinstance(value, _SCALARS)):
             kernel.used_global_vals[slot] = _Snapshot(value), scope
             values.add(f"{function.__module__}.{function.__name__}.{name}={_fingerprint(value)}")
-    return hashlib.sha256(f"{key}{sorted(values)}{_own_digest()}".encode()).hexdigest()
-
-
-@functools.cache
-def _own_digest() -> str:
-    """Here and not in the back end's hash, which Inductor writes into its source."""
-    sources = sorted(Path(__file__).parents[1].rglob("*.py"))
-    return hashlib.sha256(b"".join(map(Path.read_bytes, sources))).hexdigest()
+    return hashlib.sha256(f"{key}{sorted(values)}".encode()).hexdigest()
 
 
 def _as_constexpr(value: Any) -> Any:

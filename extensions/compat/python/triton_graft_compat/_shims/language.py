@@ -2,7 +2,6 @@
 
 import ast
 import contextlib
-import inspect
 from collections.abc import Callable
 from typing import Any
 
@@ -23,32 +22,6 @@ def _dot(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
                 context = {CONTEXT: kwargs[CONTEXT]}
                 operands[position] = core.permute(operands[position], (1, 0), **context)
     return original(*operands, **kwargs)
-
-
-def _with_flip_dim(args: Any, kwargs: dict[str, Any]) -> tuple[list[Any], dict[str, Any]]:
-    if unwrap(args[1] if len(args) > 1 else kwargs.get("dim")) is not None:
-        return args, kwargs
-    _report.warn("tl.flip without dim", _catalog.FLIP)
-    return list(args[:1]), {**kwargs, "dim": tl.constexpr(-1)}
-
-
-def _call_jit_function(
-    original: Callable[..., Any],
-    generator: Any,
-    fn: Any,
-    args: Any,
-    kwargs: Any,
-    *rest: Any,
-    **more: Any,
-) -> Any:
-    if fn is tl.flip:
-        args, kwargs = _with_flip_dim(args, kwargs)
-    return original(generator, fn, args, kwargs, *rest, **more)
-
-
-def _call_interpreted(original: Callable[..., Any], fn: Any, /, *args: Any, **kwargs: Any) -> Any:
-    given, named = _with_flip_dim(args, kwargs) if fn is tl.flip else (args, kwargs)
-    return original(fn, *given, **named)
 
 
 def _store_item(
@@ -92,10 +65,6 @@ class _AsyncTask(contextlib.nullcontext[None]):
 
 def install(patch: Any) -> None:
     patch.wrap(tl, "dot", _dot)
-    if "<= dim" in inspect.getsource(tl.flip.fn):  # It checks dim before giving it its default.
-        patch.wrap(CodeGenerator, "call_JitFunction", _call_jit_function)
-        if interpreting():
-            patch.wrap(type(tl.flip), "__call__", _call_interpreted)
     if not hasattr(tl.tuple, "__setitem__"):
         patch.wrap(CodeGenerator, "visit_Subscript_Store", _store_item)
     if hasattr(CodeGenerator, "_sanitize_target_value"):

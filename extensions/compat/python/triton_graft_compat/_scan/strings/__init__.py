@@ -45,7 +45,9 @@ def _scan(text: Text, scanner: Scanner) -> Iterator[tuple[Finding, int]]:
 
 def _reported(finding: Finding, node: ast.expr, line: int) -> Finding:
     what = re.sub(r" \(line \d+\)", "", finding.what)  # That line is one of the string.
-    return Finding(node, what, finding.change, reason=_REASON, line=line)
+    return Finding(
+        node, what, finding.change, reason=_REASON, line=line, is_certain=finding.is_certain
+    )
 
 
 def find(module: Module, scanner: Scanner) -> Iterator[Finding]:

@@ -1,0 +1,54 @@
+"""Changes the calls of one of Triton's functions, under whatever name a kernel reaches it."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import triton.language as tl
+from triton.compiler.code_generator import CodeGenerator
+
+from ._frontend import interpreting
+
+
+def wrap_builtin(patch: Any, builtin: Any, wrapper: Callable[..., Any]) -> None:
+    """Sends each call to `wrapper(original, *args, **kwargs)`, from inside the builtin."""
+    while builtin.__globals__ is not vars(tl.core):
+        # Another shim wraps it, or the interpreter has left a lambda in its place.
+        builtin = vars(builtin).get("__wrapped__") or builtin.__kwdefaults__["member"]
+    (cell,) = builtin.__closure__
+    patch.attribute(cell, "cell_contents", functools.partial(wrapper, cell.cell_contents))
+
+
+def wrap_jitted(patch: Any, function: Any, wrapper: Callable[..., Any]) -> None:
+    """Sends each call to `wrapper(call, *args, **kwargs)`. `call` takes the arguments alone."""
+
+    def compiled(
+        original: Callable[..., Any],
+        generator: Any,
+        fn: Any,
+        args: Any,
+        kwargs: Any,
+        *rest: Any,
+        **more: Any,
+    ) -> Any:
+        def call(*given: Any, **named: Any) -> Any:
+            return original(generator, fn, list(given), named, *rest, **more)
+
+        if fn is function:
+            return wrapper(call, *args, **kwargs)
+        return original(generator, fn, args, kwargs, *rest, **more)
+
+    def interpreted(original: Callable[..., Any], fn: Any, /, *args: Any, **kwargs: Any) -> Any:
+        if fn is function:
+            return wrapper(functools.partial(original, fn), *args, **kwargs)
+        return original(fn, *args, **kwargs)
+
+    if interpreting():
+        patch.wrap(type(function), "__call__", interpreted)
+    else:
+        patch.wrap(CodeGenerator, "call_JitFunction", compiled)
+
+
+def takes(function: Any, parameter: str) -> bool:
+    return parameter in inspect.signature(getattr(function, "fn", function)).parameters

@@ -1,0 +1,168 @@
+"""Which meaning a kernel gets, and what it is told. `test_releases.py` checks each value."""
+
+import operator
+import warnings
+from types import ModuleType
+
+import numpy as np
+import pytest
+import triton
+import triton.language as tl
+from triton.compiler import CompilationError
+
+import triton_graft
+from triton_graft_compat import CompatWarning, extension
+from triton_graft_compat._numbers import fits
+
+narrows = pytest.mark.only_if(hasattr(tl, "atomic_load"), reason="this Triton widens operands")
+after_3_3 = pytest.mark.only_if(hasattr(triton, "knobs"), reason="this is the oldest release")
+
+
+@pytest.fixture
+def written_for():
+    yield lambda release: extension.configure(written_for=release)
+    extension.configure(written_for=None)
+
+
+@pytest.fixture
+def ttir(hopper, tmp_path, monkeypatch):
+    """Compiles afresh. Gives the IR and compat's warnings."""
+    monkeypatch.setenv("TRITON_CACHE_DIR", str(tmp_path))
+
+    def ttir(kernel, dtype, *more):
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            compiled = kernel[(1,)](hopper.put(np.zeros(256, dtype)), *more)
+        return compiled.asm["ttir"], [it for it in caught if it.category is CompatWarning]
+
+    return ttir
+
+
+@triton.jit
+def compare(x):
+    at = x + tl.arange(0, 16)
+    tl.store(at, tl.load(at) > 0.1)
+
+
+@narrows
+def test_precision_is_kept_by_default_and_the_line_is_named(ttir):
+    text, (warning,) = ttir(compare, np.float16)
+    assert "arith.extf" in text
+    assert "changed its meaning in Triton 3.9" in str(warning.message)
+    assert (warning.filename, warning.lineno) == (__file__, compare.starting_line_number + 3)
+
+
+@narrows
+def test_code_for_the_installed_release_can_say_so(ttir, written_for):
+    ttir(compare, np.float16)
+    written_for("3.9")
+    text, caught = ttir(compare, np.float16)
+    assert "arith.extf" not in text and not caught
+
+
+@pytest.mark.parametrize("dtype", [np.float16, np.float32, np.int8, np.int32, np.int64])
+def test_a_kernel_that_no_change_touches_is_as_on_stock_triton(ttir, dtype):
+    @triton.jit
+    def kernel(x):
+        at = x + tl.arange(0, 16)
+        v = tl.load(at)
+        w = tl.where((v > 0) & (v != -100), tl.maximum(v, v + 1), v * 2)
+        tl.store(at, tl.cumsum(w) + tl.max(w) + tl.sort(w) + min(3, 4) + tl.cdiv(9, 2))
+
+    text, caught = ttir(kernel, dtype)
+    with triton_graft.disabled("compat"):
+        assert ttir(kernel, dtype)[0] == text and not caught
+
+
+@narrows
+def test_a_kernel_that_needs_the_new_meaning_gets_it(ttir):
+    @triton.jit
+    def kernel(x):
+        at = x + tl.arange(0, 16)[:, None] * 16 + tl.arange(0, 16)[None, :]
+        v = tl.load(at)
+        tl.static_assert(tl.minimum(v, 0.5).dtype == tl.float16)
+        tl.store(at, tl.dot(tl.maximum(v, 0.0), v))
+
+    text, caught = ttir(kernel, np.float16)
+    assert "xf16> * tensor<16x16xf16>" in text and not caught
+
+
+def test_a_kernel_that_needs_an_old_meaning_gets_it(ttir):
+    @triton.jit
+    def kernel(x, N: tl.constexpr):
+        tl.store(x, tl.cdiv(N, 4).to(tl.float32) + min(N, 3).to(tl.float32))
+
+    assert "6.000000e+00" in ttir(kernel, np.float32, 10)[0]
+
+
+@narrows
+@pytest.mark.parametrize("is_old", [False, True])
+def test_the_error_is_the_kernels_real_fault(ttir, is_old):
+    @triton.jit
+    def kernel(x, IS_OLD: tl.constexpr):
+        v = tl.load(x + tl.arange(0, 16)[:, None] * 16 + tl.arange(0, 16)[None, :])
+        tl.dot(tl.maximum(v, 0.0), v.to(tl.float32) if IS_OLD else v)
+        tl.arange(0, 3)
+
+    with pytest.raises(CompilationError, match="power of 2"):
+        ttir(kernel, np.float16, is_old)
+
+
+@after_3_3
+def test_a_gain_is_taken_back_only_on_request(ttir, written_for):
+    @triton.jit
+    def kernel(x):
+        at = x + tl.arange(0, 16)
+        tl.store(at, tl.cumsum(tl.load(at)) // 2)
+
+    assert "arith.extsi" in ttir(kernel, np.int8)[0]
+    written_for("3.3.1")
+    assert "arith.extsi" not in ttir(kernel, np.int8)[0]
+
+
+@pytest.mark.parametrize("release", ["three", 3.6, "3"])
+def test_a_bad_release_is_refused_and_compat_stays_on(release, written_for, ttir):
+    with pytest.raises(Exception, match="written_for"):
+        written_for(release)
+    assert extension.enabled and extension.options["written_for"] is None
+    assert ttir(compare, np.float32)[0]
+
+
+@pytest.mark.parametrize("name", ["float16", "float32", "int8", "uint8", "int32"])
+def test_fits_agrees_with_numpy(name):
+    numbers = [0, 1, -1, 127, 128, 255, 2049, 65504, 2**24 + 1, 2**31, 0.5, 0.1, 2.0**-14, 1e39]
+    with np.errstate(all="ignore"):
+        for number in numbers:
+            exact = np.array(number).astype(name).item() == number
+            assert fits(number, getattr(tl, name)) == exact, number
+
+
+def test_a_plain_functions_source_is_in_the_key(ttir, tmp_path, monkeypatch):
+    def compiled_with(factor):
+        path = tmp_path / f"helpers{factor}.py"
+        path.write_text(f"def scale():\n    return {factor}\n")
+        module = ModuleType("helpers")
+        exec(compile(path.read_text(), path, "exec"), vars(module))
+        monkeypatch.setitem(globals(), "helpers", module)
+
+        @triton.jit
+        def kernel(x):
+            tl.store(x, helpers.scale() + operator.neg(1))  # noqa: F821
+
+        return ttir(kernel, np.int32)[0]
+
+    assert "41 : i32" in compiled_with(42)
+    assert "76 : i32" in compiled_with(77)
+
+
+def test_a_misspelt_name_to_restore_still_stops_the_tuning(hopper):
+    configs = [triton.Config({}, num_warps=it) for it in (1, 2)]
+    bench = {"do_bench": lambda call, quantiles: [call(), 1, 1]}
+
+    @triton.autotune(configs, [], restore_value=["y"], **bench)
+    @triton.jit
+    def kernel(x):
+        tl.store(x, tl.load(x) + 1)
+
+    with pytest.raises(KeyError, match="y"):
+        kernel[(1,)](hopper.put([0]))
