@@ -130,7 +130,7 @@ def add_flags(x, out):
     tl.store(out + tl.arange(0, 4), (flags + flags).to(tl.int32) + (-flags).to(tl.int32) * 10)
 
 
-# Triton 3.7 and 3.8 have block pointers with other types, which compat leaves alone.
+# Triton 3.8 has block pointers with other types, which compat leaves alone.
 OLD_TYPES = NATIVE and not hasattr(tl.core, "_block_ptr")
 WITH_OLD_TYPES = ["installed"] * (OLD_TYPES or not NATIVE) + ["ours"] * COMPARABLE
 
@@ -150,6 +150,18 @@ def test_booleans_load_as_bytes(device):
     out = device.put(np.zeros(4, np.int32))
     add_flags[(1,)](device.put(np.array([True, False, True, True])), out)
     device.expect(out, [-8, 0, -8, 0])
+
+
+@pytest.mark.parametrize("implementation", WITH_OLD_TYPES, indirect=True)
+def test_a_bare_zero_checks_nothing(device):
+    @triton.jit
+    def kernel(x, out):
+        block = tl.make_block_ptr(x, (3,), (1,), (0,), (4,), (0,))
+        tl.store(out + tl.arange(0, 4), tl.load(block, boundary_check=0))
+
+    out = device.put(np.zeros(4, np.int32))
+    kernel[(1,)](device.put(np.arange(1, 5, dtype=np.int32)), out)
+    device.expect(out, [1, 2, 3, 4])
 
 
 @pytest.mark.only_if(not NATIVE, reason="this Triton has block pointers itself")

@@ -204,6 +204,13 @@ def test_a_variable_that_holds_blocks_of_two_shapes(expect):
     expect(kernel(body), [8, 10, 12, 10], 3)
 
 
+def test_an_offset_with_an_effect_is_computed_once(expect):
+    body = "p = tl.make_block_ptr(x, (n,), (1,), (tl.atomic_add(x, 1),), (4,), (0,))"
+    expect(
+        kernel(f"{body}\n{CHECKED.replace(', tl.load', ', tl.load(x) + tl.load')}"), [4, 5, 2, 2], 3
+    )
+
+
 def test_other_spellings_and_other_fixes_in_the_operands(expect):
     head = "import triton\nfrom triton.language import advance as move, make_block_ptr\n"
     body = """
@@ -231,12 +238,15 @@ HELPER = "@triton.jit{}\ndef helper(p):\n    return tl.load(p, boundary_check=(0
         ("p = MAKE\ntl.device_print('p', p)", "", "given to `tl.device_print`"),
         ("p = MAKE\nv = [tl.load(p) for _ in (1, 2)]", "", "comprehension"),
         ("p = MAKE\nv = p.dtype.element_ty == tl.int8", "", "not meant the same"),
-        ("p = MAKE\ntl.load(p, boundary_check=(0))", "", "releases read differently"),
+        ("p = MAKE\ntl.load(p, boundary_check=(0))", "", "0 checks nothing"),
         ("p = MAKE\ntl.load(p, boundary_check=n)", "", "is not written out"),
         ("p = MAKE\ntl.load(p, boundary_check=(1,))", "", "not a list of its dimensions"),
         ("p = MAKE\ntl.load(p, mask=n > 0)", "", "which block pointers refuse"),
         ("p = MAKE\ntl.load(p, **n)", "", "unpacks its arguments"),
         ("p = MAKE\np = p.advance((tl.atomic_add(out, 1),))", "", "may have an effect"),
+        ("p = tl.make_block_ptr(f(x), (4,), (1,), (f(n),), (4,), (0,))", "", "may have an effect"),
+        ("p = tl.make_block_ptr(x, (f(n),), (1,), (0,), (4,), (0,))", "", "may have an effect"),
+        ("v = f(x) + tl.load(tl.make_block_ptr(x, 4, 1, tl.load(x), 4, 0))", "", "before `f(x)`"),
         ("p = MAKE\np = p.advance((1, 2))", "", "not a list of 1 entries"),
         (
             "p = MAKE\nv = tl.load(p)\nfor i in range(n):\n    p = MAKE\n    f(p)",

@@ -59,7 +59,9 @@ class BlockPointer(Tile):
     def _expand(self, boundary_check: Any, semantic: Any) -> tuple[Any, Any]:
         """The tile's pointers and mask."""
         rank = len(self.block_shape)
-        checked = [] if unwrap(boundary_check) is None else items(boundary_check)
+        # As in Triton, `(0)` without its comma checks nothing.
+        given = unwrap(boundary_check)
+        checked = [] if given is None or isinstance(given, int) and not given else items(given)
         if not all(isinstance(it, int) and 0 <= it < rank for it in checked):
             raise ValueError(f"boundary_check must name dimensions below {rank}, not {checked}")
         pointers, mask = self.parts[0], None
@@ -181,7 +183,7 @@ def _access(method: str, *parameters: str) -> Callable[..., Any]:
 
 
 def _with_element_type(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
-    """Kernels for Triton 3.7 and 3.8 use `block.dtype.element_ty` where a scalar type is due."""
+    """Kernels for Triton 3.8 use `block.dtype.element_ty` where a scalar type is due."""
     return original(*(it.scalar if isinstance(it, tl.block_type) else it for it in args), **kwargs)
 
 

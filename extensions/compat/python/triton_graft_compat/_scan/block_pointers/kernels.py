@@ -5,7 +5,9 @@ import functools
 from collections.abc import Iterator, Sequence
 
 from ..._catalog import TL
+from .. import spelling
 from ..project import File
+from ..source import Edit
 from .flow import Flow
 
 _EFFECTS = ("atomic_", "store", "device_", "debug_barrier", "inline_asm", "extern_", "scatter")
@@ -58,6 +60,7 @@ class Kernels:
     def __init__(self, file: File) -> None:
         self.file, self.module = file, file.module
         self._flow = functools.cache(Flow)
+        self._languages: dict[ast.AST, tuple[str, list[Edit]] | None] = {}
         self._effects: dict[ast.AST, ast.AST | None] = {}
 
     def function(self, node: ast.AST) -> ast.FunctionDef:
@@ -66,8 +69,24 @@ class Kernels:
                 return outer
         raise Declined(node, "it is outside any kernel")
 
+    def language(self, node: ast.expr) -> tuple[str, list[Edit]]:
+        """How the node's kernel can say `tl`, and the import that this needs."""
+        function = self.function(node)
+        if not self._languages.get(function):
+            place = node.func if isinstance(node, ast.Call) else node
+            self._languages[function] = spelling.spell(self.file, f"{TL}.arange", place)
+        if not (spelled := self._languages[function]):
+            raise Declined(node, "no name is sure to mean triton.language there")
+        return spelled[0].rpartition(".")[0], spelled[1]
+
     def flow(self, node: ast.AST) -> Flow:
         return self._flow(self.function(node))
+
+    def names_in(self, node: ast.AST) -> list[ast.Name]:
+        """Those that the file has. An operand that was put together here may have others."""
+        return [
+            it for it in ast.walk(node) if isinstance(it, ast.Name) and it in self.module.parent
+        ]
 
     def statement(self, node: ast.AST) -> ast.stmt:
         return next(it for it in self.module.lineage(node) if isinstance(it, ast.stmt))
@@ -163,7 +182,8 @@ class Kernels:
         return self.module.dotted(call.func) not in _PURE_PYTHON
 
     def reads_memory(self, node: ast.AST) -> bool:
-        return any(self.helper(it) or self.operation(it) == "load" for it in ast.walk(node))
+        parts = (it for it in ast.walk(node) if it in self.module.parent)
+        return any(self.helper(it) or self.operation(it) == "load" for it in parts)
 
     def calls(self, function: ast.FunctionDef) -> Iterator[ast.Call]:
         """Every call of a helper. Declines if it may have others, as its signature will change."""

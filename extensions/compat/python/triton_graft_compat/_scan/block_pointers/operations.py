@@ -127,6 +127,20 @@ def is_bracketed(kernels: Kernels, node: ast.expr) -> bool:
     return source.data[start - 1 : start] + source.data[end : end + 1] == b"()"
 
 
+def _indexable(kernels: Kernels, node: ast.expr) -> ast.expr:
+    """Triton 3.3 cannot index a constexpr, and in the interpreter one has no `value`."""
+    if not isinstance(node, ast.Name):
+        return node
+    sources = kernels.flow(node).sources(node)
+    declarations = (it if isinstance(it, ast.arg) else kernels.module.parent[it] for it in sources)
+    if sources and not any(getattr(it, "annotation", None) for it in declarations):
+        return node
+    wrapper = ast.Attribute(
+        ast.Name(kernels.language(node)[0], ast.Load()), "constexpr", ast.Load()
+    )
+    return ast.Attribute(ast.Call(wrapper, [node], []), "value", ast.Load())
+
+
 def _entries(
     kernels: Kernels, node: ast.expr, rank: int, among_scalars: bool = False
 ) -> list[ast.expr]:
@@ -143,7 +157,9 @@ def _entries(
         raise Declined(node, f"{shown(node)} may be a tuple or a scalar")
     if not is_tuple:
         return [node]
-    return [ast.Subscript(node, ast.Constant(it), ast.Load()) for it in range(rank)]
+    return [
+        ast.Subscript(_indexable(kernels, node), ast.Constant(it), ast.Load()) for it in range(rank)
+    ]
 
 
 def _length(kernels: Kernels, node: ast.expr | None) -> int | None:
@@ -158,7 +174,12 @@ def make(kernels: Kernels, call: ast.Call) -> Make:
     bound = bind(call, _MAKE)
     if len(bound) != len(_MAKE):
         raise Declined(call, "tl.make_block_ptr lacks an argument")
-    require_pure(kernels, *bound.values())
+    # The base and the offsets are still computed once each, but not in the same order.
+    once = {bound["base"], *getattr(bound["offsets"], "elts", ())}
+    operands = [part for it in bound.values() for part in getattr(it, "elts", [it])]
+    active = [it for it in operands if kernels.effect(it) or kernels.reads_memory(it)]
+    if len(active) > 1 or not once.issuperset(active):
+        require_pure(kernels, *active)
     lists = [bound[it] for it in _MAKE[1:]]
     has_scalar = any(integer(it) is not None for it in lists)
     rank = 1 if has_scalar else next(filter(None, (_length(kernels, it) for it in lists)), None)
@@ -184,7 +205,9 @@ def checked(kernels: Kernels, node: ast.expr | None, rank: int) -> Dimensions | 
         require_pure(kernels, node.test)
         return Choice(node.test, *(checked(kernels, it, rank) for it in (node.body, node.orelse)))
     if integer(node) is not None:
-        raise Declined(node, "its boundary_check is a number, which releases read differently")
+        raise Declined(
+            node, "its boundary_check is a number, and 0 checks nothing, which may be a bug"
+        )
     values = _values(kernels, node) if isinstance(node, ast.Name) else [node]
     if len(values) != 1 or not isinstance(values[0], _SEQUENCES):
         raise Declined(node, f"its boundary_check, {shown(node)}, is not written out")

@@ -8,8 +8,6 @@ import ast
 import functools
 from collections.abc import Iterator
 
-from ..._catalog import TL
-from .. import spelling
 from ..source import Edit
 from . import layout, operations
 from .flow import position
@@ -31,20 +29,9 @@ class Writer:
     def __init__(self, kernels: Kernels) -> None:
         self.kernels, self.layout = kernels, layout.Layout(kernels.module.source)
         self._names = functools.cache(functools.partial(Names, kernels.module))
-        self._languages: dict[ast.AST, tuple[str, list[Edit]] | None] = {}
 
     def names(self, node: ast.AST) -> Names:
         return self._names(self.kernels.function(node))
-
-    def language(self, node: ast.expr) -> tuple[str, list[Edit]]:
-        """How the node's kernel can say `tl`, and the import that this needs."""
-        function = self.kernels.function(node)
-        if not self._languages.get(function):
-            place = node.func if isinstance(node, ast.Call) else node
-            self._languages[function] = spelling.spell(self.kernels.file, f"{TL}.arange", place)
-        if not (spelled := self._languages[function]):
-            raise Declined(node, "no name is sure to mean triton.language there")
-        return spelled[0].rpartition(".")[0], spelled[1]
 
 
 class Rewrite:
@@ -102,7 +89,7 @@ class Rewrite:
         functions = {kernels.function(it) for it in self.web.holders}
         around = {it for holder in self.web.holders for it in module.lineage(holder)}
         first = min(position(kernels.statement(it)) for it in self.makes)
-        for name in (it for it in ast.walk(operand) if isinstance(it, ast.Name)):
+        for name in kernels.names_in(operand):
             bindings = [it for each in functions for it in module.bindings.get((each, name.id), ())]
             if len(functions) > 1 and (bindings or module.owner(name.id, name) is not module.tree):
                 return False
@@ -115,7 +102,7 @@ class Rewrite:
         return not kernels.reads_memory(operand)
 
     def _tl(self, node: ast.expr) -> str:
-        name, imports = self.writer.language(node)
+        name, imports = self.kernels.language(node)
         self.edits.update(imports)
         return name
 
@@ -136,7 +123,7 @@ class Rewrite:
             index += f"[{', '.join(':' if it == at else 'None' for it in range(self.rank))}]"
         if integer(offset) == 0:
             return index
-        names = [it for it in ast.walk(offset) if isinstance(it, ast.Name)]
+        names = self.kernels.names_in(offset)
         if all(self.kernels.flow(it).sources(it) or it.id == tl for it in names):
             return f"{tight(self.text(offset), SUM)} + {index}"
         # It may be a global constexpr, to which Triton's interpreter cannot add a tensor.
@@ -196,11 +183,14 @@ class Rewrite:
             raise Declined(call, f"it is made in the head of {shown(statement)}")
         if any(isinstance(it, ast.IfExp | ast.BoolOp) for it in kernels.module.lineage(call)):
             raise Declined(call, "it is made in one arm of a conditional expression")
-        operations.require_pure(kernels, call)
-        if kernels.reads_memory(call):
-            around = set(kernels.module.lineage(call))
-            others = (it for it in ast.walk(statement) if isinstance(it, ast.Call))
-            operations.require_pure(kernels, *(it for it in others if it not in around))
+        end = self.source.start(call)
+        for earlier in (it for it in ast.walk(statement) if isinstance(it, ast.Call)):
+            if self.source.end(earlier) <= end:
+                for first, second in ((earlier, call), (call, earlier)):
+                    if kernels.effect(first) and (
+                        kernels.effect(second) or kernels.reads_memory(second)
+                    ):
+                        raise Declined(call, f"it would be made before {shown(earlier)} has run")
         base = self.makes[call].base if call in self.makes else call
         name = self.writer.names(call).for_block_of(base)
         value = self._variables(name, call)
