@@ -15,7 +15,7 @@ from .callers import Callers
 from .files import UNREADABLE
 from .module import Branch, Finding, Module
 from .project import File, Project
-from .source import Edit, Source
+from .source import Edits, Source
 
 _MAX_ROUNDS = 64
 
@@ -79,14 +79,13 @@ def fix(source: Source, release: str, callers: Callers, path: Path) -> tuple[Sou
     """The rewritten source and the findings that it no longer has."""
     fixed: list[Finding] = []
     for _ in range(_MAX_ROUNDS):  # A fix that is in another's way waits for the next round.
-        edits: set[Edit] = set()
+        edits = Edits()
         for finding in scan(source, release, callers, path):
-            if finding.edits and not any(a.collides(b) for a in finding.edits for b in edits):
-                edits.update(finding.edits)
+            if finding.edits and edits.take(finding.edits):
                 fixed.append(finding)
-        if not edits:
+        if not edits.taken:
             return source, fixed
-        source = source.edited(edits)
+        source = source.edited(edits.taken)
     raise ValueError(f"fixes remain after {_MAX_ROUNDS} rounds")
 
 

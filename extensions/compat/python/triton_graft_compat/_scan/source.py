@@ -1,6 +1,7 @@
 """A Python file, read as Python reads it and edited byte for byte."""
 
 import ast
+import bisect
 import tokenize
 import warnings
 from collections.abc import Iterable
@@ -22,6 +23,27 @@ class Edit:
 
     def collides(self, other: "Edit") -> bool:
         return self != other and self.start < other.end and other.start < self.end
+
+
+class Edits:
+    """Edits that can all be made, in the order of the file."""
+
+    def __init__(self) -> None:
+        self.taken: list[Edit] = []
+
+    def _before(self, edit: Edit) -> list[Edit]:
+        """The last that starts before this one ends. If any collides with it, that does."""
+        index = bisect.bisect_left(self.taken, edit.end, key=lambda it: it.start)
+        return self.taken[max(index - 1, 0) : index]
+
+    def take(self, edits: list[Edit]) -> bool:
+        """Takes all of them, or none."""
+        if any(it.collides(other) for it in edits for other in self._before(it)):
+            return False
+        for edit in edits:
+            index = bisect.bisect_left(self.taken, edit)
+            self.taken[index:index] = [edit] * (self.taken[index : index + 1] != [edit])
+        return True
 
 
 class Source:

@@ -80,7 +80,11 @@ def _drop_import(file: File, finding: Finding, calls: dict[ast.AST, Finding]) ->
     assert isinstance(alias, ast.alias) and isinstance(statement, ast.ImportFrom | ast.Import)
     local, index = alias.asname or alias.name, statement.names.index(alias)
     uses = [calls.get(it) for it in module.reads(local, alias)]
-    if not all(it and it.edits for it in uses) or file.project.is_used_elsewhere(file.path, local):
+    is_public = file.path.name == "__init__.py" or module.bound("__all__", module.tree)
+    if is_public or file.project.is_used_elsewhere(file.path, local):
+        finding.reason = "other files may import the name from this one"
+        return
+    if not all(it and it.edits for it in uses):
         finding.reason = "the name is still in use"
         return
     if index:
