@@ -28,7 +28,9 @@ nav:
       - extensions/tune/README.md
       - extensions/launch/README.md
       - pass/errata/README.md
-      - extensions/compat/README.md
+      - compat:
+          - Overview: extensions/compat/README.md
+          - docs/block-pointers.md
       - dialect/tile/README.md
       - pass/intensity/README.md
       - tools/README.md
