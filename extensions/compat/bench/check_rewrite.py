@@ -22,7 +22,7 @@ import subprocess
 import sys
 import tempfile
 import warnings
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -39,6 +39,8 @@ ELEMENTS = 1 << 19
 _INDICES = re.compile("seqlen|seq_len|indices|offsets|idx|ids|counts|table|levels|llut", re.I)
 _ACCESS = re.compile(r"\b(?:ld\.global|st\.global|cp\.async\.c[ag])\S*[^;]*")
 Arguments = dict[str, Any]
+# A kernel and its helpers, which mostly keep its names for their parameters.
+Functions = list[ast.FunctionDef]
 # The function that holds a call, with the line and the column in it.
 Place = tuple[str, int, int]
 
@@ -52,26 +54,31 @@ def called(node: ast.AST) -> str:
     return ast.unparse(node.func).rpartition(".")[2] if isinstance(node, ast.Call) else ""
 
 
+def jit_decorators(function: ast.FunctionDef) -> list[ast.expr]:
+    return [it for it in function.decorator_list if "triton.jit" in ast.unparse(it)]
+
+
 def definitions(path: Path) -> dict[str, Any]:
     """A file's globals, with each kernel stripped of its autotuner and its heuristics."""
     found: dict[str, Any] = {"__name__": path.stem, "__file__": str(path)}
     for statement in ast.parse(path.read_bytes()).body:
         if isinstance(statement, ast.FunctionDef):
-            decorators = statement.decorator_list
-            statement.decorator_list = [it for it in decorators if "triton.jit" in ast.unparse(it)]
+            statement.decorator_list = jit_decorators(statement)
         if isinstance(statement, ast.FunctionDef | ast.Import | ast.ImportFrom | ast.Assign):
             with contextlib.suppress(Exception):
                 exec(compile(ast.Module([statement], []), path, "exec"), found)
     return found
 
 
-def roles(function: ast.FunctionDef) -> tuple[set[str], set[str]]:
+def roles(functions: Functions) -> tuple[set[str], set[str]]:
     """The names that seem to be pointers, and those that seem to be flags."""
 
     def first(node: ast.AST) -> str:
-        return first(node.left) if isinstance(node, ast.BinOp) else getattr(node, "id", "")
+        if isinstance(node, ast.BinOp | ast.IfExp):
+            return first(node.left if isinstance(node, ast.BinOp) else node.body)
+        return getattr(node, "id", "")
 
-    pointers, flags, nodes = set(), set(), list(ast.walk(function))
+    pointers, flags, nodes = set(), set(), [it for each in functions for it in ast.walk(each)]
     for node in nodes:
         if isinstance(node, ast.Call) and re.match("load|store|atomic|make_", called(node)):
             pointers.update(map(first, (node.args or [it.value for it in node.keywords])[:1]))
@@ -88,22 +95,24 @@ def roles(function: ast.FunctionDef) -> tuple[set[str], set[str]]:
     return pointers, flags
 
 
-def guess(function: ast.FunctionDef, trial: int, for_gpu: bool) -> Arguments:
+def guess(functions: Functions, trial: int, for_gpu: bool) -> Arguments:
     """A type stands for a tensor. Early trials have sizes that end inside a block."""
-    pick, (pointers, flags) = random.Random(trial).choice, roles(function)
+    pick, (pointers, flags) = random.Random(trial).choice, roles(functions)
     block = 64 if for_gpu else 16
     arguments: Arguments = {}
-    for parameter in function.args.args:
+    for parameter in functions[0].args.args:
         name, is_constant = parameter.arg, "constexpr" in ast.unparse(parameter)
         if name in flags and (is_constant or name not in pointers):
             arguments[name] = [True, False, pick([True, False])][min(trial, 2)]
         elif name in pointers and not is_constant:
             arguments[name] = "*i32" if _INDICES.search(name) else "*fp16" if for_gpu else "*fp32"
+        elif "PRECISION" in name:
+            arguments[name] = "ieee"
         elif re.search("scale|eps", name, re.I):
             arguments[name] = 0.25
         elif is_constant and re.fullmatch("B[A-Z]{1,2}|.*(BLOCK|TILE).*", name):
             arguments[name] = 64 if name == "BT" and trial % 3 == 2 else block
-        elif re.fullmatch("[BGHS]|H[A-Z]|N[A-Z]|i_.*|.*(GROUP|SPLIT).*", name):
+        elif re.fullmatch("[BGHS]|H[A-Z]|N[A-Z]|.*(GROUP|SPLIT).*", name):
             arguments[name] = 2
         elif "stride" in name:
             arguments[name] = 1 if name[-1] in "dk1" else 128
@@ -187,13 +196,28 @@ def apart(measure: Callable[..., Any], *arguments: Any) -> tuple[Any, list[Place
         process.join()
 
 
-def kernels(folder: Path) -> Iterator[tuple[Path, ast.FunctionDef, int]]:
-    """Those that make block pointers, with how many."""
+def kernels(folder: Path) -> Iterator[tuple[Path, Functions, set[object]]]:
+    """Those that make block pointers, or whose helpers do. A helper is run through its callers."""
     for path in sorted(folder.rglob("*.py")):
-        if b"make_block_ptr" in (text := path.read_bytes()):
-            for function in (it for it in ast.parse(text).body if isinstance(it, ast.FunctionDef)):
-                if count := sum(called(it) == "make_block_ptr" for it in ast.walk(function)):
-                    yield path.relative_to(folder), function, count
+        if b"make_block_ptr" not in (text := path.read_bytes()):
+            continue
+        body = ast.parse(text).body
+        functions = {it.name: it for it in body if isinstance(it, ast.FunctionDef)}
+        calls = {
+            name: [it for it in ast.walk(each) if called(it)] for name, each in functions.items()
+        }
+        jitted = [name for name, it in functions.items() if jit_decorators(it)]
+        helpers = {called(it) for name in jitted for it in calls[name]}
+        for name in (it for it in jitted if it not in helpers):
+            reached, makes = [name], set[object]()
+            for each in reached:
+                reached += {called(it) for it in calls[each]}.intersection(jitted).difference(
+                    reached
+                )
+                count = sum(called(it) == "make_block_ptr" for it in calls[each])
+                makes.update((path, each, it) for it in range(count))
+            if makes:
+                yield path.relative_to(folder), [functions[it] for it in reached], makes
 
 
 def prepare(folder: Path, with_compat: bool) -> Callable[[Path, str], Any]:
@@ -224,33 +248,32 @@ def serve(folder: Path, measure: Callable[..., Any], connection: Any) -> None:
 
 def compare(options: argparse.Namespace, connection: Any, measure: Callable[..., Any]) -> int:
     get, totals = prepare(options.folder, with_compat=True), Counter[str]()
-    registers, compiled = [], defaultdict[Path, set[Place]](set)
-    # Callers come before their helpers, for whose parameters there is no good guess.
-    for path, function, count in list(kernels(options.folder))[:: -options.every]:
-        verdict = "agree"
+    registers, pointers, compiled = [], set(), set()
+    for path, functions, makes in list(kernels(options.folder))[:: options.every]:
+        name, verdict, seen = functions[0].name, "did not run", set[Place]()
         for trial in range(TRIALS):
-            covered = sum(it[0] == function.name for it in compiled[path])
-            if covered == count or covered and options.ptx:
-                break
-            arguments = guess(function, trial, options.ptx)
-            old, lines = apart(measure, get(path, function.name), arguments)
+            arguments = guess(functions, trial, options.ptx)
+            old, places = apart(measure, get(path, name), arguments)
             if old == TIMEOUT:
                 break
-            if old is None or compiled[path] >= set(lines):
+            if old is None or seen.issuperset(places):
                 continue
-            connection.send((path, function.name, arguments))
+            connection.send((path, name, arguments))
             if isinstance(new := connection.recv(), dict):
                 registers.append(new.pop("REG") / old.pop("REG"))
+            verdict = "agree" if new == old and verdict != "differ" else "differ"
             if new != old:
-                verdict = "differ"
-                print(f"{path}: {function.name}, trial {trial}: {old} became {new}", flush=True)
-            compiled[path].update(lines)
-        if not (covered := sum(it[0] == function.name for it in compiled[path])):
-            verdict = "did not run"
-            print(f"{path}: {function.name} did not run on any guess", flush=True)
-        totals.update({verdict: 1, "pointers": count, "covered": covered})
+                print(f"{path}: {name}, trial {trial}: {old} became {new}", flush=True)
+            seen.update(places)
+            if options.ptx or len(seen) == len(makes):
+                break
+        if not seen:
+            print(f"{path}: {name} did not run on any guess", flush=True)
+        totals[verdict] += 1
+        pointers |= makes
+        compiled |= {(path, it) for it in seen}
     print(", ".join(f"{totals[it]} kernels {it}" for it in ("agree", "differ", "did not run")))
-    print(f"The runs compiled {totals['covered']} of their {totals['pointers']} block pointers")
+    print(f"The runs compiled {len(compiled)} of their {len(pointers)} block pointers")
     if registers:
         mean, least, most = statistics.geometric_mean(registers), min(registers), max(registers)
         print(f"Registers, new over old: {mean:.2f} on average, from {least:.2f} to {most:.2f}")

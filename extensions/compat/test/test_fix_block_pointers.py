@@ -282,6 +282,22 @@ def test_the_other_pointers_of_a_kernel_are_rewritten(scan):
     assert after.count(b"make_block_ptr") == 1 and b"boundary_check" not in after
 
 
+@pytest.mark.parametrize(
+    "old, new",
+    [
+        ("a, b = n, n + 1, tl.program_id(2), 4", "a, b = n, n + 1"),
+        ("a, b = (n, n, n,)", "a, b = (n, n,)"),
+        ("a, b = n, n, tl.atomic_add(x, 1)", None),
+        ("a, b = n, (n), n", None),
+        ("a, b = (n, n,  # why\n n)", None),
+        ("a, = n, n", None),
+    ],
+)
+def test_extra_values_which_3_9_also_refuses_are_dropped(scan, old, new):
+    report, after = scan(kernel(old), "--fix")
+    assert after == kernel(new or old).encode() and len(report["findings"]) == (new is None)
+
+
 def test_deep_loops_take_no_longer_than_shallow_ones(scan):
     loops = "".join(f"{' ' * it}for i{it} in range(n):\n" for it in range(60))
     report, _ = scan(kernel(f"p = MAKE\n{loops}{' ' * 60}p = p.advance((1,))\n{CHECKED}"), "--fix")

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from .. import _catalog, _recent_catalog
 from .._catalog import TL
-from . import spelling
+from . import extra_values, spelling
 from .module import Finding, Module
 from .project import File
 from .source import Edit, Source
@@ -155,7 +155,10 @@ def find(file: File) -> Iterator[Finding]:
         elif isinstance(node, ast.Assign) and isinstance(node.value, ast.Tuple):
             names = getattr(node.targets[0], "elts", node.value.elts)
             if len(names) < len(node.value.elts) and module.in_kernel(node):
-                yield Finding(node, "unpacking more values than names", _catalog.EXTRA_VALUES)
+                edits = extra_values.edits(file, node.value, names)
+                yield Finding(
+                    node, "unpacking more values than names", _catalog.EXTRA_VALUES, edits
+                )
         elif isinstance(node, ast.FunctionDef) and module.decorators(node) & _BUILTIN:
             parameters = {it.arg: it for it in (*node.args.args, *node.args.kwonlyargs)}
             if "_builder" in parameters and "_semantic" not in parameters:
