@@ -78,6 +78,17 @@ text += "    v = tl.math.pow(" + name + ", 2)\\n"  # HERE
 def advanced(p):
     return f"tl.advance({p}, {steps})"  # HERE
 """,
+    "unparsed rows": """
+checkpoint_kernel = '''
+    offsets = (start
+        {% if A %}
+        * stride)
+        {% else %}
+        and other is None)
+        {% endif %}
+    p = tl.advance(p, offsets)  # HERE
+'''.split("\\n")
+""",
     "nested": """
 script = '''
 import subprocess

@@ -1,6 +1,7 @@
 """Makes a Python module of a template, or of as many of its statements as can be parsed."""
 
 import ast
+import keyword
 import re
 from collections.abc import Iterator
 
@@ -23,7 +24,8 @@ _TOKEN = re.compile(
     r'''""".*?"""|\'\'\'.*?\'\'\'|"(\\.|[^"\\\n])*"|'(\\.|[^'\\\n])*'|#[^\n]*|\\\n|[][(){}\n]''',
     re.DOTALL,
 )
-_PROSE = re.compile(r">>>|```|[-*] \w|[A-Za-z][\w']*,?( [A-Za-z][\w']*,?){2,}|[A-Z][a-z]+( \w+)*:$")
+_MARKUP = re.compile(r">>>|```|[A-Z][a-z]+:$")
+_TWO_WORDS = re.compile(r"\b(?=([A-Za-z]\w*) ([A-Za-z]\w*))")
 _GUARD = re.compile(r"try\b|except\b|(el)?if\b.*(version|hasattr)", re.IGNORECASE | re.DOTALL)
 _HEADER = re.compile(r"(if|for|while|with|def)\b")
 # Of one statement, in a text that does not parse as a whole.
@@ -79,6 +81,12 @@ def _is_code(statement: ast.stmt) -> bool:
     return True
 
 
+def _is_prose(row: str) -> bool:
+    """In Python, one of two words that stand side by side is a keyword."""
+    pairs = _TWO_WORDS.findall(_TOKEN.sub(";", row))
+    return bool(_MARKUP.match(row)) or any(not any(map(keyword.iskeyword, it)) for it in pairs)
+
+
 def _statements(text: Text) -> Iterator[tuple[Text, ast.stmt] | None]:
     """Those that can be parsed, and None for a row of prose."""
     characters, start, guarded = text.characters, 0, None
@@ -94,7 +102,7 @@ def _statements(text: Text) -> Iterator[tuple[Text, ast.stmt] | None]:
                 guarded = None
             if guarded is None and _GUARD.match(row.lstrip()):
                 guarded = margin
-            if not parsed and _PROSE.match(row.strip()) and not _HEADER.match(row.strip()):
+            if not parsed and _is_prose(row.strip()):
                 yield None
             elif parsed and guarded is None and parsed[1].body:
                 yield parsed[0], parsed[1].body[0]

@@ -1,6 +1,7 @@
 """Gathers the text that a file's strings spell, with the line that each character comes from."""
 
 import ast
+import itertools
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -11,11 +12,16 @@ from ..module import Module
 #: Stands for what is only known when the program runs.
 HOLE = "\0"
 _WORD = re.compile(r"\w+", re.ASCII)
-# Strings that go to such functions, arguments or variables are for people, or are looked for.
-_NOT_CODE = re.compile(
-    r"(assert|check|expect|skip|xfail|fail|warn|deprecat).*|.*(error|exception|warning)"
-    r"|count|critical|debug|endswith|find|findall|index|info|log|match|search|split|startswith"
-    r"|(.*_)?(description|doc|docs|docstring|epilog|help|hint|message|msg|reason|usage)_*",
+# A string that goes to such a variable, argument or function is for people.
+_MESSAGE = re.compile(
+    r".*(error|exception|warning)s?"
+    r"|(.*_)?(description|doc|docs|docstring|epilog|help|hint|message|msg|note|reason|usage)_*",
+    re.IGNORECASE,
+)
+# These show a string, or look for it.
+_READER = re.compile(
+    r"(assert|warn|deprecat).*|(check|expect|skip|x?fail)(_.*|if)?"
+    r"|count|critical|debug|endswith|find|findall|index|info|log|match|search|split|startswith",
     re.IGNORECASE,
 )
 _INDENT = "    "
@@ -101,16 +107,18 @@ def _name(node: ast.AST | None) -> str:
 def _is_for_people(module: Module, node: ast.expr) -> bool:
     if isinstance(module.parent[node], ast.Expr):  # A docstring, or one that serves as a comment.
         return True
-    for outer in module.lineage(node):
+    for inner, outer in itertools.pairwise(module.lineage(node)):
         match outer:
             case ast.Raise() | ast.Assert() | ast.Compare():
                 return True
             case ast.Call(func=ast.Name(id="print")):
                 return not any(it.arg == "file" for it in outer.keywords)
-            case ast.Call(func=named) | ast.Assign(targets=[named]) | ast.AugAssign(target=named):
-                if _NOT_CODE.fullmatch(_name(named)):
+            case ast.Call(func=function) if inner is not function:
+                if _READER.fullmatch(_name(function)) or _MESSAGE.fullmatch(_name(function)):
                     return True
-            case ast.keyword(arg=str(name)) if _NOT_CODE.fullmatch(name):
+            case ast.Assign(targets=[named]) | ast.AugAssign(target=named):
+                return bool(_MESSAGE.fullmatch(_name(named)))
+            case ast.keyword(arg=str(name)) if _MESSAGE.fullmatch(name):
                 return True
         if isinstance(outer, ast.stmt):
             break
