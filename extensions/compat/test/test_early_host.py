@@ -112,6 +112,15 @@ def test_compiling_by_hand(launches, out):
     assert len(launches) == 3
 
 
+def test_any_text_is_a_cache_key(monkeypatch, tmp_path):
+    from triton.runtime.cache import get_cache_manager
+
+    monkeypatch.setenv("TRITON_CACHE_DIR", str(tmp_path))
+    get_cache_manager("../mine").put("text", "file")
+    assert get_cache_manager("../mine").get_file("file").startswith(str(tmp_path))
+    assert get_cache_manager("another").get_file("file") is None
+
+
 def test_config():
     hook = print
     assert triton.Config({}, 8, 2, hook).all_kwargs() == triton.Config({}, 8, 2).all_kwargs()

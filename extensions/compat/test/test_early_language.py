@@ -27,6 +27,17 @@ def test_old_orders_of_arguments(device):
     assert interpreting() or "tf32" not in compiled.asm["ttir"]
 
 
+def test_a_list_of_names(device):
+    @triton.jit
+    def kernel(out):
+        [a, b] = tl.load(out), tl.load(out + 1)
+        tl.store(out, a - b)
+
+    out = device.put(np.int32([5, 2]))
+    kernel[(1,)](out)
+    device.expect(out, [3, 2])
+
+
 def test_names_that_moved(device):
     @triton.jit
     def kernel(out):
@@ -36,6 +47,24 @@ def test_names_that_moved(device):
     out = device.put(np.zeros(1, np.int32))
     kernel[(1,)](out)
     device.expect(out, [9])
+
+
+def test_a_float_seed_is_cut_to_an_integer(device):
+    @triton.jit
+    def kernel(seed, out):
+        at = tl.arange(0, 4)
+        whole = tl.rand(7, at)
+        tl.store(out + at, (tl.rand(tl.load(seed), at) == whole) & (tl.rand(7.5, at) == whole))
+
+    out = device.put(np.zeros(4, np.int32))
+    kernel[(1,)](device.put(np.float32([7.9])), out)
+    device.expect(out, [1] * 4)
+
+
+@triton.jit
+def sum_of_bfloat16(x, out):
+    total = tl.sum(tl.load(x + tl.arange(0, 2)).to(tl.bfloat16), 0)
+    tl.store(out + tl.arange(0, 2), tl.floor(total))
 
 
 @triton.jit
@@ -55,10 +84,11 @@ def narrow_integers(x, out):
     "kernel, x, expected",
     [
         (halves, np.float16([1000, 10]), [1000, 100]),  # The product does not fit fp16.
+        (sum_of_bfloat16, np.float32([256, 1]), [257, 257]),
         (narrow_integers, np.int8([100, -1]), [1700, 239]),
     ],
 )
-def test_a_kernel_that_needs_numbers_to_widen_gets_that_throughout(device, kernel, x, expected):
+def test_a_kernel_that_needs_the_old_types_gets_them_throughout(device, kernel, x, expected):
     out = device.put(np.zeros(2, np.float32))
     kernel[(1,)](device.put(x), out)
     device.expect(out, expected, 1e-6)

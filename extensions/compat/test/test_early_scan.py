@@ -29,6 +29,10 @@ def kernel(x, N: tl.constexpr):
     tl.dot(x, x, False)  # argument-order
     x.to(tl.int32, True)  # argument-order
     tl.core.sum(x)  # moved
+    [a, b] = x, x  # list-target
+    tl.rand(1.5, x)  # float-seed
+    tl.rand(1, x), tl.exp(tl.load(x) * 0.5), tl.exp(x.to(tl.float32) * 0.5), tl.sum(tl.load(x))
+    tl.exp(x.to(tl.float16) * 0.5)  # scalar-promotion
 
 class Old(Autotuner):
     def __init__(self, fn, names, configs, key, zero, prune_configs_by):
@@ -73,6 +77,10 @@ def host(x, other):
     tuned.get_best_config()  # autotuner
     triton.JITFunction._key_of(x)  # specialize
     triton.compile(kernel, signature="*fp32")  # ast-source
+    triton.runtime.cache.get_cache_manager(key="mine")  # cache-key
+    [a, b] = triton.runtime.cache.get_cache_manager("c0ffee"), 1
+    if eval(triton.__version__.split(".")[0]) == 2:
+        driver.utils
     copy = triton.JITFunction(kernel.fn)
     copy.src = ""  # kernel-source
     try:
@@ -87,6 +95,18 @@ def test_each_break_is_found_and_nothing_else(scan):
     marks = (re.search("# (.*)", it) for it in SOURCE.splitlines())
     expected = [(line, it[1]) for line, it in enumerate(marks, 1) if it]
     assert [(it["line"], it["rule"]) for it in report["findings"]] == expected
+
+
+def test_what_depends_on_the_data_is_only_possible(scan):
+    kernel = """\
+import triton, triton.language as tl
+@triton.jit
+def kernel(x):
+    tl.libdevice.llrint(127.0 * tl.load(x)), tl.libdevice.llrint(tl.load(x))
+    tl.sum(x.to(tl.bfloat16)), tl.sum(x.to(tl.bfloat16), dtype=tl.float32)
+"""
+    found = [(it["line"], it["rule"]) for it in scan(kernel, "--from", "2.1")[0]["possible"]]
+    assert found == [(4, "scalar-promotion"), (5, "bfloat16")]
 
 
 def test_the_report_says_which_names_of_a_module_work(scan):

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from ._break import TL, Break, Meaning, renamed
 
+EARLY_RELEASES = ("2.0", "2.1", "2.2", "2.3", "3.0", "3.1", "3.2")
 SINCE = "3.3"
 _ACTIVE = "triton.runtime.driver.active"
 
@@ -36,11 +37,16 @@ BENCH_OPTION = _early("do-bench", "drop it")
 BENCH_PERCENTILES = _early("do-bench", "write quantiles=")
 BENCH_ORDER = _early("do-bench", "pass return_mode by keyword")
 BENCH_RESULT = Break("do-bench", SINCE, "pass quantiles=(0.5, 0.2, 0.8)", shimmed=False)
+CACHE_KEY = _early("cache-key", "pass a hexadecimal digest")
+LIST_TARGET = _early("list-target", "write the names without brackets")
 DOT_ORDER = _early("argument-order", "pass allow_tf32 and out_dtype by keyword")
 CAST_ORDER = _early("argument-order", "pass bitcast by keyword")
+FLOAT_SEED = _early("float-seed", "cast it to an integer")
+BFLOAT16_SUM = Meaning("bfloat16", SINCE, "pass dtype=tl.float32")
 PROMOTION = Meaning(
     "scalar-promotion", "3.2", "cast the tensor: a Python number no longer widens it"
 )
+NEEDS_PROMOTION = _early(PROMOTION.rule, PROMOTION.advice)
 
 CONFIG_OPTIONS = ("enable_warp_specialization", "enable_persistent")
 LAUNCH_OPTIONS = (*CONFIG_OPTIONS, "optimize_epilogue")

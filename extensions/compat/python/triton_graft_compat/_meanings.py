@@ -29,7 +29,7 @@ from ._releases import RELEASES, number
 
 Plan = Callable[[Meaning], bool]
 # The last release before each that changed a meaning, newest first.
-_OLDER = (*RELEASES[-2::-1], "3.1")
+_OLDER = (*RELEASES[-2::-1], "3.2", "3.1")
 
 
 @dataclasses.dataclass

@@ -63,7 +63,7 @@ def verdicts(names: list[str], events: list[Event]) -> dict[str, str]:
     files = {it["name"]: it["cause"] for it in of_kind(events, "file")}
     found = {it: files.get(it.partition("::")[0], "the run ended before it") for it in names}
     for test in of_kind(events, "test"):
-        is_idle = not test["launches"] and not test["name"].startswith(IMPORTS)
+        is_idle = not test["launches"] and "::test_import" not in test["name"]
         found[test["name"]] = test["cause"] or ("launched no kernel" if is_idle else "passed")
     return found | files
 
@@ -83,12 +83,16 @@ def print_results(title: str, found: dict[str, str]) -> None:
 def print_scan(checkout: Path, events: list[Event]) -> int:
     """Holds the scanner's findings against the shims that ran. Returns how many it missed."""
     command = [str(Path(sys.executable).with_name("graft")), "compat", "--json", str(checkout)]
+    command += ["--from", "2.0"]
     report = json.loads(subprocess.run(command, capture_output=True, check=False).stdout)
-    found = {(Path(it["file"]).resolve(), it["rule"]) for it in report["findings"]}
+    found = {
+        (Path(it["file"]).resolve(), it["rule"]) for it in report["findings"] + report["possible"]
+    }
     shims = [it for it in of_kind(events, "shim") if checkout in Path(it["file"]).parents]
     met = {(Path(it["file"]), it["rule"]) for it in shims}
     print(f"  scanner: finds {len(met & found)} of the {len(met)} pairs of file and rule that ran")
-    for label, pairs in (("missed", met - found), ("found, but not run", found - met)):
+    certain = {(Path(it["file"]).resolve(), it["rule"]) for it in report["findings"]}
+    for label, pairs in (("missed", met - found), ("found, but not run", certain - met)):
         for file, rule in sorted(pairs):
             print(f"         {label}: {rule} in {file.relative_to(checkout)}")
     return len(met - found)

@@ -3,6 +3,7 @@
 import collections
 import hashlib
 import json
+import math
 import sys
 from collections.abc import Callable, Generator
 from pathlib import Path
@@ -15,6 +16,9 @@ from triton.backends.compiler import GPUTarget
 from triton.compiler import CompiledKernel
 
 from triton_graft import Patch
+
+# The reference of a larger case takes PyTorch minutes on a CPU.
+MAX_SIZE = 5 * 10**10
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -33,6 +37,18 @@ def cause_of(error: BaseException) -> str:
     return f"{type(error).__name__}: {text.splitlines()[0] if text else ''}"[:200]
 
 
+def _size(value: Any) -> int:
+    """The product of the numbers that are large enough to be a tensor's dimensions."""
+    if isinstance(value, list | tuple):
+        return math.prod(map(_size, value))
+    return value if isinstance(value, int) and value > 8 else 1
+
+
+def _rank(item: Any) -> tuple[int, bytes]:
+    values = list(item.callspec.params.values()) if hasattr(item, "callspec") else []
+    return _size(values), hashlib.sha256(item.name.encode()).digest()
+
+
 class Recorder:
     def __init__(self, options: Any, patch: Patch) -> None:
         self.options = options
@@ -42,6 +58,7 @@ class Recorder:
         patch.wrap(CompiledKernel, "launch_metadata", self._launch)
         if report := sys.modules.get("triton_graft_compat._report"):
             patch.wrap(report, "warn", self._shim)
+            patch.attribute(report, "_INTERNAL", {*report._INTERNAL, __name__})
 
     def write(self, **event: Any) -> None:
         with self.options.record.open("a") as file:
@@ -73,10 +90,11 @@ class Recorder:
 
     @pytest.hookimpl(trylast=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> None:
-        """Keeps the cases whose names hash lowest, which depends on no result."""
+        """Keeps the smallest cases, and of equal ones those whose names hash lowest."""
         cases = collections.defaultdict(list)
-        for item in sorted(items, key=lambda it: hashlib.sha256(it.name.encode()).digest()):
-            cases[item.nodeid.partition("[")[0]].append(item)
+        for item in sorted(items, key=_rank):
+            if _rank(item)[0] <= MAX_SIZE:
+                cases[item.nodeid.partition("[")[0]].append(item)
         kept = {it for each in cases.values() for it in each[: self.options.sample or None]}
         items[:] = [it for it in items if it in kept or it.path.parent == Path(__file__).parent]
         for item in items:
@@ -115,5 +133,5 @@ class Recorder:
 def pytest_configure(config: pytest.Config) -> None:
     patch = Patch()
     config.add_cleanup(patch.undo)
-    without_gpu.install(patch, config.option.stand_in)
+    without_gpu.install(patch, config.option.package.name, config.option.stand_in)
     config.pluginmanager.register(Recorder(config.option, patch))

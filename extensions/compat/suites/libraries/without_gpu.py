@@ -3,6 +3,7 @@
 Nothing here concerns Triton's release, and both runs get all of it.
 """
 
+import importlib
 import sys
 from collections.abc import Callable, Iterable
 from importlib.machinery import ModuleSpec
@@ -10,6 +11,7 @@ from types import ModuleType
 from typing import Any
 
 import torch
+from torch.utils._python_dispatch import TorchDispatchMode
 
 from triton_graft import Patch
 
@@ -44,7 +46,23 @@ def _autocast_on_cpu(
     original(scope, "cpu", *args, **kwargs)
 
 
-def install(patch: Patch, extensions: Iterable[str]) -> None:
+class _HalvesInFp32(TorchDispatchMode):
+    """PyTorch's fp16 matmul takes minutes on a CPU. A GPU's also sums in fp32."""
+
+    def __torch_dispatch__(self, op: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        is_product = op in (torch.ops.aten.mm.default, torch.ops.aten.addmm.default)
+        if is_product and all(it.dtype == torch.float16 for it in args):
+            return op(*(it.float() for it in args), **(kwargs or {})).half()
+        return op(*args, **(kwargs or {}))
+
+
+def install(patch: Patch, package: str, extensions: Iterable[str]) -> None:
+    if package != "flag_gems":  # There the matmul is under test.
+        mode = _HalvesInFp32().__enter__()
+        patch.on_undo(lambda: mode.__exit__(None, None, None))
+    if package == "liger_kernel":
+        utilities = importlib.import_module("test.utils")
+        patch.attribute(utilities, "supports_bfloat16", lambda: True)
     for name in extensions:  # Empty, so that a test which needs one fails.
         module = ModuleType(name)
         module.__spec__ = ModuleSpec(name, None)

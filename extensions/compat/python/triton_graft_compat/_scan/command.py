@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from .._break import Meaning
+from .._early_catalog import EARLY_RELEASES
 from .._releases import RELEASES, number
 from . import block_pointers, calls, early, files, global_values, hooks, names, recent, strings
 from .callers import Callers
@@ -28,7 +29,6 @@ def _may_rewrite(callers: Callers, file: File, node: ast.AST) -> bool:
 
 
 def _findings(file: File, release: str) -> list[Finding]:
-    position = RELEASES.index
     return [
         it
         for it in (
@@ -39,9 +39,9 @@ def _findings(file: File, release: str) -> list[Finding]:
             *global_values.find(file),
         )
         if file.module.branch(it.node) is not Branch.SKIPPED
-        and position(it.change.since)
-        <= position(release)
-        <= position(calls.LAST_BROKEN.get(it.change, RELEASES[-1]))
+        and number(it.change.since)
+        <= number(release)
+        <= number(calls.LAST_BROKEN.get(it.change, RELEASES[-1]))
     ]
 
 
@@ -192,7 +192,7 @@ def main(argv: list[str]) -> int:
         "--from",
         dest="written_for",
         type=_release,
-        choices=RELEASES,
+        choices=(*EARLY_RELEASES, *RELEASES),
         default=RELEASES[0],
         help="the release that the code was written for: earlier changes of meaning are left out",
     )

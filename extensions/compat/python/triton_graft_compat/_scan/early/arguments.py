@@ -1,6 +1,7 @@
 """Arguments of Triton's functions that were dropped, renamed or moved."""
 
 import ast
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -68,5 +69,11 @@ def in_call(module: Module, call: ast.Call) -> Iterator[Finding]:
             yield Finding(keyword, f"{name}({keyword.arg}=)", change)
     if change := _reordered(module, call, name):
         yield Finding(call, f"the old order of the arguments of {name or '.to'}", change)
+    if name in ("get_cache_manager", "get_dump_manager", "get_override_manager"):
+        for key in (
+            getattr(it, "value", None) for it in (*call.args, *(it.value for it in call.keywords))
+        ):
+            if isinstance(key, str) and not re.fullmatch(r"(\s*[0-9a-fA-F]{2})*\s*", key):
+                yield Finding(call, "a cache key that is not hexadecimal", early.CACHE_KEY)
     if name == "do_bench" and _takes_three_times(module, call):
         yield Finding(call, "taking three times from do_bench", early.BENCH_RESULT)

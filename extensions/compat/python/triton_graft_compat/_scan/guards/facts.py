@@ -116,6 +116,7 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
         f"builtins.{it}": getattr(builtins, it)
         for it in ("all", "any", "bool", "float", "int", "len", "list", "str", "tuple")
     },
+    "builtins.eval": int,  # Of a part of the version. Any other text stays unknown.
     "builtins.map": lambda function, items: [function(it) for it in items],
     **{f"operator.{name}": it for name, it in _COMPARISONS.items()},
     **{f"re.{it}": _searching(getattr(re, it)) for it in ("findall", "match", "search", "split")},

@@ -2,6 +2,7 @@
 
 import collections
 import gc
+import hashlib
 import types
 from collections.abc import Callable
 from typing import Any
@@ -9,7 +10,7 @@ from typing import Any
 import triton
 from triton.backends.compiler import GPUTarget
 from triton.compiler import ASTSource
-from triton.runtime import jit
+from triton.runtime import cache, jit
 from triton.runtime.jit import JITFunction
 
 from ... import _catalog, _early_catalog, _report, _restore
@@ -59,6 +60,14 @@ def _compile(original: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     return original(source, capability and GPUTarget("cuda", capability, 32), kwargs)
 
 
+def _folder_name(original: Callable[[str], str], key: str) -> str:
+    try:
+        return original(key)
+    except ValueError:
+        _report.warn("A cache key that is not hexadecimal", _early_catalog.CACHE_KEY)
+        return original(hashlib.sha256(key.encode()).hexdigest())
+
+
 def _key_of(value: Any) -> Any:
     if value is None or hasattr(value, "dtype"):
         return getattr(value, "dtype", None)
@@ -83,6 +92,7 @@ def _spec_of(value: Any) -> Any:
 
 def install(patch: Any) -> None:
     patch.wrap(triton, "jit", _jit)
+    patch.wrap(cache, "_base32", _folder_name)
     patch.wrap(triton, "compile", _compile)
     patch.wrap(triton.compiler, "compile", _compile)
     if isinstance(source := vars(_Jitted).get("src"), property):
