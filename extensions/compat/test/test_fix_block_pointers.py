@@ -230,7 +230,7 @@ HELPER = "@triton.jit{}\ndef helper(p):\n    return tl.load(p, boundary_check=(0
         ("p = MAKE\nhelper(p)", "from other import helper", "no kernel of this file"),
         ("p = MAKE\nhelper(p)", HELPER.format("(noinline=True)"), "is not inlined"),
         ("p = MAKE\nhelper(p)", HELPER.format("") + "alias = helper", "not only called"),
-        ("p = MAKE\nhelper(p)\nhelper(x)", HELPER.format(""), "not only called|never calls"),
+        ("p = MAKE\nhelper(p)\nhelper(x + 1)", HELPER.format(""), "it may be `x + 1`"),
         ("p = MAKE\nhelper(*(p,))", HELPER.format(""), "kept in a tuple|unpacks"),
         ("p = MAKE\nif n:\n    p = x + 1\ntl.load(p)", "", "it may be `x + 1`"),
         ("p = MAKE\np += 1", "", "treats it as a plain pointer"),
@@ -247,6 +247,7 @@ HELPER = "@triton.jit{}\ndef helper(p):\n    return tl.load(p, boundary_check=(0
         ("p = tl.make_block_ptr(f(x), (4,), (1,), (f(n),), (4,), (0,))", "", "may have an effect"),
         ("p = tl.make_block_ptr(x, (f(n),), (1,), (0,), (4,), (0,))", "", "may have an effect"),
         ("v = f(x) + tl.load(tl.make_block_ptr(x, 4, 1, tl.load(x), 4, 0))", "", "before `f(x)`"),
+        ("p = MAKE\ntl.store(p.advance((tl.load(x),)), f(x))", "", "may have an effect"),
         ("p = MAKE\np = p.advance((1, 2))", "", "not a list of 1 entries"),
         (
             "p = MAKE\nv = tl.load(p)\nfor i in range(n):\n    p = MAKE\n    f(p)",

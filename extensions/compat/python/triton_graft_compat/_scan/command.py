@@ -70,7 +70,7 @@ def scan(source: Source, release: str, callers: Callers, path: Path) -> list[Fin
         is_allowed = all(may_rewrite(file, it) for it in (finding.node, *finding.others))
         if not is_allowed or hooks.would_split(file, finding, may_rewrite):
             finding.edits = []
-    # Their rewrite suits every release, so it needs no such leave.
+    # Their rewrite suits every release, so no branch keeps it out.
     found = block_pointers.plan(file, found)
     return sorted(found, key=lambda it: (it.line or it.node.lineno, it.node.col_offset))
 

@@ -123,9 +123,7 @@ def plan(file: File, found: list[Finding]) -> list[Finding]:
         if pointer not in web_of:
             traced.append(web := webs.trace(kernels, pointer))
             # Only a web that was declined can end short of another's holders.
-            for other in {
-                id(web_of[it]): web_of[it] for it in web.holders if it in web_of
-            }.values():
+            for other in filter(None, map(web_of.get, web.holders)):
                 web.reason = other.reason = other.reason or web.reason
             web_of.update(dict.fromkeys(web.holders, web))
         findings[id(web_of[pointer])].append(finding)

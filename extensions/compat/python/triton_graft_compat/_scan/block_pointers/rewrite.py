@@ -300,6 +300,9 @@ class Rewrite:
         for name in ("mask", "other"):
             if name in given and not is_none(given[name]):
                 raise Declined(call, f"it is given a `{name}`, which block pointers refuse")
+        if any(it in self.steps and kernels.reads_memory(it) for it in ast.walk(given["pointer"])):
+            # The mask repeats the steps, after the value has been computed.
+            operations.require_pure(kernels, *given.values())
         value = self._value(given["pointer"])
         new = {"mask": self._mask(value, check)}
         if operation == "load":
