@@ -221,6 +221,17 @@ def test_other_spellings_and_other_fixes_in_the_operands(expect):
     expect(kernel(body, before="STEP = 2\n", head=head), [3, 5, 0, 0], 3)
 
 
+def test_triton_imported_through_a_library(scan):
+    direct = kernel(f"p = MAKE\n{CHECKED}")
+    head = "from library.triton_utils import tl, triton\n"
+    report, after = scan(direct.replace(HEAD, head), "--fix")
+    assert len(report["fixed"]) == 2
+    assert after.decode() == scan(direct, "--fix")[1].decode().replace(HEAD, head)
+    assert not scan("from scanpy import tl\nfrom . import triton\ntl.advance(triton.ops)")[0][
+        "findings"
+    ]
+
+
 HELPER = "@triton.jit{}\ndef helper(p):\n    return tl.load(p, boundary_check=(0,))\n"
 
 

@@ -15,6 +15,11 @@ from .source import Edit, Source
 Function = ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
 _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 _JIT = {"triton.jit", "triton.runtime.jit", "triton.runtime.jit.jit"}
+# Libraries that also run without Triton import it through a module of their own.
+_PASSED_ON = {
+    "triton": ("triton", ("jit", "autotune", "cdiv", "next_power_of_2")),
+    "tl": (TL, ("arange", "constexpr", "make_block_ptr", "program_id")),
+}
 
 
 class Branch(enum.IntEnum):
@@ -164,6 +169,17 @@ class Module:
     def imported(self, alias: ast.alias) -> str:
         return imported_name(self.parent[alias], alias)
 
+    @functools.cached_property
+    def _members(self) -> set[tuple[str, str]]:
+        members = (it for it in self.nodes if isinstance(it, ast.Attribute))
+        return {(getattr(it.value, "id", ""), it.attr) for it in members}
+
+    def passed_on(self, alias: ast.alias) -> str | None:
+        """Triton's module in `from vllm.triton_utils import tl`, if the file uses it as such."""
+        name, signs = _PASSED_ON.get(alias.name, (None, ()))
+        is_used = any((alias.asname or alias.name, it) in self._members for it in signs)
+        return name if is_used and isinstance(self.parent[alias], ast.ImportFrom) else None
+
     def meaning(self, name: str, node: ast.AST, depth: int = 0) -> str | None:
         bindings = self.bound(name, node)
         if not bindings:
@@ -173,7 +189,7 @@ class Module:
             statement = self.parent[binding]
             if isinstance(binding, ast.alias):
                 whole = binding.asname or isinstance(statement, ast.ImportFrom)
-                meanings.add(self.imported(binding) if whole else name)
+                meanings.add(self.passed_on(binding) or (self.imported(binding) if whole else name))
             elif isinstance(statement, ast.Assign) and len(bindings) == 1 and depth < 4:
                 return self.dotted(statement.value, depth + 1)
         return meanings.pop() if len(meanings) == 1 else None

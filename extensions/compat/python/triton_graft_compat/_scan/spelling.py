@@ -70,7 +70,8 @@ def spell(file: File, name: str, node: Place) -> tuple[str, list[Edit]] | None:
     in_use = getattr(root_of(node), "id", None)
     known, anchor = [], None
     for alias, line in _aliases(module):
-        if module.imported(alias).partition(".")[0] not in (library, "triton"):
+        is_direct = module.imported(alias).partition(".")[0] in (library, "triton")
+        if not is_direct and not module.passed_on(alias):
             continue
         local = alias.asname or alias.name.partition(".")[0]
         meant = module.meaning(local, node) or "?"
@@ -81,7 +82,7 @@ def spell(file: File, name: str, node: Place) -> tuple[str, list[Edit]] | None:
             visible = module.owner(local, node) is module.tree or not module.in_kernel(node)
             if (local == in_use or (reached and visible)) and is_steady(module, local, node):
                 known.append((-len(meant), local + name[len(meant) :]))
-        if runs_first and module.scope[line] is module.tree:
+        if is_direct and runs_first and module.scope[line] is module.tree:
             anchor = max(anchor or line, line, key=lambda it: it.lineno)
     if known:
         return min(known)[1], []
