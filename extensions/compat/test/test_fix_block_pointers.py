@@ -192,6 +192,20 @@ def add(first, second=None):
     expect(kernel(body, "x, out, n, GIVEN: tl.constexpr", helpers), expected, 3, is_given)
 
 
+@pytest.mark.parametrize("is_given, expected", [(True, [3, 0, 0, 0]), (False, [0] * 4)])
+def test_zero_in_the_place_of_a_pointer(expect, is_given, expected):
+    helper = f"""
+@triton.jit
+def copy(p, out, GIVEN: tl.constexpr):
+    for _ in range(2):
+        if GIVEN:
+            p = tl.advance(p, (1,))
+            {CHECKED}
+"""
+    body = "if GIVEN:\n    p = MAKE\nelse:\n    p = 0\ncopy(p, out, GIVEN)"
+    expect(kernel(body, "x, out, n, GIVEN: tl.constexpr", helper), expected, 3, is_given)
+
+
 def test_a_variable_that_holds_blocks_of_two_shapes(expect):
     body = f"""
         p = tl.make_block_ptr(x, (n,), (1,), (0,), (8,), (0,))

@@ -15,7 +15,7 @@ from .kernels import Declined, Kernels, default_of, is_none, shown
 from .layout import ATOM, FACTOR, PRODUCT, SHIFT, SUM, Assignment, Conditional, Statement, tight
 from .names import POINTERS, Names, Part
 from .operations import Choice, Dimensions, Make, integer
-from .webs import Web, name_of
+from .webs import Web, is_absent, name_of
 
 # The expression for each part of a pointer.
 _Value = dict[Part, str]
@@ -46,7 +46,7 @@ class Rewrite:
             if len(make.shape) != self.rank:
                 raise Declined(call, f"it may have {self.rank} or {len(make.shape)} dimensions")
         blocks = {", ".join(map(ast.unparse, it.block_shape)) for it in self.makes.values()}
-        is_plain = len(blocks) == 1 and not any(map(is_none, web.holders))
+        is_plain = len(blocks) == 1 and not any(map(is_absent, web.holders))
         self.block = blocks.pop() if is_plain else web.makes[0]
         self.steps = {it: operations.steps(kernels, it, self.rank) for it in web.advances}
         self.moved = sorted({at for it in self.steps.values() for at in it})
@@ -209,7 +209,7 @@ class Rewrite:
             return {it: layout.choice(test, arms[0][it], arms[1][it]) for it in self.parts}
         if isinstance(node, ast.Call):
             return self._advanced(node) if node in self.steps else self._hoisted(node)
-        return dict.fromkeys(self.parts, "None")
+        return dict.fromkeys(self.parts, "None") | {POINTERS: self.text(node)}
 
     def _assigned(self, target: ast.Name, node: ast.expr) -> list[Statement]:
         if isinstance(node, ast.Call) and node in self.makes:
@@ -218,14 +218,14 @@ class Rewrite:
             arms = (self._assigned(target, it) for it in (node.body, node.orelse))
             body, orelse = (it or [Assignment(target.id, [target.id])] for it in arms)
             return [Conditional(self.text(node.test), body, orelse)]
-        if is_none(node) and not self._is_handed_on():
-            return [Assignment(target.id, ["None"])]
+        if is_absent(node) and not self._is_handed_on():
+            return [Assignment(target.id, [self.text(node)])]
         names, value = self._variables(target.id, target), self._value(node)
         order = [*self.parts[1:], POINTERS]
         return [_update(names[it], value[it]) for it in order if names[it] != value[it]]
 
     def _is_handed_on(self) -> bool:
-        """Whether the parts of a pointer that is None may be read."""
+        """Whether the parts of an absent pointer may be read."""
         names = {name_of(it) for it in self.web.variables}
         choices = (it for it in self.web.holders if isinstance(it, ast.IfExp))
         is_copied = len(names) > 1 or any(it.body not in self.makes for it in choices)

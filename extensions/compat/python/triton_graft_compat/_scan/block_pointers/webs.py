@@ -36,6 +36,11 @@ class Web:
         return [*(name for name, _ in self.assignments), *self.received]
 
 
+def is_absent(node: ast.AST | None) -> bool:
+    """A constant, such as None or 0, stands in where a constexpr says that no pointer is used."""
+    return isinstance(node, ast.Constant)
+
+
 def name_of(variable: ast.Name | ast.arg) -> str:
     return variable.id if isinstance(variable, ast.Name) else variable.arg
 
@@ -85,7 +90,7 @@ class _Tracer:
             operations.require_pure(kernels, node.test)
         elif helper := kernels.helper(node):
             self._result(helper, None)
-        elif not is_none(node):
+        elif not is_absent(node):
             raise Declined(
                 node, f"it may be {shown(node)}, which is not seen to be a block pointer"
             )
@@ -196,7 +201,7 @@ class _Tracer:
         lengths = set()
         for statement in (it for it in ast.walk(function) if isinstance(it, ast.Return)):
             value = _item(statement.value, index)
-            if value is None or any(map(is_none, (value, getattr(value, "orelse", None)))):
+            if value is None or any(map(is_absent, (value, getattr(value, "orelse", None)))):
                 raise Declined(statement, f"`{function.name}` does not always return it")
             lengths.add(len(getattr(statement.value, "elts", ())))
             self.web.given.append(value)
