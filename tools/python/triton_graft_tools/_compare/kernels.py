@@ -185,7 +185,7 @@ class Comparison:
                 continue
             working.append((launch, member))
             is_same = set(new["outcomes"]) <= set(old["outcomes"])
-            change = {"verdict": "right"} if is_same else self._change_in(launch)
+            change: Record = {"verdict": "right"} if is_same else self._change_in(launch)
             if change.get("verdict") == "right":
                 right.append(launch)
             elif change.get("verdict") != "wrong":

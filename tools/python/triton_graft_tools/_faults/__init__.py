@@ -10,7 +10,7 @@ from .tracebacks import Frame, Link
 
 __all__ = ["Fault"]
 
-_COMPILER_FAILURE = re.compile("PassManager::run failed|ptxas|PTXAS")
+_COMPILER_FAILURE = re.compile("PassManager::run failed|ptxas|PTXAS|encountered during parsing")
 _WRONG_VALUES = re.compile(r"not (close|equal)|Not equal to|Mismatched elements")
 
 
@@ -67,8 +67,7 @@ def _raised(chain: Sequence[Link], log: str, subject: str) -> Fault:
         if fault := compiler.blame(f"{log}\n{said}", stack, has_died=False):
             return fault
         # The pass is named only on standard error, which a report may not have kept.
-        if stages := re.findall(r"make_(ttir|ttgir|llir)\b", stack):
-            stage = f"the {stages[-1]} stage"
+        if (stage := compiler.stage_of(stack)) and "ptxas" not in said.lower():
             return Fault("crash", chain[-1].headline, stage, stage)
     return _host_error(chain[-1], subject)
 
@@ -84,8 +83,8 @@ def _ended(status: str, ending: str, log: str, subject: str, kernel: str) -> Fau
     if kernel and "_launch" in names.split() and not is_compiling:
         place, key = f"the kernel {kernel_name(kernel)}", kernel
     if status == "hang":
-        if stages := re.findall(r"make_(ttir|ttgir|llir|ptx|cubin|amdgcn|hsaco)\b", names):
-            place = key = f"the {stages[-1]} stage"
+        if stage := compiler.stage_of(names):
+            place = key = stage
         return Fault("hang", "did not finish in time", place * bool(frames), f"hang {key}")
     plain = Fault("crash", f"the process ended with {ending}", place, f"{ending} {key}")
     return compiler.blame(log, names, has_died=True) or plain

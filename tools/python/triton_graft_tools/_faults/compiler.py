@@ -16,23 +16,29 @@ _MESSAGES = (
 _MAX_LINE = 2000
 
 
+def stage_of(stack: str) -> str:
+    """Or "". `stack` holds the names of the Python functions that were running."""
+    stages = re.findall(r"\bmake_(ttir|ttgir|llir|ptx|cubin|amdgcn|hsaco)\b", stack)
+    if stages:
+        return "ptxas" if stages[-1] == "cubin" else f"the {stages[-1]} stage"
+    return "the front end's IR" if stack.endswith("ast_to_ttir") else ""
+
+
 def blame(output: str, stack: str, has_died: bool) -> Fault | None:
-    """`stack` holds the names of the Python functions that were running."""
     # A test may have outlived an earlier failure.
     reports = re.split(r"(Pipeline failed while executing.*)", output)
     text = "".join(reports[-3:])
     text = "\n".join(line[:_MAX_LINE] for line in text.splitlines())
     found = [match for pattern in _MESSAGES if (match := re.search(pattern, text, re.M))]
     passes = re.search(r"Pipeline failed while executing \[(.*?)\]:", text)
-    stage = re.findall(r"make_(ttir|ttgir|llir|ptx|cubin|amdgcn|hsaco)\b", stack)
+    stage = stage_of(stack)
     if not passes and not (stage and (found or has_died)):
         return None
     if passes:
         at_fault = re.findall(r"`([^`]+)`", passes[1])[-1:] or [passes[1]]
     else:
-        at_fault = ["ptxas" if stage[-1] == "cubin" else f"the {stage[-1]} stage"]
+        at_fault = [stage]
     first = min(found, key=lambda match: match.start(), default=None)
     message = ": ".join(first.groups()) if first else "the compiler crashed, with no message"
     detail = message if "Assertion" in message else without_particulars(message)
-    sketches = (f"the {stage[-1]} stage",) if stage else ()
-    return Fault("crash", message, at_fault[0], f"{at_fault[0]} {detail}", sketches=sketches)
+    return Fault("crash", message, at_fault[0], f"{at_fault[0]} {detail}", sketches=(stage,))

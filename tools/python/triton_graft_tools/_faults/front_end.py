@@ -116,13 +116,48 @@ def _reason(link: Link, quote: _Quote) -> str:
     return Link(link.type, first).headline
 
 
-def _static_assertion(link: Link, quote: _Quote, message: str, function: str) -> Fault:
+@dataclasses.dataclass(frozen=True)
+class _Error:
+    """What is known of an error, whichever parts of its chain have come through."""
+
+    #: The first exception raised, and the innermost one of the front end's. They may be one.
+    root: Link
+    innermost: Link
+    quote: _Quote
+    message: str
+    #: Triton's `@jit` functions that it is inside, outermost first.
+    path: list[str]
+    builtin: str
+
+    @property
+    def function(self) -> str:
+        """The innermost function of Triton's library that has a name of its own."""
+        return ([name for name in self.path if "._" not in name] or self.path or [""])[-1]
+
+    @property
+    def at_fault(self) -> str:
+        if self.path[:1] in ([], [self.function]):
+            return self.function or self.builtin or _RULE
+        return f"{self.function} (called by {self.path[0]})"
+
+    @property
+    def is_hidden(self) -> bool:
+        """Whether `raise ... from None` keeps the root out of a printed traceback."""
+        return self.root is not self.innermost and not self.innermost.has_cause
+
+    def fault(self, at_fault: str, key: str, *sketches: str, ties: Sequence[str] = ()) -> Fault:
+        return Fault("error", self.message, at_fault, key, tuple(ties), sketches)
+
+
+def _static_assertion(error: _Error) -> Fault:
     """It is a rule of the function that makes it."""
-    message = message if quote.reason else f"{link.type}: {quote.line}"
-    rule = messages.without_particulars(message) if function and quote.reason else quote.line
+    quote, function = error.quote, error.function
+    rule = messages.without_particulars(error.message) if function and quote.reason else quote.line
     defined = re.search(r"^def (\w+)", quote.source, re.M)
-    owner = link.compiling.rpartition(".")[2] or (defined[1] if defined else "a kernel")
-    return Fault("error", message, function or f"a static_assert of {owner}", f"{function} {rule}")
+    owner = error.innermost.compiling.rpartition(".")[2] or (defined[1] if defined else "a kernel")
+    at_fault = error.at_fault if function else f"a static_assert of {owner}"
+    message = error.message if quote.reason else f"{error.innermost.type}: {quote.line}"
+    return Fault("error", message, at_fault, f"{function} {rule}")
 
 
 def _visitor(frames: Sequence[Frame]) -> str:
@@ -131,57 +166,69 @@ def _visitor(frames: Sequence[Frame]) -> str:
     return visitors[-1].removeprefix("visit_") if visitors else ""
 
 
+def _accident(error: _Error, template: str) -> Fault:
+    """No rule was broken: some code met a value that it did not expect."""
+    frames = places.telling(error.root.frames)
+    owner, at_fault = error.function or error.builtin, error.at_fault
+    sketch = f"the front end {template}" * error.is_hidden
+    if not owner and error.is_hidden and (syntax := _visitor(frames)):
+        owner = at_fault = f"{_RULE} for {syntax}"
+    if not owner:
+        return error.fault(at_fault, f"the front end {template}")
+    # A bare `assert` has only its own text to tell it from the next.
+    is_bare = ": " not in error.message and error.root is not error.innermost and not error.function
+    detail = frames[-1].code if is_bare and frames else ""
+    return error.fault(at_fault, f"{owner} {template} {detail}", sketch)
+
+
+def _broken_rule(error: _Error, template: str) -> Fault:
+    frames = places.telling(error.root.frames)
+    ties = places.rule_at(frames[-1], error.message) if frames else ()
+    # Where the user's code met the rule.
+    entry = error.path[0] if error.path else error.builtin or _RULE
+    own = f"the front end {template}"
+    words = f"the words {messages.without_particulars(error.message.partition(': ')[2])}"
+    if error.root is not error.innermost and not error.is_hidden:
+        is_tritons = frames and places.triton_module(frames[-1])
+        raiser = frames[-1].function if is_tritons else error.builtin
+        return error.fault(entry, f"{raiser} {template}", words, own, ties=ties)
+    if _is_in_words(error.innermost, error.quote):
+        return error.fault(entry, words, ties=ties)
+    ties += (messages.without_words(error.message, error.quote.source),)
+    return error.fault(error.path[0] if error.path else _RULE, own, ties=ties)
+
+
+def _classify(error: _Error) -> Fault:
+    quote, message = error.quote, error.message
+    if "CompileTimeAssertion" in error.innermost.type:
+        return _static_assertion(error)
+    if error.root is error.innermost and not quote.reason:  # Only the outermost error was kept.
+        callee = _callee(quote, None) or "".join(_calls(quote.code)[-1:]) or quote.code
+        return Fault("error", f"{message} in {quote.line}", callee, f"a call of {callee}")
+    name = messages.removed_name(message, error.builtin)
+    if name.endswith(")") and not error.builtin:  # The user's own function was called.
+        message, name = re.sub(r"[\w.]+\(\)", "the function", message), ""
+    # Inside Triton's library, what is missing only shows that an argument was not as expected.
+    if not (error.function and messages.is_accident(message)):
+        if name := messages.family_of(name, message):
+            return error.fault(name, name)
+    template = messages.without_particulars(message)
+    return (_accident if messages.is_accident(message) else _broken_rule)(error, template)
+
+
 def blame(chain: Sequence[Link]) -> Fault:
     """`chain` holds an error of the front end's, and ends with the first one raised."""
     pairs = [(link, quote) for link in chain if (quote := _quote(link))]
     links, quotes = [link for link, _ in pairs], [quote for _, quote in pairs]
-    innermost, quote, root = links[-1], quotes[-1], chain[-1]
+    root, innermost, quote = chain[-1], links[-1], quotes[-1]
     message = _reason(innermost, quote) if root is innermost else root.headline
     path, builtin = _library_path(links, quotes), _builtin(root, innermost, quote)
-    calls = [_callee(x, y) for x, y in zip(quotes, [*quotes[1:], None])]
+    fault = _classify(_Error(root, innermost, quote, message, path, builtin))
+    if fault.key.startswith("a call of"):
+        return fault
+    # All that the outermost error tells is a name, which may be that of the user's helper.
+    calls = [name for each in quotes for name in (_callee(each, None), *_calls(each.code)[-1:])]
     sketches = [f"a call of {name}" for name in dict.fromkeys([*calls, *path[:1], builtin]) if name]
     # An argument with a new meaning is an error in one kernel, and a wrong value in the next.
     sketches += map(results_changed_by, path[:1])
-    public = [name for name in path if "._" not in name] or path
-    function = public[-1] if public else ""
-
-    if "CompileTimeAssertion" in innermost.type:
-        fault = _static_assertion(innermost, quote, message, function)
-        return dataclasses.replace(fault, sketches=tuple(sketches))
-    if root is innermost and not quote.reason:  # A wrapper has kept only the outermost error.
-        callee = _callee(quote, None) or "".join(_calls(quote.code)[-1:]) or quote.code
-        return Fault("error", f"{message} in {quote.line}", callee, f"a call of {callee}")
-    name = messages.removed_name(message, builtin)
-    if name := messages.family_of(name, message):
-        # Inside Triton's library, what is missing only shows that an argument was not as expected.
-        if not function or not messages.is_accident(message):
-            return Fault("error", message, name, name, sketches=tuple(sketches))
-
-    template = messages.without_particulars(message)
-    frames = places.telling(root.frames)
-    is_hidden = root is not innermost and not innermost.has_cause
-    # What is left of it once `raise ... from None` has had its way.
-    words = f"the words {messages.without_particulars(message.partition(': ')[2])}"
-    sketches += [f"the front end {template}", words]
-    if root is innermost and builtin and _is_in_words(innermost, quote):
-        return Fault("error", message, path[0] if path else builtin, words)
-    if messages.is_accident(message):
-        is_own = not function and not builtin
-        visitor = _visitor(frames) if is_own and is_hidden else ""
-        at_fault = function or builtin or f"{_RULE}{f' for {visitor}' * bool(visitor)}"
-        if is_own and not visitor:
-            return Fault("error", message, at_fault, f"the front end {template}")
-        # A bare `assert` has only its own text to tell it from the next.
-        detail = frames[-1].code if ": " not in message and frames and not function else ""
-        return Fault(
-            "error", message, at_fault, f"{at_fault} {template} {detail}", (), tuple(sketches)
-        )
-    ties = places.rule_at(frames[-1], message) if frames else ()
-    if builtin and root is not innermost and not is_hidden:
-        # A builtin's rule, whichever of Triton's functions led to it.
-        raiser = frames[-1].function if frames and places.triton_module(frames[-1]) else builtin
-        at_fault = path[0] if path else builtin
-        return Fault("error", message, at_fault, f"{raiser} {template}", ties, tuple(sketches))
-    ties += (messages.without_words(message, quote.source),)
-    at_fault = function or _RULE
-    return Fault("error", message, at_fault, f"the front end {template}", ties, tuple(sketches))
+    return dataclasses.replace(fault, sketches=(*fault.sketches, *sketches))

@@ -80,8 +80,9 @@ def is_accident(message: str) -> bool:
 
 
 def named_apis(message: str) -> list[str]:
-    """Triton's functions, Python's protocols, ops and PTX modifiers."""
-    names = r"\b(?:tl|triton(?:\.language)?)\.(?!language|u?int\d|b?float\d)[\w.]*\w|\b__\w+__"
+    """Triton's functions, Python's protocols, attributes, ops and PTX modifiers."""
+    names = r"\b(?:tl|triton(?:\.language)?)\.(?!language|u?int\d|b?float\d)[\w.]*\w"
+    names += r"|\b__\w+__|(?<=no attribute ')\w+"
     return re.findall(rf"{names}|'[a-z_]+\.[\w.]+' op|'\.[\w:]+'", re.sub(r"<\w+ .*>", "", message))
 
 
@@ -91,7 +92,7 @@ def without_particulars(message: str) -> str:
     for pattern in (
         r"""(?<!\w)('[^']*'|"[^"]*"|`[^`']*[`'])""",
         r"(?<!\S)[^\s/]*/\S+",
-        r"<(?![= ]).*>",
+        r"<(?![= ])(?:[^<>]|<[^<>]*>)*>|constexpr\[[^]]*\]",
         _USERS_NAME,
         rf"{_TYPES}|\b(?:constexpr|pointer|True|False|None)\b",
         r"\b(?=\w*[\d_])\w+",
