@@ -167,7 +167,8 @@ def hidden_behind_its_text(kernel):
     try:
         build(kernel)
     except Exception as error:
-        raise InductorError(f"{type(error).__name__}: {error}\n\nSet TORCH_LOGS") from None
+        wrapper = InductorError(f"{type(error).__name__}: {error}\n\nSet TORCH_LOGS")
+        raise wrapper.with_traceback(error.__traceback__) from None
 
 
 def sent_as_a_traceback(kernel):

@@ -54,7 +54,7 @@ def shortfall(report: Record) -> str:
     return ""
 
 
-def _gaps(report: Record) -> Iterator[tuple[str, str, str]]:
+def _gaps(report: Record) -> Iterator[tuple[str, list[str], str]]:
     """What was not compared: a heading, names, and the reason that they share."""
     unit = report["unit"]
     doubts: dict[str, list[str]] = {}
@@ -69,7 +69,7 @@ def _gaps(report: Record) -> Iterator[tuple[str, str, str]]:
             rest = [name for _, names in groups[_MAX_GAPS:] for name in names]
             groups = [*groups[:_MAX_GAPS], (f"{len(groups) - _MAX_GAPS} other reasons", rest)]
         for reason, names in groups:
-            yield heading, _cli.some(names), _brief(reason)
+            yield heading, names, _brief(reason)
 
 
 def _notes(report: Record) -> Iterator[str]:
@@ -119,7 +119,7 @@ def terminal(report: Record) -> Iterator[str]:
             yield f"    and {len(members) - 3} more"
         yield f"  reproduce: {cause['reproducer']}"
     yield from (f"[{each['id']}] fixed: {each['message']}" for each in report["fixed"])
-    yield from (f"{heading} {names}: {reason}" for heading, names, reason in _gaps(report))
+    yield from (f"{what} {_cli.some(names)}: {reason}" for what, names, reason in _gaps(report))
     yield from _notes(report)
     yield f"{report['old']} to {report['new']}: {_summary(report)}"
 
@@ -130,6 +130,12 @@ def _code(text: str) -> str:
     padding = " " * ("`" in text)
     line = _cli.harmless(" ".join(text.splitlines()))
     return f"{fence}{padding}{line}{padding}{fence}" if text.strip() else ""
+
+
+def _listed(names: list[str], indent: str) -> Iterator[str]:
+    yield from (f"{indent}- {_code(each)}" for each in names[:_MAX_TRACKED])
+    if len(names) > _MAX_TRACKED:
+        yield f"{indent}- and {len(names) - _MAX_TRACKED} more"
 
 
 def _overview(report: Record) -> Iterator[str]:
@@ -160,13 +166,11 @@ def markdown(report: Record) -> Iterator[str]:
         yield f"  - Reproduce: {_code(cause['reproducer'])}"
         if cause["count"] > 1 and 0 < len(cause.get("rerun", "")) < _MAX_COMMAND:
             yield f"  - Run all: {_code(cause['rerun'])}"
-        members = _members(cause, unit)
         yield f"  - {unit.capitalize()}:"
-        yield from (f"    - {_code(each)}" for each in members[:_MAX_TRACKED])
-        if len(members) > _MAX_TRACKED:
-            yield f"    - and {len(members) - _MAX_TRACKED} more"
+        yield from _listed(_members(cause, unit), "    ")
     for cause in report["fixed"]:
         yield f"- [x] **{_code(cause['id'])}** (fixed): {_code(cause['message'])}"
     for heading, names, reason in _gaps(report):
         heading = "[ ] Not judged:" if heading == "cannot judge" else heading.capitalize()
-        yield f"- {heading} {_code(names)}: {_code(reason)}"
+        yield f"- {heading} {_cli.count(len(names), unit[:-1])}: {_code(reason)}"
+        yield from _listed(list(dict.fromkeys(names)), "  ")

@@ -97,9 +97,6 @@ def _builtin(root: Link, innermost: Link, quote: _Quote) -> str:
             if not frame.function.startswith("_") and "semantic" not in frame.file:
                 return places.label(frame)
             break
-    calling = root.calling or innermost.calling
-    if calling.startswith("triton.") and not calling.endswith((".wrapper", "__")):
-        return places.short_name(calling)
     is_call = innermost.has_cause or "argument" in quote.reason or _is_in_words(innermost, quote)
     return _callee(quote, None) if is_call else ""
 
@@ -141,6 +138,12 @@ class _Error:
         return f"{self.function} (called by {self.path[0]})"
 
     @property
+    def frames(self) -> list[Frame]:
+        """The root's, less the code generator's, which Triton itself drops on most paths."""
+        frames = places.telling(self.root.frames) if self.root is not self.innermost else []
+        return [each for each in frames if places.triton_module(each) != _FRONT_END]
+
+    @property
     def is_hidden(self) -> bool:
         """Whether `raise ... from None` keeps the root out of a printed traceback."""
         return self.root is not self.innermost and not self.innermost.has_cause
@@ -160,29 +163,24 @@ def _static_assertion(error: _Error) -> Fault:
     return Fault("error", message, at_fault, f"{function} {rule}")
 
 
-def _visitor(frames: Sequence[Frame]) -> str:
-    names = [x.function for x in frames if places.triton_module(x) == _FRONT_END]
-    visitors = [name for name in names if re.fullmatch(r"visit_[A-Z]\w*", name)]
-    return visitors[-1].removeprefix("visit_") if visitors else ""
-
-
 def _accident(error: _Error, template: str) -> Fault:
     """No rule was broken: some code met a value that it did not expect."""
-    frames = places.telling(error.root.frames)
+    frames = error.frames
     owner, at_fault = error.function or error.builtin, error.at_fault
-    sketch = f"the front end {template}" * error.is_hidden
-    if not owner and error.is_hidden and (syntax := _visitor(frames)):
+    is_the_front_ends = error.is_hidden or error.root is error.innermost
+    sketch = f"the front end {template}" * is_the_front_ends
+    if not owner and (syntax := error.innermost.syntax):
         owner = at_fault = f"{_RULE} for {syntax}"
     if not owner:
         return error.fault(at_fault, f"the front end {template}")
     # A bare `assert` has only its own text to tell it from the next.
-    is_bare = ": " not in error.message and error.root is not error.innermost and not error.function
+    is_bare = ": " not in error.message and not is_the_front_ends
     detail = frames[-1].code if is_bare and frames else ""
     return error.fault(at_fault, f"{owner} {template} {detail}", sketch)
 
 
 def _broken_rule(error: _Error, template: str) -> Fault:
-    frames = places.telling(error.root.frames)
+    frames = error.frames
     ties = places.rule_at(frames[-1], error.message) if frames else ()
     # Where the user's code met the rule.
     entry = error.path[0] if error.path else error.builtin or _RULE

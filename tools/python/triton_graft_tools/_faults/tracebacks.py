@@ -36,10 +36,10 @@ class Link:
     #: Outermost first.
     frames: list[Frame] = dataclasses.field(default_factory=list)
     has_cause: bool = False
-    #: The full names of the function that the front end was in, and of the one that it was calling.
-    #: Only a live exception tells them.
+    #: The function that the front end was in, and the kind of syntax that it was at. Only a live
+    #: exception tells them.
     compiling: str = ""
-    calling: str = ""
+    syntax: str = ""
     #: The source that pytest shows for the frames.
     listing: str = ""
 

@@ -25,12 +25,12 @@ def _concerns_triton(link: Link) -> bool:
 
 def _reports(outer: Link, inner: Link) -> bool:
     """Whether `outer` tells of `inner`, and did not just happen while that was being handled."""
-    words = inner.message.strip().partition("\n")[0][:200]
+    words = inner.message.strip()[:200]
     if outer.has_cause or _MISMATCH.search(outer.message):
         return True
     if front_end.is_from(outer):
         return f"\n{inner.type}(" in outer.message
-    if len(words) > 8 and words in outer.message:
+    if (len(words) > 8 and words in outer.message) or f"{inner.type}: {words}" in outer.message:
         return True
     # A fallback that fails matters less than the reason that it was needed.
     return _concerns_triton(inner) and not _concerns_triton(outer)
@@ -51,7 +51,9 @@ def _quoted(link: Link, log: str) -> list[Link]:
     if link.type == "AssertionError" and not front_end.EXCERPT.search(text):
         return []
     if found := _QUOTED.search(text):
-        return [Link(found[1], text[found.end() :], link.frames)]
+        # After an empty line comes the wrapper's advice.
+        rest = text[found.end() :]
+        return [Link(found[1], "" if rest.startswith("\n\n") else rest, link.frames)]
     if found := front_end.EXCERPT.search(text):
         return [Link("CompilationError", text[found.start() :], link.frames)]
     return []

@@ -5,6 +5,8 @@ from __future__ import annotations
 import contextlib
 import linecache
 import os
+import re
+import sys
 import traceback
 from pathlib import Path
 from typing import Any
@@ -46,6 +48,17 @@ def _message(error: BaseException) -> str:
     return clip(text, _MAX_MESSAGE)
 
 
+def _owner_of(source: str) -> str:
+    """The name of the `@jit` function with this source, in full if it is one of Triton's own."""
+    found = re.search(r"^def (\w+)", source, re.MULTILINE)
+    name = found[1] if found else "kernel"
+    for module in [each for key, each in list(sys.modules.items()) if key.startswith("triton.")]:
+        function = getattr(module, "__dict__", {}).get(name)
+        if getattr(function, "src", None) == source and full_name(function).startswith("triton."):
+            return full_name(function)
+    return name
+
+
 def _link(error: BaseException) -> dict[str, Any]:
     link: dict[str, Any] = {"type": type(error).__name__, "message": _message(error)}
     frames = []
@@ -55,12 +68,9 @@ def _link(error: BaseException) -> dict[str, Any]:
             continue
         code = linecache.getline(file, line or 0).strip()[:_MAX_CODE]
         frames.append([file, line, function, code, getattr(frame.f_code, "co_qualname", "")])
-        if file.endswith("code_generator.py"):
-            names = frame.f_locals
-            if compiled := getattr(names.get("self"), "jit_fn", None):
-                link["compiling"] = full_name(compiled)
-                link["calling"] = full_name(names["fn"]) if "fn" in names else ""
     link["frames"] = frames[:_OUTER_FRAMES] + frames[_OUTER_FRAMES:][-_INNER_FRAMES:]
+    if isinstance(source := getattr(error, "src", None), str) and hasattr(error, "node"):
+        link.update(compiling=_owner_of(source), syntax=type(error.node).__name__)
     return link
 
 
