@@ -205,6 +205,28 @@ def test_a_dead_process_costs_only_its_own_tests(compare, monkeypatch):
     assert not flaky["cured_by"] and "flaky" in flaky["notes"][0]
 
 
+SILENT = """
+import os, warnings
+class CompatWarning(UserWarning): pass
+
+def count_compilations():
+    if "compat" in os.environ["GRAFT_EXTENSIONS"]:
+        warnings.warn("JITFunction.cache_hook is not supported by Triton 9", CompatWarning)
+        return 1
+    return int("BUMPED" not in os.environ)
+
+def test_reuse(): assert count_compilations() == 1
+def test_specialize(): assert count_compilations() > 0
+"""
+
+
+def test_a_change_that_raises_no_error_is_named_by_the_shim_that_cures_it(compare, monkeypatch):
+    monkeypatch.setattr("triton_graft_tools._compare.tests.CURES", ["compat"])
+    report = compare(SILENT)[1]
+    assert sorted(by_fault(report)["the hooks of JITFunction"]) == ["reuse", "specialize"]
+    assert report["causes"][0]["cures"] == {"compat": {"cured": 2, "tried": 2}}
+
+
 LITTLE = """
 import pytest
 def test_on_the_host(): pass

@@ -32,6 +32,17 @@ class Cause:
     cures: dict[str, tuple[int, int]] = dataclasses.field(default_factory=dict)
     notes: list[str] = dataclasses.field(default_factory=list)
 
+    def absorb(self, other: "Cause") -> None:
+        self.members += [each for each in other.members if each not in self.members]
+        self.other_ids = sorted({*self.other_ids, other.fault.id, *other.other_ids})
+        self.wrong_kernels = sorted({*self.wrong_kernels, *other.wrong_kernels})
+        if self.fault.kind == "result":
+            message = result_key(_cli.some(self.wrong_kernels))
+            self.fault = dataclasses.replace(self.fault, message=message)
+        for name, (cured, tried) in other.cures.items():
+            before = self.cures.get(name, (0, 0))
+            self.cures[name] = before[0] + cured, before[1] + tried
+
     @property
     def is_cured(self) -> bool:
         return any(cured == tried for cured, tried in self.cures.values())

@@ -99,7 +99,7 @@ def _compare_suite(
     findings = list(tests.findings(before, after))
     causes = group(wrong_values.explain(findings, suite, (old, new), (before, after)))
     if not options.only:
-        cures.try_on(causes, suite, new, after, options.cure_sample or 20)
+        causes = cures.try_on(causes, suite, new, after, options.cure_sample or 20)
     for cause in causes:
         names = [each["id"] for each in cause.members]
         cause.reproducer, cause.rerun = (

@@ -25,6 +25,8 @@ class Seen:
     has_compiled: bool = False
     #: The chain of each error of the front end, caught or not, and of each that ended a subprocess.
     raised: list[list[Record]] = dataclasses.field(default_factory=list)
+    #: What compat's warnings name.
+    restored: set[str] = dataclasses.field(default_factory=set)
     #: In a close look: for each launch, its kernel and the summaries of its tensors.
     samples: list[tuple[str, list[Record]]] = dataclasses.field(default_factory=list)
 
@@ -89,6 +91,8 @@ def read_run(folder: Path, results: Results) -> Run:
             seen.samples.append((event["sampled"], event["outputs"]))
         elif "outlined" in event:
             run.outlines.setdefault(event["outlined"], []).append(event["outline"])
+        elif "restored" in event:
+            seen.restored.add(event["restored"])
         elif "lacks" in event:
             run.lacking.add(event["lacks"])
         elif "pass" in event:

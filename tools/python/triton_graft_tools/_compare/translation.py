@@ -78,5 +78,6 @@ def blame(
         culprit = passes.get(kernel) or culprit or _in_the_passes(later[kernel])
         key = results_changed_by(culprit) if culprit else result_key(kernel)
         at_fault = culprit or f"the kernel {kernel_name(kernel)}"
-        faults[kernel] = Fault("result", "", at_fault, key, kernel=kernel)
+        is_named = bool(culprit) and " or " not in culprit
+        faults[kernel] = Fault("result", "", at_fault, key, is_explained=is_named, kernel=kernel)
     return faults

@@ -42,7 +42,7 @@ def log(suffix: str, **event: Any) -> None:
         pass
 
 
-def _note(**event: Any) -> None:
+def note(**event: Any) -> None:
     log(".seen", test=os.environ.get(TEST, ""), **event)
 
 
@@ -50,7 +50,7 @@ def _note_once(what: str, kernel: str) -> None:
     if (entry := (os.environ.get(TEST, ""), what, kernel)) not in _noted:
         _noted.add(entry)
         is_fixture = os.environ.get("PYTEST_CURRENT_TEST", "").endswith(("(setup)", "(teardown)"))
-        _note(**{what: kernel}, is_fixture=is_fixture)
+        note(**{what: kernel}, is_fixture=is_fixture)
 
 
 def kernel_name(function: Any) -> str:
@@ -91,7 +91,7 @@ def _launch(kernel: Any, run: Any, args: Any, kwargs: Any) -> Any:
         tensors = [*args, *(kwargs[each] for each in sorted(kwargs))]
         before = samples.copies(tensors)
         result = run(*args, **kwargs)
-        _note(sampled=name, outputs=samples.summaries(before, samples.copies(tensors)))
+        note(sampled=name, outputs=samples.summaries(before, samples.copies(tensors)))
         return result
     finally:
         _thread.is_launching = False
@@ -138,7 +138,7 @@ def _look_closely(triton: ModuleType) -> None:
     if SETTINGS["closely"]:
         from . import outlines, passes
 
-        outlines.watch(lambda kernel, each: _note(outlined=kernel_name(kernel), outline=each))
+        outlines.watch(lambda kernel, each: note(outlined=kernel_name(kernel), outline=each))
         passes.watch(functools.partial(_note_once, "pass"), SETTINGS["without"])
 
 
@@ -197,7 +197,7 @@ def end_test() -> None:
     inner = {id(each.__cause__ or each.__context__) for each in _errors}
     for error in _errors:
         if id(error) not in inner and error.__traceback__:
-            _note(raised=exceptions.chains(error)[0])
+            note(raised=exceptions.chains(error)[0])
     _errors.clear()
     _sampled, _latest = 0, ""
 

@@ -8,6 +8,7 @@ import hashlib
 import json
 import os
 import re
+import sys
 import time
 from collections.abc import Iterator
 from typing import Any
@@ -152,6 +153,8 @@ class _Logger:
     def pytest_runtest_protocol(self, item: Any) -> Iterator[None]:
         name = os.environ[observer.TEST] = _name(item)
         self._result = {"outcome": "unreached"}
+        # compat warns once in a process, and each test needs to be told.
+        getattr(sys.modules.get("triton_graft_compat._report"), "forget", str)()
         if SETTINGS["closely"]:
             samples.seed()
         with observer.log_path(".launch").open("wb") as file, _guarded(name):
@@ -179,6 +182,11 @@ class _Logger:
         if report.failed and call.excinfo:
             # On the report, which a plugin may bring back from a forked process.
             report.graft_failure = json.dumps(_failure(call.excinfo.value, report))
+
+    def pytest_warning_recorded(self, warning_message: Any) -> None:
+        if warning_message.category.__name__ == "CompatWarning":
+            name = re.split(" is not supported| changed its", str(warning_message.message))[0]
+            observer.note(restored=name)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: Any) -> None:
