@@ -193,18 +193,6 @@ def test_flaky():
 """
 
 
-def test_a_dead_process_costs_only_its_own_tests(compare, monkeypatch):
-    monkeypatch.setattr("triton_graft_tools._compare.tests.CURES", ["compat"])
-    Path("test_0.py").write_text(
-        "import os\nif 'BUMPED' in os.environ: os.abort()\ndef test_x(): 0"
-    )
-    causes = {each["tests"][0]: each for each in compare(DEATHS)[1]["causes"]}
-    assert sorted(causes) == ["test_0.py::test_x", "test_a.py::test_fault", "test_a.py::test_flaky"]
-    assert causes["test_0.py::test_x"]["kind"] == "crash"
-    flaky = causes["test_a.py::test_flaky"]
-    assert not flaky["cured_by"] and "flaky" in flaky["notes"][0]
-
-
 SILENT = """
 import os, warnings
 class CompatWarning(UserWarning): pass
@@ -220,11 +208,19 @@ def test_specialize(): assert count_compilations() > 0
 """
 
 
-def test_a_change_that_raises_no_error_is_named_by_the_shim_that_cures_it(compare, monkeypatch):
+def test_dead_processes_flaky_tests_and_changes_that_raise_no_error(compare, monkeypatch):
     monkeypatch.setattr("triton_graft_tools._compare.tests.CURES", ["compat"])
-    report = compare(SILENT)[1]
-    assert sorted(by_fault(report)["the hooks of JITFunction"]) == ["reuse", "specialize"]
-    assert report["causes"][0]["cures"] == {"compat": {"cured": 2, "tried": 2}}
+    Path("test_0.py").write_text(
+        "import os\nif 'BUMPED' in os.environ: os.abort()\ndef test_x(): 0"
+    )
+    silent, *others = compare(DEATHS + SILENT)[1]["causes"]
+    assert (silent["at_fault"], silent["count"]) == ("the hooks of JITFunction", 2)
+    assert silent["cures"] == {"compat": {"cured": 2, "tried": 2}}
+    causes = {each["tests"][0]: each for each in others}
+    assert sorted(causes) == ["test_0.py::test_x", "test_a.py::test_fault", "test_a.py::test_flaky"]
+    assert causes["test_0.py::test_x"]["kind"] == "crash"
+    flaky = causes["test_a.py::test_flaky"]
+    assert not flaky["cured_by"] and "flaky" in flaky["notes"][0]
 
 
 LITTLE = """

@@ -10,7 +10,9 @@ from .tracebacks import Frame, Link
 
 __all__ = ["Fault"]
 
-_COMPILER_FAILURE = re.compile("PassManager::run failed|ptxas|PTXAS|encountered during parsing")
+#: What Triton raises when the front end has made IR that is not valid.
+_UNVERIFIED = "error encountered during parsing"
+_COMPILER_FAILURE = re.compile(f"PassManager::run failed|ptxas|PTXAS|{_UNVERIFIED}")
 _WRONG_VALUES = re.compile(r"not (close|equal)|Not equal to|Mismatched elements")
 
 
@@ -54,7 +56,8 @@ def _host_error(root: Link, subject: str) -> Fault:
         key = f"{template if is_tritons else root.type} {place}"
         return Fault("error", message, at_fault, key, is_explained=is_tritons)
     ties = places.rule_at(frames[-1], message) if is_tritons else ()
-    return Fault("error", message, at_fault, template, ties, is_explained=is_tritons)
+    key = f"{template} {place}" if is_tritons else template
+    return Fault("error", message, at_fault, key, ties, (template,), is_explained=is_tritons)
 
 
 def _raised(chain: Sequence[Link], log: str, subject: str) -> Fault:
@@ -64,10 +67,11 @@ def _raised(chain: Sequence[Link], log: str, subject: str) -> Fault:
     said = "\n".join(link.message for link in chain)
     if chain[-1].type != "AssertionError" and _COMPILER_FAILURE.search(said):
         stack = " ".join(frame.function for link in chain for frame in link.frames)
-        if fault := compiler.blame(f"{log}\n{said}", stack, has_died=False):
+        stage = "the verifier" if _UNVERIFIED in said else compiler.stage_of(stack)
+        if fault := compiler.blame(f"{log}\n{said}", stage, has_died=False):
             return fault
         # The pass is named only on standard error, which a report may not have kept.
-        if (stage := compiler.stage_of(stack)) and "ptxas" not in said.lower():
+        if stage and "ptxas" not in said.lower():
             return Fault("crash", chain[-1].headline, stage, stage)
     return _host_error(chain[-1], subject)
 
@@ -87,7 +91,7 @@ def _ended(status: str, ending: str, log: str, subject: str, kernel: str) -> Fau
             place = key = stage
         return Fault("hang", "did not finish in time", place * bool(frames), f"hang {key}")
     plain = Fault("crash", f"the process ended with {ending}", place, f"{ending} {key}")
-    return compiler.blame(log, names, has_died=True) or plain
+    return compiler.blame(log, compiler.stage_of(names), has_died=True) or plain
 
 
 def classify(status: str, text: str, log: str = "", subject: str = "") -> Fault:

@@ -21,17 +21,16 @@ def stage_of(stack: str) -> str:
     stages = re.findall(r"\bmake_(ttir|ttgir|llir|ptx|cubin|amdgcn|hsaco)\b", stack)
     if stages:
         return "ptxas" if stages[-1] == "cubin" else f"the {stages[-1]} stage"
-    return "the front end's IR" if stack.endswith("ast_to_ttir") else ""
+    return ""
 
 
-def blame(output: str, stack: str, has_died: bool) -> Fault | None:
+def blame(output: str, stage: str, has_died: bool) -> Fault | None:
     # A test may have outlived an earlier failure.
     reports = re.split(r"(Pipeline failed while executing.*)", output)
     text = "".join(reports[-3:])
     text = "\n".join(line[:_MAX_LINE] for line in text.splitlines())
     found = [match for pattern in _MESSAGES if (match := re.search(pattern, text, re.M))]
     passes = re.search(r"Pipeline failed while executing \[(.*?)\]:", text)
-    stage = stage_of(stack)
     if not passes and not (stage and (found or has_died)):
         return None
     if passes:

@@ -28,6 +28,7 @@ def triton_module(frame: Frame) -> str:
 def short_name(full_name: str) -> str:
     """As kernels spell it."""
     name = re.sub(r"^triton\.language\.((core|standard|math|random)\.)?", "tl.", full_name)
+    name = "tl.cast" if name == "tl.to" else name
     return re.sub(r"^triton\.experimental\.gluon\.language\.(_\w+\.)?", "gl.", name)
 
 

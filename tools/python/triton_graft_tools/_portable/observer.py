@@ -20,6 +20,7 @@ from . import exceptions
 TEST = "GRAFT_COMPARE_TEST"
 SETTINGS = json.loads(Path(os.environ["GRAFT_COMPARE_SETTINGS"]).read_text())
 
+_LENT = os.environ.get("GRAFT_EXTENSIONS")
 _MAX_ERRORS, _MAX_SAMPLED = 40, 300
 _noted: set[tuple[str, str, str]] = set()
 _errors: list[BaseException] = []
@@ -173,6 +174,8 @@ class _Finder:
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
         if name not in _ON_IMPORT and not name.startswith("triton."):
             return None
+        if name == "triton" and _LENT:  # It is read now, and a conftest.py may have cleared it.
+            os.environ.setdefault("GRAFT_EXTENSIONS", _LENT)
         others = sys.meta_path[sys.meta_path.index(self) + 1 :]
         specs = (
             each.find_spec(name, path, target) for each in others if hasattr(each, "find_spec")
