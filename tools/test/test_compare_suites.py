@@ -59,10 +59,14 @@ def check(actual, expected):
 SUITE = """
 from kernels import *
 
+@pytest.fixture(scope="module")
+def capped():
+    return through(cap)
+
 @pytest.mark.parametrize("name", ["it's  $HOME", "a::b[`c`]"])
-def test_cap(name, request):
+def test_cap(name, capped, request):
     assert request.config.option.flavour == "test_a.py"
-    x, y = through(cap)
+    x, y = capped
     check(y, np.minimum(x, 0.5))
 
 def test_cap_between_copies():

@@ -20,7 +20,7 @@ class Seen:
 
     #: Kernels, as FILE::NAME, in the order of their first launch.
     launched: list[str] = dataclasses.field(default_factory=list)
-    #: A fixture's launches fall to whichever test comes first.
+    #: As opposed to its fixtures.
     has_launched_itself: bool = False
     has_compiled: bool = False
     #: The chain of each error of the front end, caught or not, and of each that ended a subprocess.

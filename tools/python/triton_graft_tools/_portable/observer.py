@@ -27,6 +27,8 @@ _errors: list[BaseException] = []
 _thread = threading.local()
 _sampled = 0
 _latest = ""
+#: What has been noted of this test's launches.
+launches: list[dict[str, Any]] = []
 #: The file that names the kernel launched last, for a crash to be laid at its door.
 latest_launch: int | None = None
 
@@ -45,6 +47,8 @@ def log(suffix: str, **event: Any) -> None:
 
 def note(**event: Any) -> None:
     log(".seen", test=os.environ.get(TEST, ""), **event)
+    if "launched" in event or "sampled" in event:
+        launches.append(event)
 
 
 def _note_once(what: str, kernel: str) -> None:
@@ -202,6 +206,7 @@ def end_test() -> None:
         if id(error) not in inner and error.__traceback__:
             note(raised=exceptions.chains(error)[0])
     _errors.clear()
+    launches.clear()
     _sampled, _latest = 0, ""
 
 

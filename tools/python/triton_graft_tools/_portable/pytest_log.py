@@ -111,6 +111,8 @@ class _Logger:
     def __init__(self) -> None:
         self._done = set(SETTINGS["done"])
         self._result: dict[str, Any] = {}
+        #: For each fixture, the test that last set it up, and what it launched.
+        self._fixtures: dict[str, tuple[str | None, list[dict[str, Any]]]] = {}
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_make_collect_report(self, collector: Any) -> Iterator[None]:
@@ -183,6 +185,20 @@ class _Logger:
             # On the report, which a plugin may bring back from a forked process.
             report.graft_failure = json.dumps(_failure(call.excinfo.value, report))
 
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_fixture_setup(self, fixturedef: Any) -> Iterator[None]:
+        start = len(observer.launches)
+        yield
+        self._fixtures[fixturedef.argname] = os.getenv(observer.TEST), observer.launches[start:]
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_call(self, item: Any) -> None:
+        """A shared fixture's launches count for each test that uses it."""
+        for name in getattr(item, "fixturenames", ()):
+            test, launches = self._fixtures.get(name, (None, []))
+            for event in launches if test != os.getenv(observer.TEST) else ():
+                observer.note(**event)
+
     def pytest_warning_recorded(self, warning_message: Any) -> None:
         if warning_message.category.__name__ == "CompatWarning":
             name = re.split(" is not supported| changed its", str(warning_message.message))[0]
@@ -190,8 +206,6 @@ class _Logger:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: Any) -> None:
-        if observer.TEST not in os.environ:  # This is xdist's controller.
-            return
         failure = vars(report).pop("graft_failure", None)
         failures = self._result.get("failures", [])
         # Subtests are calls too. A failed teardown is mostly the wake of an earlier failure.
