@@ -36,8 +36,9 @@ def _register_for_cpu(
     original: Callable[..., Any], library: Any, op: Any, function: Any, key: str = "", **more: Any
 ) -> Any:
     """FlagGems replaces PyTorch's CUDA ops, and its tests would compare PyTorch with itself."""
-    is_replacement = key == "CUDA" and function.__module__.startswith("flag_gems")
-    return original(library, op, function, "CPU" if is_replacement else key, **more)
+    if str(getattr(function, "__module__", "")).startswith("flag_gems"):
+        key = key.replace("CUDA", "CPU")
+    return original(library, op, function, key, **more)
 
 
 def _autocast_on_cpu(
