@@ -99,14 +99,15 @@ def test_each_break_is_found_and_nothing_else(scan):
 
 def test_what_depends_on_the_data_is_only_possible(scan):
     kernel = """\
-import triton, triton.language as tl
+import triton, triton.language as tl; from triton.language.extra import libdevice
 @triton.jit
 def kernel(x):
     tl.libdevice.llrint(127.0 * tl.load(x)), tl.libdevice.llrint(tl.load(x))
     tl.sum(x.to(tl.bfloat16)), tl.sum(x.to(tl.bfloat16), dtype=tl.float32)
+    libdevice.pow(x.to(tl.float32), x), libdevice.pow(x.to(tl.float32), 2), libdevice.pow(x, x)
 """
     found = [(it["line"], it["rule"]) for it in scan(kernel, "--from", "2.1")[0]["possible"]]
-    assert found == [(4, "scalar-promotion"), (5, "bfloat16")]
+    assert found == [(4, "scalar-promotion"), (5, "bfloat16"), (6, "libdevice")]
 
 
 def test_the_report_says_which_names_of_a_module_work(scan):

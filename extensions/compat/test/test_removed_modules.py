@@ -1,3 +1,4 @@
+import builtins
 import importlib
 import importlib.util
 import os
@@ -84,6 +85,17 @@ def test_probes_do_not_depend_on_what_was_imported_before():
         importlib.import_module("triton.ops.blocksparse.never_there")
     assert probes() == stock and len(stock) == 4
     assert type(triton) is types.ModuleType
+
+
+def test_under_a_debugger_that_wraps_imports(monkeypatch):
+    stock, wrapped = probes(), builtins.__import__
+    monkeypatch.setattr(builtins, "__import__", lambda *args, **kwargs: wrapped(*args, **kwargs))
+    from triton.ops.blocksparse import softmax
+    from triton.ops.matmul_perf_model import early_config_prune
+
+    assert callable(softmax) and callable(early_config_prune) and probes() == stock
+    with pytest.raises(ModuleNotFoundError):
+        importlib.util.find_spec("triton.ops.matmul")
 
 
 def test_a_guard_hides_only_what_it_would_recover_from():

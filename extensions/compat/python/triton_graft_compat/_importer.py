@@ -7,14 +7,16 @@ depend on what other libraries had imported before.
 import sys
 from collections.abc import Iterator
 from importlib.machinery import ModuleSpec
+from importlib.util import find_spec
 from itertools import takewhile
 from types import FrameType, ModuleType
 from typing import Any
 
 from . import _report
-from ._probes import is_probe
+from ._probes import is_guarded, is_other_call
 
 _MACHINERY = ("importlib", "_frozen_importlib", __package__)
+_MAX_WRAPPERS = 8
 _offered: dict[str, "RestoredModule"] = {}
 # The files that have imported each module. There it is no secret.
 _importers: dict[str, set[str]] = {}
@@ -37,6 +39,23 @@ def _names_in_progress() -> Iterator[str]:
     """What the innermost import statement is loading: a module, and the packages above it."""
     frames = takewhile(lambda it: _report.package_of(it) in _MACHINERY, _report.frames())
     return (it.f_locals["name"] for it in frames if it.f_code.co_name == "_find_and_load")
+
+
+def _askers() -> list[FrameType]:
+    """Ends with the frame of the import. Before it come any wrappers of `__import__`."""
+    frames = [user_frame()]
+    while is_other_call(frames[-1]) and frames[-1].f_back and len(frames) <= _MAX_WRAPPERS:
+        frames.append(frames[-1].f_back)
+    return frames
+
+
+def _is_probe(name: str) -> bool:
+    """Any search but an import's is one, and so is `find_spec`'s import of a module's parent."""
+    askers = _askers()
+    inner = takewhile(lambda it: it is not askers[-1], _report.frames())
+    if name not in _names_in_progress() or any(it.f_code is find_spec.__code__ for it in inner):
+        return True
+    return any(is_guarded(it, "ModuleNotFoundError") for it in askers)
 
 
 def _forget(name: str) -> None:
@@ -67,7 +86,7 @@ def _refuse_binding(parent: ModuleType, child: RestoredModule) -> None:
 
 class _Finder:
     def find_spec(self, name: str, path: Any = None, target: Any = None) -> ModuleSpec | None:
-        if name not in _offered or is_probe(user_frame(), "ModuleNotFoundError"):
+        if name not in _offered or _is_probe(name):
             _drop(name.rpartition(".")[0])
             return None
         return ModuleSpec(name, self)  # type: ignore[arg-type]
@@ -77,7 +96,7 @@ class _Finder:
 
     def exec_module(self, module: RestoredModule) -> None:
         name = module.__name__
-        _importers.setdefault(name, set()).add(user_frame().f_code.co_filename)
+        _importers.setdefault(name, set()).add(_askers()[-1].f_code.co_filename)
         _refuse_binding(sys.modules[name.rpartition(".")[0]], module)
 
 

@@ -13,18 +13,20 @@ from types import FrameType
 from ._guards import catches, recovered
 
 
-def is_probe(frame: FrameType, error: str = "AttributeError") -> bool:
-    """Whether the attribute access or import that `frame` is executing is a feature test.
-
-    `error` is what stock Triton would raise.
-    """
-    guarded, strict_calls = _lines(frame.f_code.co_filename)
-    current = opcode(frame)
-    if current == "IMPORT_FROM":
-        error = "ImportError"
-    if catches(guarded.get(frame.f_lineno, set()), error):
-        return True
+def is_probe(frame: FrameType) -> bool:
+    """Whether the attribute access that `frame` is executing is a feature test."""
     # Of the calls that fetch an attribute, only getattr without a default needs it to exist.
+    return is_guarded(frame, "AttributeError") or is_other_call(frame)
+
+
+def is_guarded(frame: FrameType, error: str) -> bool:
+    recovers = _lines(frame.f_code.co_filename)[0].get(frame.f_lineno, set())
+    return catches(recovers, "ImportError" if opcode(frame) == "IMPORT_FROM" else error)
+
+
+def is_other_call(frame: FrameType) -> bool:
+    """Whether `frame` is in a call, and not one that imports or fetches without a default."""
+    current, strict_calls = opcode(frame), _lines(frame.f_code.co_filename)[1]
     return "CALL" in current and "INTRINSIC" not in current and frame.f_lineno not in strict_calls
 
 

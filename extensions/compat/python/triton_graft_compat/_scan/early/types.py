@@ -1,4 +1,4 @@
-"""Expressions whose types changed in Triton 3.2 and 3.3."""
+"""Expressions whose types changed in Triton 3.2 or soon after."""
 
 import ast
 from collections.abc import Iterator
@@ -25,7 +25,11 @@ def in_call(values: Values, call: ast.Call) -> Iterator[Finding]:
     name, args = called(values.module, call)
     first, dotted = values.of(next(iter(args), None)), values.module.dotted(call.func) or ""
     is_old = getattr(_catalog.lookup(dotted), "rule", None) == _catalog.MATH.rule
-    if name in _REFUSE_HALVES or is_old or dotted.startswith(_catalog.LIBDEVICE):
+    if dotted.endswith("libdevice.pow") and len(args) == 2 and first.is_wide:
+        exponent = values.of(args[1])
+        if exponent.dtype is None and not exponent.is_constant:
+            yield Finding(call, "pow with one operand cast", _catalog.MIXED_TYPES, is_certain=False)
+    elif name in _REFUSE_HALVES or is_old or dotted.startswith(_catalog.LIBDEVICE):
         # Of data whose type is not known, only code that is old on its face is suspected.
         is_half = first.dtype in _HALVES
         if (is_half or (is_old and first.is_loaded)) and _has_float(values, args[0]):
