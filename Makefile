@@ -29,10 +29,10 @@ demo: wheel-support wheel-backend/cpu wheel-pass/split
 	.venv/bin/python examples/quickstart.py
 
 test: build $(TESTED_RELEASES:%=test-env-%)
-	.venv/bin/python scripts/run_tests.py .venv $(TESTED_RELEASES:%=.venvs/%)
+	.venv/bin/python scripts/run_tests.py $(TEST_OPTIONS) .venv $(TESTED_RELEASES:%=.venvs/%)
 
 matrix: toolchain
-	$(MAKE) test TESTED_RELEASES="$(RELEASES)"
+	$(MAKE) test TESTED_RELEASES="$(RELEASES)" TEST_OPTIONS=--all
 
 build: wheels
 	$(call install,.venv,torch matplotlib -r scripts/test-requirements.txt \

@@ -30,6 +30,7 @@ nav:
       - pass/errata/README.md
       - compat:
           - Overview: extensions/compat/README.md
+          - docs/triton-changes.md
           - docs/block-pointers.md
       - dialect/tile/README.md
       - pass/intensity/README.md

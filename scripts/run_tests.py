@@ -4,6 +4,7 @@ Importing an extension switches it on, so each folder gets a process of its own.
 environment needs PyTorch and lit.
 """
 
+import argparse
 import os
 import re
 import subprocess
@@ -19,17 +20,16 @@ from triton_graft.system import usable_cpus
 
 ROOT = Path(__file__).resolve().parents[1]
 #: These go first, so that no processor is idle at the end while one of them runs.
-LONGEST = {"test", "support/test", "tools/test", "extensions/tlx/test", "backend/cpu/test"}
+LONGEST = {"test", "support/test", "tools/test", "backend/cpu/test"}
+LONGEST |= {"extensions/tlx/test", "extensions/compat/test"}
+#: These depend little on Triton's release, so the newest and the oldest stand for the others.
+ALIKE = {"backend/cpu/test", "tools/test", "pass/intensity/test", "pass/widen/test"}
 
 
 def run(job: tuple[Path, list[str]]) -> bool:
     environment, arguments = job
     path = f"{environment}/bin{os.pathsep}{os.environ['PATH']}"
-    variables = {
-        **os.environ,
-        "PATH": path,
-        "GRAFT_TEST_ENVIRONMENTS": os.pathsep.join(sys.argv[1:]),
-    }
+    variables = {**os.environ, "PATH": path}
     variables.pop("PYTHONDONTWRITEBYTECODE", None)
     start = time.monotonic()
     process = subprocess.run(
@@ -65,13 +65,20 @@ def list_what_never_ran(reports: Path) -> None:
 
 
 def main() -> int:
-    environments = [Path(name).absolute() for name in sys.argv[1:]]
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("environments", nargs="+", help="the newest release, then the oldest first")
+    parser.add_argument("--all", action="store_true", help="run every folder in every environment")
+    options = parser.parse_args()
+    os.environ["GRAFT_TEST_ENVIRONMENTS"] = os.pathsep.join(options.environments)
+    environments = [Path(name).absolute() for name in options.environments]
     projects = [*ROOT.glob("[!.]*/pyproject.toml"), *ROOT.glob("[!.]*/*/pyproject.toml")]
     folders = sorted(str(path.parent.relative_to(ROOT) / "test") for path in projects)
     folders = [folder for folder in folders if not folder.startswith("examples")]
     pytest = ["python", "-m", "pytest", "-q", "-p", "no:cacheprovider", "--tb=short"]
     suites = [(environments[0], "test")]
-    suites += [(environment, folder) for environment in environments for folder in folders]
+    for number, environment in enumerate(environments):
+        is_whole = options.all or number < 2
+        suites += [(environment, folder) for folder in folders if is_whole or folder not in ALIKE]
     suites.sort(key=lambda suite: suite[1] not in LONGEST)
     with tempfile.TemporaryDirectory() as reports, ThreadPoolExecutor(usable_cpus()) as pool:
         jobs = [(environments[0], ["lit", "-sv", *folders])]

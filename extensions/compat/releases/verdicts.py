@@ -123,7 +123,10 @@ _BY_RELEASE: dict[str, list[Verdict]] = {
             "wide, which the documentation never said.",
             "meaning tl.randint(*",
         ),
-        listed(_FIXED, "meaning global and closure of one name"),
+        listed(_FIXED, "meaning global and closure of one name", "meaning I32.dtype == *"),
+        unseen(
+            "It was a fault of Triton's up to 3.7, and needs no change.", "refused tl.zeros(*shape*"
+        ),
         listed("Equal configurations are now timed once.", "meaning Configs that are equal"),
         listed("No GPU back end could lower these atomics.", "refused tl.atomic_*(p_*8 *"),
         listed(
@@ -174,6 +177,7 @@ _BY_RELEASE: dict[str, list[Verdict]] = {
         unseen("The text does not show the arguments' types.", "refused libdevice.pow(f64, 2.0)"),
         cured("tuple-item", "refused *x[0] = i32b*", "rule *.visit_Subscript_Store"),
         cured("arguments", "signature *.device_assert", "signature *.str_to_ty"),
+        cured("lost-variable", "meaning x = n;y = x;for *"),
         cured("kernel-source", "rule jit._set_src"),
         unseen(_UNTYPED, "signature *.ASTSource.make_ir"),
         reported(
@@ -215,6 +219,7 @@ _BY_RELEASE: dict[str, list[Verdict]] = {
         cured("async-task", "refused *tl.async_task*"),
         cured("constant-result", "refused min(3, 4).to(*"),
         unseen(_UNTYPED, "gone *.get_arg_specialization"),
+        listed(_FIXED, "meaning *| k = k * 2;*"),
         listed("The third argument was taken for `propagate_nan`.", "meaning max(1, 2, 3)"),
         unseen(_CONSTANT, "* max(*", "meaning i8 * max(*", "rule core.builtin_m*"),
         listed(

@@ -1,6 +1,8 @@
 """Which meaning a kernel gets, and what it is told. `test_releases.py` checks each value."""
 
+import functools
 import operator
+import re
 import warnings
 from types import ModuleType
 
@@ -87,6 +89,21 @@ def test_a_kernel_that_needs_the_new_meaning_gets_it(ttir):
     assert "xf16> * tensor<16x16xf16>" in text and not caught
 
 
+@triton.jit
+def larger(a, b):
+    return tl.maximum(a, b)
+
+
+@narrows
+def test_a_combining_function_keeps_its_type_and_nothing_is_printed(ttir, capfd):
+    @triton.jit
+    def kernel(x):
+        tl.store(x, tl.reduce(tl.load(x + tl.arange(0, 16)).to(tl.bfloat16), 0, larger))
+
+    assert not ttir(kernel, np.float32)[1]
+    assert capfd.readouterr() == ("", "")
+
+
 def test_a_kernel_that_needs_an_old_meaning_gets_it(ttir):
     @triton.jit
     def kernel(x, N: tl.constexpr):
@@ -153,6 +170,32 @@ def test_a_plain_functions_source_is_in_the_key(ttir, tmp_path, monkeypatch):
 
     assert "41 : i32" in compiled_with(42)
     assert "76 : i32" in compiled_with(77)
+
+
+@pytest.mark.only_if(hasattr(triton, "constexpr_function"), reason="this Triton calls anything")
+@pytest.mark.parametrize("callee", [lambda: 1, functools.partial(abs, 1), {}.__len__])
+def test_a_function_whose_result_has_no_key_stays_refused(ttir, callee, monkeypatch):
+    monkeypatch.setitem(globals(), "helpers", ModuleType("helpers"))
+    helpers.callee = callee  # noqa: F821
+
+    @triton.jit
+    def kernel(x):
+        tl.store(x, helpers.callee())  # noqa: F821
+
+    with pytest.raises(RuntimeError, match="Unsupported function"):
+        ttir(kernel, np.int32)
+
+
+@after_3_3
+def test_a_tensor_of_one_element_may_stand_for_an_annotated_number(ttir, hopper):
+    @triton.jit
+    def kernel(x, number: float, pointer: float):
+        tl.store(x, number * tl.load(pointer))
+
+    one = hopper.put(np.ones(1, np.float32))
+    one.shape = (1,)
+    head = re.search(r"tt.func.*", ttir(kernel, np.float32, one, one)[0])[0]
+    assert re.findall(r"%\w+: ([^ ,)]+)", head) == ["!tt.ptr<f32>", "f32", "!tt.ptr<f32>"]
 
 
 def test_a_misspelt_name_to_restore_still_stops_the_tuning(hopper):

@@ -38,10 +38,22 @@ def kernel(x, y: float, n, N: tl.constexpr, desc, shape):  # annotation
         v = v.to(tl.int8)
         v < 200  # scalar-operand
     v < 200
+    before = row
+    for _ in range(n):
+        before = row  # lost-variable
+        row += 1
+    after = row
+    for _ in range(n):
+        row += 1
+        after = row
     tl.cdiv(N, 2).to(tl.int64)  # constant-result
     tl.cdiv(n, 2).to(tl.int64), min(n, N).to(tl.int64), jitted_elsewhere(N), triton.cdiv(N, 2)
     np.log2(N)  # plain-function
     plain()  # plain-function
+    tl.core.get_int_dtype(32, True)  # plain-function
+    tl.core.where(v, v, v), tl.core.constexpr(1)
+    unrolled: "VAR_ARGS_ARRAY"
+    unrolled[0], v[:, 1] = v, v
 
 @triton.jit
 def helper(offsets, scale: float):

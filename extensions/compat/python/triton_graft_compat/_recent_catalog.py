@@ -43,6 +43,9 @@ def arguments(since: str, advice: str = "pass them by keyword", shimmed: bool = 
 _CAST = "cast the operands to the type that you want"
 # These lose range or precision, so compat keeps the old meaning unless it is told otherwise.
 POINTER_MINUS = Meaning("pointer-minus", "3.4", "cast the offset to tl.int64", by_default=True)
+LOST_VARIABLE = Meaning(
+    "lost-variable", "3.5", "start it as a copy, such as x + 0", by_default=True
+)
 SCALARS = Meaning("scalar-operand", "3.9", _CAST, by_default=True)
 BFLOAT16 = Meaning("bfloat16", "3.9", "cast it to tl.float32 first", by_default=True)
 # These gain some, or put a fault right.

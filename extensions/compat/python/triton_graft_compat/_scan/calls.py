@@ -137,6 +137,16 @@ def _attribute(module: Module, node: ast.Attribute) -> Iterator[Finding]:
         yield Finding(node, "assigning kernel.src", _catalog.KERNEL_SOURCE)
 
 
+def _may_be_tuple_item(module: Module, target: ast.Subscript) -> bool:
+    """Slices belong to vendors' forks. A quoted annotation marks what a library unrolls itself."""
+    holders = (
+        it if isinstance(it, ast.arg) else module.parent[it]
+        for it in module.bound(getattr(target.value, "id", ""), target)
+    )
+    is_marked = any(isinstance(getattr(it, "annotation", None), ast.Constant) for it in holders)
+    return not is_marked and not isinstance(target.slice, ast.Slice | ast.Tuple)
+
+
 def find(file: File) -> Iterator[Finding]:
     module = file.module
     for node in module.nodes:
@@ -150,7 +160,7 @@ def find(file: File) -> Iterator[Finding]:
         elif isinstance(node, ast.Attribute) and not module.recovers(node, "AttributeError"):
             yield from _attribute(module, node)
         elif isinstance(node, ast.Subscript) and isinstance(node.ctx, ast.Store):
-            if module.in_kernel(node):
+            if module.in_kernel(node) and _may_be_tuple_item(module, node):
                 yield Finding(node, "assigning to a tuple item", _catalog.TUPLE_ITEM)
         elif isinstance(node, ast.Assign) and isinstance(node.value, ast.Tuple):
             names = getattr(node.targets[0], "elts", node.value.elts)

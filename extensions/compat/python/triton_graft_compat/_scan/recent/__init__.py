@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from ..module import Finding, Module
 from . import decorators, meanings, rules, signatures
-from .values import Values
+from .values import Values, language_name
 
 
 def find(module: Module, release: str) -> Iterator[Finding]:
@@ -16,6 +16,12 @@ def find(module: Module, release: str) -> Iterator[Finding]:
         if isinstance(node, ast.expr) and module.in_kernel(node):
             yield from rules.in_kernel(values, node)
             yield from meanings.in_kernel(values, node)
+        elif isinstance(node, ast.For | ast.While) and module.in_kernel(node):
+            if (
+                language_name(module, getattr(getattr(node, "iter", None), "func", node))
+                != "static_range"
+            ):
+                yield from meanings.in_loop(module, node)
         elif isinstance(node, ast.FunctionDef) and module.is_jitted(node):
             yield from decorators.in_kernel_head(module, node)
         else:

@@ -76,13 +76,16 @@ def _annotations(module: Module, function: ast.FunctionDef) -> Iterator[Finding]
     uses = [module.parent[it] for it in module.reads(function.name, function)]
     if not any(isinstance(it, ast.Subscript) for it in uses):
         return
+    integers = []
     for it in function.args.args:
         if (name := module.dotted(it.annotation)) in _NUMBERS:
             if _contradicts(module, it, function):
                 yield Finding(it, f"a number's annotation on {it.arg}", recent.ANNOTATION)
             elif name == "builtins.int":
-                what = f"{it.arg}: int, if it is given a float or 2**31 or more,"
-                yield Finding(it, what, recent.ANNOTATION, is_certain=False)
+                integers.append(it)
+    if integers:
+        what = f"`int` on {', '.join(it.arg for it in integers)}, for a float or 2**31 or more,"
+        yield Finding(integers[0], what, recent.ANNOTATION, is_certain=False)
 
 
 def in_kernel_head(module: Module, function: ast.FunctionDef) -> Iterator[Finding]:

@@ -1,14 +1,14 @@
 """Expressions that compile on both sides of a release, and compute something else."""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import triton.language as tl
 
 from ... import _recent_catalog as recent
 from ..._break import Meaning
 from ..._numbers import fits
-from ..module import Finding
+from ..module import Finding, Module
 from .values import Value, Values, argument, called
 
 _EXTREMA = {"minimum": 2, "maximum": 2, "clamp": 3, "fma": 3, "umulhi": 2}
@@ -106,6 +106,28 @@ def _arithmetic(values: Values, node: ast.BinOp) -> Iterator[Finding]:
             )
     elif isinstance(node.op, ast.Div | ast.Mod) and left.dtype is not None and left.dtype.is_fp8():
         yield _finding(node, "a division", recent.NARROW_DIVISION, left)
+
+
+def _copies(statements: Iterable[ast.AST]) -> dict[tuple[str, str], ast.Assign]:
+    """The assignments of one variable to another, by their names."""
+    return {
+        (it.targets[0].id, it.value.id): it
+        for it in statements
+        if isinstance(it, ast.Assign) and isinstance(it.targets[0], ast.Name)
+        if isinstance(it.value, ast.Name)
+    }
+
+
+def in_loop(module: Module, loop: ast.For | ast.While) -> Iterator[Finding]:
+    """A variable that is another's twin before the loop, and takes its value before it changes."""
+    earlier = (it for it in ast.walk(module.scope[loop]) if getattr(it, "lineno", 0) < loop.lineno)
+    twins = _copies(earlier)
+    for (name, other), copy in _copies(ast.walk(loop)).items():
+        if start := twins.get((name, other)) or twins.get((other, name)):
+            lines = [it.lineno for it in module.bound(other, copy) if isinstance(it, ast.Name)]
+            is_same = not any(start.lineno < it <= copy.lineno for it in lines)
+            if is_same and any(copy.lineno < it <= (loop.end_lineno or 0) for it in lines):
+                yield Finding(copy, f"carrying {name} through the loop", recent.LOST_VARIABLE)
 
 
 def in_kernel(values: Values, node: ast.expr) -> Iterator[Finding]:

@@ -1,6 +1,7 @@
 """Expressions and statements that the front end or a launch came to refuse."""
 
 import ast
+import inspect
 import sys
 from collections.abc import Iterator
 
@@ -21,7 +22,12 @@ def _is_plain_function(module: Module, callee: ast.expr) -> bool:
     found = definition(module, callee)
     if isinstance(found, ast.FunctionDef):
         return not found.decorator_list
-    return (module.dotted(callee) or "").partition(".")[0] in _PLAIN_PACKAGES
+    home, _, leaf = (module.dotted(callee) or "").rpartition(".")
+    if home == f"{TL}.core":  # Only what is reached through `tl` itself goes unexamined.
+        return inspect.isfunction(found := vars(tl.core).get(leaf)) and not tl.core.is_builtin(
+            found
+        )
+    return home.partition(".")[0] in _PLAIN_PACKAGES
 
 
 def _constant_result(values: Values, node: ast.expr) -> Break | None:

@@ -1,6 +1,7 @@
 """What `triton.jit` and `triton.autotune` once let pass."""
 
 import ast
+import contextlib
 import inspect
 from collections.abc import Callable
 from types import FunctionType
@@ -52,23 +53,31 @@ def _call(
     return original(generator, fn, args, kwargs, *rest, **more)
 
 
+def _identity(value: Any) -> str | None:
+    """Text that changes with what a plain function returns. None if that cannot be told."""
+    function = inspect.unwrap(value)
+    name = f"{getattr(function, '__module__', '')}.{getattr(function, '__name__', '')}"
+    if isinstance(function, FunctionType):
+        if name.startswith("triton."):  # Triton's sources are in every key.
+            return name
+        with contextlib.suppress(OSError):
+            return None if name.endswith("<lambda>") else name + python_digest(function)
+    is_native = inspect.isbuiltin(function) and inspect.ismodule(function.__self__)
+    return name if is_native or type(function).__name__ == "ufunc" else None
+
+
 def _record_reference(
     original: Callable[..., None], finder: Any, value: Any, *args: Any, **kwargs: Any
 ) -> None:
     try:
         original(finder, value, *args, **kwargs)
     except RuntimeError as error:
-        if not str(error).startswith("Unsupported function referenced") or isinstance(
-            value, jit.JITCallable
+        if str(error) != f"Unsupported function referenced: {value}" or not (
+            identity := _identity(value)
         ):
             raise
-        name = f"{getattr(value, '__module__', '')}.{getattr(value, '__qualname__', '')}"
-        _report.warn(f"The plain function {name} in {finder.name}", recent.PLAIN_FUNCTION)
-        function = inspect.unwrap(value)
-        # What it returns is compiled in, so its source joins the key. Triton's is there already.
-        if isinstance(function, FunctionType) and not name.startswith("triton."):
-            name += python_digest(function)
-        finder.hasher.update(name.encode())
+        _report.warn(f"The plain function {value.__name__} in {finder.name}", recent.PLAIN_FUNCTION)
+        finder.hasher.update(identity.encode())
 
 
 def _tuner(original: Callable[..., None], tuner: Any, *args: Any, **kwargs: Any) -> None:

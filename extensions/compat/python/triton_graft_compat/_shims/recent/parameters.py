@@ -1,6 +1,9 @@
 """Arguments that a launch once took: lists, and values that do not fit an annotation."""
 
 import copy
+import math
+import numbers
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -17,9 +20,10 @@ def _was_ignored(parameter: Any) -> bool:
     return written in (int, "int") or parameter.annotation_type.startswith(("fp", "bf"))
 
 
-def _contradicts(annotation: str, value: Any) -> bool:
-    if value is None or hasattr(value, "data_ptr") or len(getattr(value, "shape", ())):
-        return True
+def _contradicts(annotation: str, value: Any, is_dereferenced: bool) -> bool:
+    if not isinstance(value, numbers.Number):
+        # A launcher takes a tensor of one element for that number.
+        return is_dereferenced or math.prod(getattr(value, "shape", [0])) != 1
     is_too_wide = isinstance(value, int) and not -(2**31) <= value < 2**31
     return annotation == "i32" and (is_too_wide or isinstance(value, float))
 
@@ -32,12 +36,13 @@ def _create_binder(original: Callable[..., Any], kernel: Any) -> tuple[Any, ...]
     bare = [copy.copy(it) for it in kernel.params]
     for it in doubtful:
         bare[it.num].annotation_type = ""
+    addresses = set(re.findall(r"\b(?:load|store|atomic_\w+)\(\s*(\w+)", kernel.src))
     untyped = jit.create_function_from_signature(kernel.signature, bare, backend)
 
     def bind(*given: Any, **named: Any) -> Any:
         values, kinds, options = typed(*given, **named)
         for it in doubtful:
-            if _contradicts(it.annotation_type, values[it.name]):
+            if _contradicts(it.annotation_type, values[it.name], it.name in addresses):
                 _report.warn(
                     f"An argument that does not fit the annotation of {it.name}", recent.ANNOTATION
                 )

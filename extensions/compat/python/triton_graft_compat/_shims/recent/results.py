@@ -1,4 +1,4 @@
-"""Constants that `min`, `max` and jitted functions gave as tensors, and now leave constant."""
+"""Results that are constants: of `min` and `max`, of jitted functions, and of adding tuples."""
 
 import functools
 import numbers
@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 import triton.language as tl
+from triton.compiler import code_generator
 from triton.compiler.code_generator import CodeGenerator
 from triton.language import core
 
@@ -38,7 +39,15 @@ def _call(original: Callable[..., Any], generator: Any, fn: Any, *args: Any, **k
     return _as_tensors(original(generator, fn, *args, **kwargs), what, generator.semantic)
 
 
+def _concatenate(original: Callable[..., Any], left: Any, right: Any) -> Any:
+    """`x.shape + [1]` leaves a bare 1 in the tuple, which no jitted function can be given."""
+    parts = original(left, right).values
+    return tl.tuple([tl.constexpr(it) if isinstance(it, numbers.Real) else it for it in parts])
+
+
 def install(patch: Any) -> None:
+    if hasattr(core, "_normalize_tuple") and not hasattr(code_generator, "normalize_value"):
+        patch.wrap(tl.tuple, "__add__", _concatenate)
     for name in ("min", "max"):
         if builtin := vars(core).get(f"builtin_{name}"):
             wrap_builtin(patch, builtin, functools.partial(_extremum, name))
