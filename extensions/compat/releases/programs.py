@@ -78,6 +78,11 @@ PROGRAMS = {
     "plain function of a module": "import types\nhelpers = types.ModuleType('helpers')\n"
     "def twice(x):\n    return 2 * int(getattr(x, 'value', x))\nhelpers.twice = twice\n"
     + _takes("x: tl.constexpr", "3", "helpers.twice(x)"),
+    "a builtin": "@tl.core.builtin\ndef twice(x, _builder=None):\n"
+    "    return x.__add__(x, _builder=_builder)\n" + _takes("x", "3", "twice(x)"),
+    "a builtin marked by hand": "def twice(x, *, _builder=None):\n"
+    "    return x.__add__(x, _builder=_builder)\ntwice.__triton_builtin__ = True\n"
+    + _takes("x", "3", "twice(x)"),
     "global and closure of one name": "x = tl.constexpr(1)\ndef make(x):\n"
     "    @triton.jit\n    def kernel(out):\n        tl.store(out, x)\n    return kernel\n"
     "make(tl.constexpr(2))[(1,)](out)",

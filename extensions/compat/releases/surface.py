@@ -9,6 +9,7 @@ import importlib
 import inspect
 import itertools
 import re
+import sys
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
@@ -38,12 +39,23 @@ HIDDEN = {"self", "_builder", "_semantic", "_generator"}
 SCALARS = (bool, int, float, str, type(None))
 
 
+def _import(name: str) -> ModuleType:
+    """Two tools import PyTorch, and need nothing of it until they are called."""
+    if not name.startswith("triton.tools.") or "torch" in sys.modules:
+        return importlib.import_module(name)
+    sys.modules["torch"] = ModuleType("torch")
+    try:
+        return importlib.import_module(name)
+    finally:
+        del sys.modules["torch"]
+
+
 def modules() -> Iterator[ModuleType]:
     for path in sorted(ROOT.rglob("*.py")):
         name = ".".join(path.relative_to(ROOT.parent).with_suffix("").parts)
         name = name.removesuffix(".__init__")
         if not LEFT_OUT.match(name):
-            yield importlib.import_module(name)
+            yield _import(name)
 
 
 def function_of(value: Any) -> Any:

@@ -98,7 +98,7 @@ _BY_RELEASE: dict[str, list[Verdict]] = {
         cured("host-descriptor", "gone *.fill_*d_tma_descriptor"),
         cured("descriptor", "refused d = tl._experimental_make*"),
         cured("flip-dim", "refused tl.flip(*", "rule standard.flip"),
-        cured("builder", "rule core.builtin"),
+        cured("builder", "rule core.builtin", "refused a builtin*"),
         cured("removed", "refused f32.dtype.is_tuple()", "gone *.is_tuple"),
         cured("list-constexpr", "refused autotune, a list in a config"),
         cured("pointer-minus", "* tl.load(p_i32 + 15 - *", "meaning (p_i32 - *"),

@@ -169,7 +169,9 @@ def find(file: File) -> Iterator[Finding]:
                 yield Finding(
                     node, "unpacking more values than names", _catalog.EXTRA_VALUES, edits
                 )
-        elif isinstance(node, ast.FunctionDef) and module.decorators(node) & _BUILTIN:
+        elif isinstance(node, ast.FunctionDef) and (
+            module.decorators(node) & _BUILTIN or b"__triton_builtin__" in module.source.data
+        ):
             parameters = {it.arg: it for it in (*node.args.args, *node.args.kwonlyargs)}
             if "_builder" in parameters and "_semantic" not in parameters:
                 yield Finding(parameters["_builder"], "a builtin taking _builder", _catalog.BUILDER)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from types import CodeType, FunctionType
 from typing import Any
 
+from triton.compiler.code_generator import CodeGenerator
 from triton.language import core, semantic
 
 from .. import _catalog, _frontend, _report, _restore
@@ -48,6 +49,11 @@ def _existing_builtins(code: CodeType) -> Iterator[FunctionType]:
                         member = vars(member).get("__wrapped__")
 
 
+def _takes_builder(function: Callable[..., Any]) -> bool:
+    parameters = inspect.signature(function).parameters
+    return "_builder" in parameters and "_semantic" not in parameters
+
+
 def _adapt(function: Callable[..., Any]) -> Any:
     @functools.wraps(function)
     def modern(*args: Any, _semantic: Any, **kwargs: Any) -> Any:
@@ -72,6 +78,15 @@ def _adapt(function: Callable[..., Any]) -> Any:
     return either
 
 
+def _look_up(original: Callable[..., Any], generator: Any, node: Any) -> Any:
+    """Finds the builtins that were marked by hand, as PyTorch's are, and not by the decorator."""
+    value = original(generator, node)
+    if isinstance(value, FunctionType) and core.is_builtin(value):
+        if value.__globals__ is not vars(core) and _takes_builder(value):
+            return _adapt(value)
+    return value
+
+
 def _semantic_function(name: str) -> Any:
     if not inspect.isfunction(vars(semantic.TritonSemantic).get(name)):
         return None
@@ -91,8 +106,7 @@ def install(patch: Any) -> None:
     strict, lenient = core.builtin(lambda: None).__code__, _lenient_code()
 
     def builtin(original: Callable[..., Any], function: Callable[..., Any]) -> Any:
-        parameters = inspect.signature(function).parameters
-        if "_builder" in parameters and "_semantic" not in parameters:
+        if _takes_builder(function):
             return _adapt(function)
         wrapper = original(function)
         if str(function.__module__).startswith(_catalog.TL):
@@ -102,5 +116,7 @@ def install(patch: Any) -> None:
     for wrapper in set(_existing_builtins(strict)):
         patch.attribute(wrapper, "__code__", lenient)
     patch.wrap(core, "builtin", builtin)
+    for method in ("visit_Name", "visit_Attribute"):
+        patch.wrap(CodeGenerator, method, _look_up)
     _restore.provide(patch, semantic.__name__, _semantic_function)
     _restore.names(patch, core.__name__, _constexpr_to_value=core._unwrap_if_constexpr)
