@@ -110,6 +110,20 @@ def kernel(x):
     assert found == [(4, "scalar-promotion"), (5, "bfloat16"), (6, "libdevice")]
 
 
+def test_kernels_of_another_file(scan, tmp_path):
+    (tmp_path / "library.py").write_text(
+        "import triton\n@triton.jit\ndef plain(): pass\n"
+        "@triton.autotune([], [])\n@triton.jit\ndef tuned(): pass\nother = 1\n"
+    )
+    user = "import library\nfrom library import plain, other\n"
+    user += "plain.cache, library.tuned.cache, other.cache\nlibrary.tuned.key_idx\nplain.src = ''\n"
+    found = [(it["line"], it["rule"]) for it in scan(user)[0]["findings"]]
+    assert found == [(3, "kernel-cache"), (4, "autotuner"), (5, "kernel-source")]
+    assert not scan("from library import plain\nhasattr(plain, 'cache') and plain.cache")[0][
+        "findings"
+    ]
+
+
 def test_the_report_says_which_names_of_a_module_work(scan):
     report, _ = scan(
         "from triton.ops.matmul import matmul, _kernel\nimport triton.ops.blocksparse\n"

@@ -90,6 +90,8 @@ def print_scan(checkout: Path, events: list[Event]) -> int:
     }
     shims = [it for it in of_kind(events, "shim") if checkout in Path(it["file"]).parents]
     met = {(Path(it["file"]), it["rule"]) for it in shims}
+    if any(rule == "hook" for _, rule in found):  # Its shim runs at a launch, in any file.
+        met = {it for it in met if it in found or it[1] != "hook"}
     print(f"  scanner: finds {len(met & found)} of the {len(met)} pairs of file and rule that ran")
     certain = {(Path(it["file"]).resolve(), it["rule"]) for it in report["findings"]}
     for label, pairs in (("missed", met - found), ("found, but not run", certain - met)):

@@ -13,6 +13,7 @@ from .._early_catalog import EARLY_RELEASES
 from .._releases import RELEASES, number
 from . import block_pointers, calls, early, files, global_values, hooks, names, recent, strings
 from .callers import Callers
+from .early import imported
 from .files import UNREADABLE
 from .module import Branch, Finding, Module
 from .project import File, Project
@@ -35,6 +36,7 @@ def _findings(file: File, release: str) -> list[Finding]:
             *names.find(file),
             *calls.find(file),
             *early.find(file.module),
+            *imported.find(file),
             *recent.find(file.module, release),
             *global_values.find(file),
         )

@@ -180,6 +180,11 @@ class Project:
         paths = [it for it in paths if _stem(it).parent == importer.parent] or paths
         return paths[0] if len(paths) == 1 and self._may_test(paths[0]) else None
 
+    def imported_module(self, name: str, importer: Path) -> Module | None:
+        """None unless it is one file of the project, and may use Triton."""
+        path = self._locate(name, importer)
+        return self._parse(path) if path else None
+
     def _summary(self, path: Path, module: Module | None = None) -> _Summary:
         if path not in self._summaries:
             self._summaries[path] = self._summarize(module or self._parse(path))
