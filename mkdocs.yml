@@ -32,6 +32,7 @@ nav:
           - Overview: extensions/compat/README.md
           - docs/triton-changes.md
           - docs/block-pointers.md
+          - docs/old-libraries.md
       - dialect/tile/README.md
       - pass/intensity/README.md
       - tools/README.md
