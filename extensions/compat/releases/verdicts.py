@@ -118,11 +118,7 @@ _BY_RELEASE: dict[str, list[Verdict]] = {
             "meaning tl.softmax(F32, 1)",
         ),
         listed("Only the order of 0.0 and -0.0 differs, and they are equal.", "meaning tl.sort(*"),
-        listed(
-            "With int64 offsets the numbers are others, and as random. The old ones were 64 bits "
-            "wide, which the documentation never said.",
-            "meaning tl.randint(*",
-        ),
+        cured("random-offset", "meaning tl.randint(*"),
         listed(_FIXED, "meaning global and closure of one name", "meaning I32.dtype == *"),
         unseen(
             "It was a fault of Triton's up to 3.7, and needs no change.", "refused tl.zeros(*shape*"

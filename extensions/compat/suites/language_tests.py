@@ -69,6 +69,7 @@ def run(python: str, extensions: str, options: Any, only: list[str] | None = Non
         variables = {
             ORDERS: str(orders),
             "GRAFT_EXTENSIONS": extensions,
+            "GRAFT_COMPAT_WRITTEN_FOR": options.written_for,
             "GRAFT_CPU_CHECK": "0",
             "PYTHONPATH": os.pathsep.join(filter(None, path)),
         }
@@ -90,6 +91,7 @@ def main() -> None:
     parser.add_argument("--old", required=True, help="the Python that has the tests' own release")
     parser.add_argument("--new", required=True, help="the Python that has the new release")
     parser.add_argument("--cases", type=int, help="sample so many cases of each test function")
+    parser.add_argument("--written-for", default="", help="the tests' release, for compat")
     parser.add_argument("--stock", action="store_true", help="leave compat off")
     parser.add_argument("--jobs", default="auto")
     parser.add_argument("--timeout", type=int, default=60, help="seconds for each test")

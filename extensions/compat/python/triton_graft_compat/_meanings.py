@@ -59,8 +59,11 @@ def _is_current(file: str) -> bool:
     return "@triton_heuristics." in text and "@triton_heuristics.user_autotune" not in text
 
 
-def restores(meaning: Meaning, what: str) -> bool:
-    """Whether `what`, which the front end has just met, is to get its old meaning."""
+def restores(meaning: Meaning, what: str, through_library: bool = False) -> bool:
+    """Whether `what`, which the front end has just met, is to get its old meaning.
+
+    With `through_library`, it counts also where Triton's own functions have led to it.
+    """
     attempt, builder = _attempt.get(), current_builder()
     if attempt is None or builder is None:
         # The interpreter has no second attempt, so there the user has to ask.
@@ -68,8 +71,8 @@ def restores(meaning: Meaning, what: str) -> bool:
         if is_asked:
             _report.warn(what, meaning)
         return is_asked
-    line = builder.lines[0]
-    if _is_current(line[0]):
+    lines = builder.lines if through_library else builder.lines[:1]
+    if (line := next((it for it in lines if not _is_current(it[0])), None)) is None:
         return False
     if attempt.met.setdefault(meaning, attempt.plan(meaning)):
         attempt.warnings.append((what, meaning, line))

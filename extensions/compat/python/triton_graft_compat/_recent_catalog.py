@@ -50,6 +50,7 @@ SCALARS = Meaning("scalar-operand", "3.9", _CAST, by_default=True)
 BFLOAT16 = Meaning("bfloat16", "3.9", "cast it to tl.float32 first", by_default=True)
 # These gain some, or put a fault right.
 NARROW_SUM = Meaning("narrow-scan", "3.4", "pass dtype=")
+RANDOM = Meaning("random-offset", "3.4", "call tl.philox with 64-bit counters")
 NARROW_PRODUCT = Meaning("narrow-scan", "3.9", "pass dtype=")
 CONSTANT_EXTREMUM = Meaning("constant-result", "3.6", _AS_TENSOR)
 CONSTANT_RESULT = Meaning("constant-result", "3.7", _AS_TENSOR)

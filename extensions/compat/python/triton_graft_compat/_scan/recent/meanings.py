@@ -12,6 +12,7 @@ from ..module import Finding, Module
 from .values import Value, Values, argument, called
 
 _EXTREMA = {"minimum": 2, "maximum": 2, "clamp": 3, "fma": 3, "umulhi": 2}
+_RANDOM = ("rand", "rand4x", "randint", "randint4x", "randn", "randn4x")
 
 
 def _finding(node: ast.expr, what: str, meaning: Meaning, value: Value) -> Finding:
@@ -84,6 +85,11 @@ def _call(values: Values, call: ast.Call) -> Iterator[Finding]:
             yield _finding(call, f"tl.{name} with indices", recent.BFLOAT16, first)
     elif name == "fdiv" and first.dtype is not None and first.dtype.primitive_bitwidth < 32:
         yield _finding(call, "tl.fdiv", recent.NARROW_DIVISION, first)
+    elif (
+        name in _RANDOM
+        and (offset := values.of(argument(call, args, 1, "offset"))).dtype == tl.int64
+    ):
+        yield _finding(call, f"tl.{name} with offsets", recent.RANDOM, offset)
     elif name == "unsqueeze" and (values.of(argument(call, args, 1, "dim")).number or 0) < 0:
         yield Finding(call, "tl.unsqueeze with a negative dim", recent.UNSQUEEZE, is_certain=False)
 

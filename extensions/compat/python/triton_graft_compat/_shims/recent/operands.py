@@ -99,9 +99,10 @@ def _as_before(
     return original(*args, **kwargs)
 
 
-def _cast(value: Any, dtype: Any) -> Any:
+def _evaluate(function: Any, *args: Any, **kwargs: Any) -> Any:
+    """Calls a function as the kernel would."""
     builder = current_builder()
-    return builder.call(value.to, dtype) if builder else value.to(dtype)
+    return builder.call(function, *args, **kwargs) if builder else function(*args, **kwargs)
 
 
 def _scan(
@@ -131,12 +132,18 @@ def _extremum(name: str, call: Callable[..., Any], /, *args: Any, **kwargs: Any)
     if is_bf16 and unwrap(given.get("return_indices")):
         if restores(recent.BFLOAT16, f"tl.{name} of bf16"):
             value, index = call(*args, **kwargs)
-            return (
-                tl.tuple([_cast(value, tl.float32), index])
-                if current_builder()
-                else (_cast(value, tl.float32), index)
-            )
+            pair = _evaluate(value.to, tl.float32), index
+            return tl.tuple(list(pair)) if current_builder() else pair
     return call(*args, **kwargs)
+
+
+def _random(call: Callable[..., Any], /, seed: Any, offset: Any, *args: Any, **kwargs: Any) -> Any:
+    """A 64-bit offset chose the generator of that width."""
+    if isinstance(offset, tl.tensor) and offset.dtype.primitive_bitwidth == 64:
+        if restores(recent.RANDOM, "Random numbers for 64-bit offsets", through_library=True):
+            zero = _evaluate(offset.__mul__, 0)
+            return _evaluate(tl.philox, seed, offset, zero, zero, zero, *args, **kwargs)
+    return call(seed, offset, *args, **kwargs)
 
 
 def _divide(
@@ -170,6 +177,7 @@ def install(patch: Any) -> None:
     if not HAS_SEMANTIC:
         return
     patch.wrap(semantic.TritonSemantic, "sub", _subtract)
+    wrap_jitted(patch, tl.randint4x, _random)
     is_narrowed = hasattr(semantic.TritonSemantic, "ternary_op_type_checking_impl")
     wrap_jitted(
         patch, tl.cumsum, functools.partial(_scan, "cumsum", recent.NARROW_SUM, is_narrowed)
