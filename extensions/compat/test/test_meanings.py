@@ -18,6 +18,7 @@ from triton_graft_compat._numbers import fits
 
 narrows = pytest.mark.only_if(hasattr(tl, "atomic_load"), reason="this Triton widens operands")
 after_3_3 = pytest.mark.only_if(hasattr(triton, "knobs"), reason="this is the oldest release")
+after_3_4 = pytest.mark.only_if(hasattr(triton, "constexpr_function"), reason="it calls anything")
 
 
 @pytest.fixture
@@ -154,6 +155,7 @@ def test_fits_agrees_with_numpy(name):
             assert fits(number, getattr(tl, name)) == exact, number
 
 
+@after_3_4
 def test_a_plain_functions_source_is_in_the_key(ttir, tmp_path, monkeypatch):
     def compiled_with(factor):
         path = tmp_path / f"helpers{factor}.py"
@@ -172,7 +174,7 @@ def test_a_plain_functions_source_is_in_the_key(ttir, tmp_path, monkeypatch):
     assert "76 : i32" in compiled_with(77)
 
 
-@pytest.mark.only_if(hasattr(triton, "constexpr_function"), reason="this Triton calls anything")
+@after_3_4
 @pytest.mark.parametrize("callee", [lambda: 1, functools.partial(abs, 1), {}.__len__])
 def test_a_function_whose_result_has_no_key_stays_refused(ttir, callee, monkeypatch):
     monkeypatch.setitem(globals(), "helpers", ModuleType("helpers"))
