@@ -125,7 +125,7 @@ class Generator:
         name, taken = f"helper{self.random.getrandbits(32)}", self.pick(names)
         shared = ["total", "x", "y", "table", "n", "s", *SCALARS]
         constants = ["B", "C", "PADDING"]
-        body = f"{self.body(['given'], depth + 1, not self.is_free)}\n"
+        body = f"{self.load(['given'])}\n{self.body(['given'], depth + 1, not self.is_free)}\n"
         parameters = ", ".join(["given", *shared, *(f"{it}: tl.constexpr" for it in constants)])
         self.helpers.append(
             f"@triton.jit\ndef {name}({parameters}):\n"
@@ -187,6 +187,8 @@ class Generator:
         lines += [f"{it} = tl.load(table + {at + 2})" for at, it in enumerate((*SCALARS, "n", "s"))]
         lines.append(f"total = tl.zeros([{', '.join(self.block)}], tl.int32)")
         lines += [f"{it} = {self.make()}" for it in names]
+        # Up to 3.4, Triton crashes on some `while` loops in which `v` is new.
+        lines.append(self.load(names))
         lines += [self.body(names, 0, False), *(self.load([it]) for it in names)]
         lines.append("tl.store(out + tl.arange(0, total.numel), tl.reshape(total, [total.numel]))")
         head = (

@@ -47,6 +47,7 @@ class Rewrite:
                 raise Declined(call, f"it may have {self.rank} or {len(make.shape)} dimensions")
         blocks = {", ".join(map(ast.unparse, it.block_shape)) for it in self.makes.values()}
         is_plain = len(blocks) == 1 and not any(map(is_absent, web.holders))
+        is_plain &= not any(map(self._is_in_while, web.variables))
         self.block = blocks.pop() if is_plain else web.makes[0]
         self.steps = {it: operations.steps(kernels, it, self.rank) for it in web.advances}
         self.moved = sorted({at for it in self.steps.values() for at in it})
@@ -59,6 +60,10 @@ class Rewrite:
         #: Sizes and strides that need no variable, since their expression can be repeated.
         self.repeated: _Value = {}
         self.parts = list(dict.fromkeys([POINTERS, *self._needed_parts()]))
+
+    def _is_in_while(self, node: ast.AST) -> bool:
+        """There Triton 3.4 crashes if an inner block and a later line set one new variable."""
+        return any(isinstance(it, ast.While) for it in self.kernels.module.lineage(node))
 
     def _part(self, kind: str, *dimensions: int) -> Part:
         return Part(kind, self.rank, dimensions, self.block)
@@ -132,7 +137,10 @@ class Rewrite:
     def _made(self, name: str, call: ast.Call) -> list[Statement]:
         """The pointers come last, since the operands may read the variable that they replace."""
         make, names, tl = self.makes[call], self.writer.names(call), self._tl(call)
-        indices = [names.of(name, self._part("index", it)) for it in range(self.rank)]
+        parts = [self._part("index", it) for it in range(self.rank)]
+        if self._is_in_while(call):
+            parts = [it if it in self.parts else it._replace(block=(call,)) for it in parts]
+        indices = [names.of(name, it) for it in parts]
         lines: list[Statement] = [
             Assignment(it, [self._index(make, at, call)]) for at, it in enumerate(indices)
         ]
