@@ -137,11 +137,12 @@ class Suite:
         jobs = options.jobs or 1 if only is None else 1
         identity = repr((self.command, environment, {**settings, "timeout": 0}, jobs))
         with (
-            folder_for("suite", identity, label) as home,
             tempfile.TemporaryDirectory(prefix="graft-", ignore_cleanup_errors=True) as name,
+            # Close looks are many, and would push the long runs out of what `--resume` keeps.
+            contextlib.nullcontext(Path(name)) if closely else folder_for(identity, label) as home,
         ):
             kept, folder = home / "logs", Path(name)
-            if not options.resume or closely:
+            if not options.resume:
                 shutil.rmtree(kept, ignore_errors=True)
             kept.mkdir(exist_ok=True)
             (folder / "path").mkdir()
