@@ -24,6 +24,11 @@ def tuned(x): pass
 def modern(x, stream):
     tl.dot(x, x, x, "ieee", allow_tf32=False).to(tl.int32, bitcast=True)
 
+@inductor.pointwise()
+@triton.jit
+def generated(x): pass
+generated.run(0, stream=1)
+
 @triton.jit
 def kernel(x, N: tl.constexpr):
     tl.dot(x, x, False)  # argument-order

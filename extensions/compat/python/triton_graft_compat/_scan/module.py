@@ -65,6 +65,7 @@ class Module:
         # Names under `global` or `nonlocal`, which a call may change.
         self.rebound_elsewhere: set[str] = set()
         self.marks: dict[ast.AST, Branch] = {}
+        self._jitted: dict[tuple[ast.AST, bool], bool] = {}
         for node in self.nodes:
             self._enter(node)
 
@@ -211,7 +212,10 @@ class Module:
         return {self.dotted(it.func if isinstance(it, ast.Call) else it) for it in found}
 
     def is_jitted(self, node: ast.AST) -> bool:
-        return bool(self.decorators(node) & _JIT)
+        key = node, bool(self.marks)  # Marks can change what a decorator's name means.
+        if key not in self._jitted:
+            self._jitted[key] = bool(self.decorators(node) & _JIT)
+        return self._jitted[key]
 
     def is_kernel(self, node: ast.expr) -> bool:
         bindings = self.bound(node.id, node) if isinstance(node, ast.Name) else []

@@ -50,13 +50,17 @@ def in_call(module: Module, call: ast.Call) -> Iterator[Finding]:
     if method is None and function is None and _omits_constexprs(module, call, kernel):
         yield Finding(call, "a launch without the constexprs", early.LAUNCH_CONSTEXPRS)
     parameters = {it.arg for it in ast.walk(function or call) if isinstance(it, ast.arg)}
+    # Another's decorator, such as Inductor's, has a `run` of its own.
+    is_tritons = function and all(
+        (it or "").startswith("triton.") for it in module.decorators(function)
+    )
     for keyword in (it for it in call.keywords if it.arg not in parameters):
         if keyword.arg in early.LAUNCH_OPTIONS:
             yield Finding(keyword, f"{keyword.arg}=", early.CONFIG_OPTION)
-        elif keyword.arg in early.LAUNCH_PLACES and function:
+        elif keyword.arg in early.LAUNCH_PLACES and is_tritons:
             yield Finding(keyword, f"a launch with {keyword.arg}=", early.LAUNCH_PLACE)
     needed = {"run": "warmup", "warmup": "grid"}.get(method or "")
-    if function and needed and not {it.arg for it in call.keywords} & {None, needed}:
+    if is_tritons and needed and not {it.arg for it in call.keywords} & {None, needed}:
         yield Finding(call, f"kernel.{method} without {needed}=", early.LAUNCH_WARMUP)
 
 
