@@ -3,7 +3,9 @@ import importlib
 import importlib.util
 import os
 import sys
+import threading
 import types
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -11,7 +13,7 @@ import triton
 import triton.language as tl
 
 import triton_graft
-from triton_graft_compat import CompatWarning, _early_catalog
+from triton_graft_compat import CompatWarning, _early_catalog, _importer
 
 OLD_NAMES = [*_early_catalog.MOVED, *_early_catalog.REWRITTEN, *_early_catalog.LOST]
 
@@ -165,3 +167,26 @@ def test_tools_of_cuda():
     path, version = path_to_ptxas()
     assert "ptxas" in path and float(version) >= 12
     assert os.path.isfile(tl.math.libdevice_path())
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ("ops.matmul", "ops.cross_entropy"),
+        ("ops.blocksparse.matmul", "ops.flash_attention"),
+        ("ops", "common"),
+    ],
+)
+def test_two_threads_import_at_once(names, monkeypatch):
+    both, load = threading.Barrier(2, timeout=20), _importer._Finder.exec_module
+
+    def load_together(finder, module):
+        load(finder, module)
+        if module.__name__.removeprefix("triton.") in names:
+            both.wait()
+
+    monkeypatch.setattr(_importer._Finder, "exec_module", load_together)
+    with ThreadPoolExecutor(2) as pool:
+        list(pool.map(lambda it: exec(f"import triton.{it}", {}), names))
+    assert not [it for it in sys.modules if it.startswith(("triton.ops", "triton.common"))]
+    assert type(triton) is types.ModuleType and not {"ops", "common"} & set(vars(triton))

@@ -5,18 +5,23 @@ depend on what other libraries had imported before.
 """
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from importlib.machinery import ModuleSpec
 from importlib.util import find_spec
 from itertools import takewhile
+from threading import RLock, get_ident
+from traceback import walk_stack
 from types import FrameType, ModuleType
-from typing import Any
+from typing import Any, ClassVar
 
 from . import _report
 from ._probes import is_guarded, is_other_call
 
 _MACHINERY = ("importlib", "_frozen_importlib", __package__)
 _MAX_WRAPPERS = 8
+# Marks the frame of a load that needs nothing more from `sys.modules`.
+_DONE = "_graft_done"
+_lock = RLock()
 _offered: dict[str, "RestoredModule"] = {}
 # The files that have imported each module. There it is no secret.
 _importers: dict[str, set[str]] = {}
@@ -35,10 +40,25 @@ def user_frame() -> FrameType:
     return next(it for it in _report.frames() if _report.package_of(it) not in _MACHINERY)
 
 
+def _loads(frames: Iterable[FrameType]) -> Iterator[dict[str, Any]]:
+    """The variables of each frame in which Python loads a module."""
+    return (it.f_locals for it in frames if it.f_code.co_name == "_find_and_load_unlocked")
+
+
+def _own_loads() -> Iterator[dict[str, Any]]:
+    """Those of the innermost import statement: for a module, and the packages above it."""
+    return _loads(takewhile(lambda it: _report.package_of(it) in _MACHINERY, _report.frames()))
+
+
 def _names_in_progress() -> Iterator[str]:
-    """What the innermost import statement is loading: a module, and the packages above it."""
-    frames = takewhile(lambda it: _report.package_of(it) in _MACHINERY, _report.frames())
-    return (it.f_locals["name"] for it in frames if it.f_code.co_name == "_find_and_load")
+    return (it["name"] for it in _own_loads())
+
+
+def _is_awaited(name: str) -> bool:
+    """Whether another thread is loading the module, or one inside it, and expects it to stay."""
+    others = (it for thread, it in sys._current_frames().items() if thread != get_ident())
+    loads = _loads(frame for top in others for frame, _ in walk_stack(top))
+    return any(f"{it.get('name')}.".startswith(f"{name}.") and _DONE not in it for it in loads)
 
 
 def _askers() -> list[FrameType]:
@@ -65,21 +85,35 @@ def _forget(name: str) -> None:
 
 
 def _drop(name: str) -> None:
-    while isinstance(sys.modules.get(name), RestoredModule):
-        del sys.modules[name]
-        name = name.rpartition(".")[0]
+    """Of the threads that need a module, the last to finish drops it."""
+    if not isinstance(sys.modules.get(name), RestoredModule):
+        return
+    with _lock:
+        for load in _own_loads():
+            load[_DONE] = True
+        while isinstance(sys.modules.get(name), RestoredModule) and not _is_awaited(name):
+            del sys.modules[name]
+            name = name.rpartition(".")[0]
 
 
 def _refuse_binding(parent: ModuleType, child: RestoredModule) -> None:
     """Python's last step in an import is to set the module on its parent."""
     usual: Any = type(parent)
+    if "refused" in vars(usual):
+        usual.refused.append(child)
+        return
 
     class Parent(usual):
+        refused: ClassVar = [child]
+
         def __setattr__(self, name: str, value: Any) -> None:
-            if value is not child:
-                return super().__setattr__(name, value)
-            super().__setattr__("__class__", usual)
-            _forget(child.__name__)
+            with _lock:
+                if not any(value is it for it in Parent.refused):
+                    return usual.__setattr__(self, name, value)
+                Parent.refused.remove(value)
+                if not Parent.refused:
+                    usual.__setattr__(self, "__class__", usual)
+                _forget(value.__name__)
 
     parent.__class__ = Parent
 
@@ -97,7 +131,11 @@ class _Finder:
     def exec_module(self, module: RestoredModule) -> None:
         name = module.__name__
         _importers.setdefault(name, set()).add(_askers()[-1].f_code.co_filename)
-        _refuse_binding(sys.modules[name.rpartition(".")[0]], module)
+        parent = name.rpartition(".")[0]
+        with _lock:
+            if parent not in sys.modules:  # Another thread dropped it just as this import began.
+                sys.modules[parent] = _offered[parent]
+            _refuse_binding(sys.modules[parent], module)
 
 
 _finder = _Finder()
