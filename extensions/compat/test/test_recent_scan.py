@@ -106,3 +106,45 @@ def test_a_long_chain_of_assignments_is_no_error(scan):
     )
     report, _ = scan(head + "    v = v + v\n" * 400 + "    tl.maximum(v, v)\n")
     assert not report["errors"] and not report["findings"]
+
+
+MODERN = f"""\
+import triton
+import triton.language as tl
+from mine import add_parameters
+
+@triton.jit
+def same(SHAPE: tl.constexpr):
+    return SHAPE
+
+@triton.autotune([], key=["added"])
+@add_parameters
+@triton.jit
+def wrapped(program, a, b):
+    program.softmax(a, b)
+
+@triton.autotune([], key=["rest"])
+@triton.jit
+def kernel(x, offset: int, SCALE: tl.constexpr, *rest):
+    lane = tl.arange(0, 4)
+    v = tl.load(offset + x) + tl.load(offset * 4 + lane + x)
+    tl.zeros((*v.shape, 2), tl.int32)[:, :, :, None]
+    same((1, 2))[0], same(v.type).shape
+    (lane > 1) + 1 < 2, lane.to(tl.int8) * SCALE < 200
+    v < 1e-320**-128, v.to(tl.void) < 1, v.to(tl.float32) < {"9" * 400} - 1
+
+kernel[(1,)](0, 0, 0)
+"""
+
+
+def test_code_that_may_be_right_is_neither_a_finding_nor_rewritten(scan):
+    report, fixed = scan(MODERN, "--fix")
+    assert (report["findings"], report["errors"], fixed.decode()) == ([], [], MODERN)
+
+
+def test_a_fix_imports_a_module_that_is_no_attribute_of_triton(scan):
+    _, fixed = scan("import triton\nkind = triton.runtime.jit.TensorDescriptor\n", "--fix")
+    assert fixed.decode().splitlines()[1:] == [
+        "from triton.tools import tensor_descriptor",
+        "kind = tensor_descriptor.TensorDescriptor",
+    ]

@@ -1,6 +1,7 @@
 """Which Python numbers a type of Triton's can hold."""
 
 import math
+import sys
 from typing import Any
 
 
@@ -10,6 +11,8 @@ def fits(number: float, dtype: Any) -> bool:
         return isinstance(number, int) and (
             dtype.get_int_min_value() <= number <= dtype.get_int_max_value()
         )
+    if isinstance(number, int) and abs(number) > sys.float_info.max:
+        return False
     if number == 0 or not math.isfinite(number):
         return True
     fraction, exponent = math.frexp(number)

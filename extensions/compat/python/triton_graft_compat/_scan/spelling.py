@@ -8,6 +8,8 @@ from .project import File
 from .source import Edit
 
 Place = ast.expr | ast.stmt
+# `import triton` does not make these modules reachable by their dotted names.
+_NOT_ATTRIBUTES = ("triton.compiler.code_generator", "triton.tools.tensor_descriptor")
 
 
 def _aliases(module: Module) -> Iterator[tuple[ast.alias, ast.stmt]]:
@@ -66,7 +68,7 @@ def spell(file: File, name: str, node: Place) -> tuple[str, list[Edit]] | None:
     """The text for an absolute name at `node`, and the import that this needs."""
     module, library, home = file.module, name.partition(".")[0], name.rpartition(".")[0]
     # Only an imported libdevice is swapped for the back end's own on every release.
-    exact = home.endswith(".libdevice")
+    exact = home.endswith(".libdevice") or home in _NOT_ATTRIBUTES
     in_use = getattr(root_of(node), "id", None)
     known, anchor = [], None
     for alias, line in _aliases(module):

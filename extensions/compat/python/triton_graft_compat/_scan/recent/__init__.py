@@ -12,7 +12,7 @@ def find(module: Module, release: str) -> Iterator[Finding]:
     values = Values(module)
     for node in module.nodes:
         if isinstance(node, ast.Call) and not module.recovers(node, "TypeError"):
-            yield from signatures.in_call(module, node, release)
+            yield from signatures.in_call(values, node, release)
         if isinstance(node, ast.expr) and module.in_kernel(node):
             yield from rules.in_kernel(values, node)
             yield from meanings.in_kernel(values, node)
@@ -23,6 +23,6 @@ def find(module: Module, release: str) -> Iterator[Finding]:
             ):
                 yield from meanings.in_loop(module, node)
         elif isinstance(node, ast.FunctionDef) and module.is_jitted(node):
-            yield from decorators.in_kernel_head(module, node)
+            yield from decorators.in_kernel_head(values, node)
         else:
             yield from rules.on_host(module, node)

@@ -42,9 +42,19 @@ def _constant_result(values: Values, node: ast.expr) -> Break | None:
     return recent.USED_RESULT if len(returns) == 1 and values.of(returns[0]).is_constant else None
 
 
+def _needs_tensor(node: ast.expr) -> bool:
+    """A constant may be a tuple or a type, which have items and a shape of their own."""
+    if isinstance(node, ast.Subscript):
+        return any(ast.unparse(it) == "None" for it in getattr(node.slice, "elts", [node.slice]))
+    if not isinstance(node, ast.Attribute) or node.attr not in _TENSOR_MEMBERS:
+        return False
+    given = getattr(node.value, "args", ())
+    return node.attr == "to" or not any(getattr(it, "attr", None) == "type" for it in given)
+
+
 def in_kernel(values: Values, node: ast.expr) -> Iterator[Finding]:
     module = values.module
-    if isinstance(node, ast.Subscript) or getattr(node, "attr", None) in _TENSOR_MEMBERS:
+    if _needs_tensor(node):
         if change := _constant_result(values, node.value):  # type: ignore[attr-defined]
             yield Finding(node, "using a constant result as a tensor", change)
     if isinstance(node, ast.Subscript):

@@ -10,7 +10,7 @@ from ... import _recent_catalog as recent
 from ..._break import TL
 from ..module import Finding, Module
 from ..source import Edit
-from .values import language_name
+from .values import UNKNOWN, Values, language_name
 
 _HIDDEN = {"_builder", "_semantic", "_generator"}
 # These have rules of their own.
@@ -89,7 +89,8 @@ def _by_keyword(
     return [Edit(it, it, f"{name}=") for it, name in zip(starts, names[kept:], strict=True)]
 
 
-def in_call(module: Module, call: ast.Call, release: str) -> Iterator[Finding]:
+def in_call(values: Values, call: ast.Call, release: str) -> Iterator[Finding]:
+    module = values.module
     name, args = _callee(module, call)
     is_unpacked = any(isinstance(it, ast.Starred) for it in args) or any(
         not it.arg for it in call.keywords
@@ -111,11 +112,14 @@ def in_call(module: Module, call: ast.Call, release: str) -> Iterator[Finding]:
             if new is None or any(
                 _has_moved(module, it, old[it], new[it]) for it in old.keys() & new.keys()
             ):
-                edits = _by_keyword(module, args, old, signature)
+                # The method may be an aggregate's own.
+                is_certain = args is call.args or values.of(args[0]) != UNKNOWN
+                edits = _by_keyword(module, args, old, signature) if is_certain else []
                 advice = f"it now takes {_releases.signature(name, release)}"
                 change = recent.arguments(
                     since, advice, _releases.home(name, release) in recent.ADAPTED
                 )
-                yield Finding(call, f"this call of {_catalog.short(name)}", change, edits)
+                what = f"this call of {_catalog.short(name)}"
+                yield Finding(call, what, change, edits, is_certain=is_certain)
                 return
         since = earlier

@@ -17,7 +17,7 @@ _ARITHMETIC: dict[type, Callable[[Any, Any], Any]] = {
     ast.Sub: operator.sub,
     ast.Mult: operator.mul,
     ast.Div: lambda a, b: a / b if b else None,
-    ast.Pow: lambda a, b: a**b if 0 < a <= 16 and abs(b) <= 128 else None,
+    ast.Pow: lambda a, b: a**b if 0.1 <= a <= 16 and abs(b) <= 128 else None,
 }
 
 
@@ -62,13 +62,20 @@ def is_constexpr(node: ast.arg | ast.AnnAssign) -> bool:
     return node.annotation is not None and "constexpr" in ast.unparse(node.annotation)
 
 
+def _is_narrow(value: Value) -> bool:
+    return value.dtype is not None and value.dtype.primitive_bitwidth < 32
+
+
 def _joined(a: Value, b: Value) -> Value:
     rank = None if a.rank is None or b.rank is None else max(a.rank, b.rank)
     if a.is_constant and b.is_constant:
         return CONSTANT
     if b.points_to or a.is_constant or (b.is_wide and not a.is_wide):
         a, b = b, a
-    widens = isinstance(b.number, float) and a.dtype is not None and a.dtype.is_int()
+    is_integer = a.dtype is not None and a.dtype.is_int()
+    # A constant whose value the text does not show may be a float.
+    may_be_float = isinstance(b.number, float) or (b.number is None and _is_narrow(a))
+    widens = is_integer and (may_be_float or a.dtype == tl.int1)
     if (
         a.points_to
         or a.is_wide
@@ -138,7 +145,8 @@ class Values:
             )
         dtype = vars(tl).get(node and language_name(self.module, node) or "")
         is_loaded = getattr(node, "attr", None) == "element_ty"
-        return Value(dtype if isinstance(dtype, tl.dtype) else None, is_loaded, rank)
+        is_number = type(dtype) is tl.dtype and (dtype.is_int() or dtype.is_floating())
+        return Value(dtype if is_number else None, is_loaded, rank)
 
     def _call(self, call: ast.Call) -> Value:
         name, args = called(self.module, call)
@@ -148,7 +156,9 @@ class Values:
         if name in ("to", "cast"):
             return self._typed(argument(call, args, 1, "dtype"), first.rank)
         if name in ("zeros", "full") and args:
-            rank = len(args[0].elts) if isinstance(args[0], ast.List | ast.Tuple) else None
+            sizes = args[0].elts if isinstance(args[0], ast.List | ast.Tuple) else None
+            is_known = sizes is not None and not any(isinstance(it, ast.Starred) for it in sizes)
+            rank = len(sizes or ()) if is_known else None
             return self._typed(argument(call, args, 1 + (name == "full"), "dtype"), rank)
         if name == "load" and self.module.dotted(call.func):
             dtype = first.points_to if isinstance(first.points_to, tl.dtype) else None
