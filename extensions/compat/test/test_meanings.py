@@ -15,6 +15,7 @@ from triton.compiler import CompilationError
 import triton_graft
 from triton_graft_compat import CompatWarning, extension
 from triton_graft_compat._numbers import fits
+from triton_graft_compat._shims.recent.parameters import _contradicts
 
 narrows = pytest.mark.only_if(hasattr(tl, "atomic_load"), reason="this Triton widens operands")
 after_3_3 = pytest.mark.only_if(hasattr(triton, "knobs"), reason="this is the oldest release")
@@ -211,3 +212,89 @@ def test_a_misspelt_name_to_restore_still_stops_the_tuning(hopper):
 
     with pytest.raises(KeyError, match="y"):
         kernel[(1,)](hopper.put([0]))
+
+
+@narrows
+def test_each_line_with_an_old_meaning_is_named(ttir):
+    @triton.jit
+    def kernel(x):
+        v = tl.load(x)
+        tl.store(x, v > 0.1)
+        tl.store(x + 1, v > 0.1)
+
+    first, second = ttir(kernel, np.float16)[1]
+    assert second.lineno == first.lineno + 1
+
+
+@narrows
+@pytest.mark.parametrize("use", ["join", "atomic", "shared helper"])
+def test_an_attempt_that_the_verifier_refuses_prints_nothing(ttir, capfd, use):
+    @triton.jit
+    def kernel(x, USE: tl.constexpr):
+        v = tl.load(x + tl.arange(0, 16)).to(tl.bfloat16)
+        if USE == "join":
+            tl.store(x, tl.sum(tl.join(tl.maximum(v, v), v)))
+        elif USE == "atomic":
+            tl.atomic_cas(x, tl.maximum(tl.load(x), 0.0), tl.load(x))
+        else:
+            tl.store(x, larger(v.sum(), v.sum()) + tl.reduce(v, 0, larger))
+
+    assert not ttir(kernel, np.float16, use)[1]
+    assert capfd.readouterr() == ("", "")
+
+
+@narrows
+@pytest.mark.parametrize(
+    ("constraints", "pack", "dtype"),
+    [("=h,h", 1, "f16"), ("=r,r", 2, "f16"), ("=h,r,~{memory}", 1, "f32"), ("=r,r,r", 2, "f32")],
+)
+def test_inline_asm_gets_operands_that_fit_its_registers(ttir, constraints, pack, dtype):
+    @triton.jit
+    def kernel(x, CONSTRAINTS: tl.constexpr, PACK: tl.constexpr):
+        at = x + tl.arange(0, 256)
+        v = tl.maximum(tl.load(at), 0.0)
+        tl.store(at, tl.inline_asm_elementwise("", CONSTRAINTS, [v], tl.float16, True, pack=PACK))
+
+    text, _ = ttir(kernel, np.float16, constraints, pack)
+    assert re.search(r"inline_asm.* : tensor<256x(\w+)> ->", text)[1] == dtype
+
+
+@after_3_3
+def test_numpy_numbers_that_do_not_fit_int_keep_their_value():
+    values = np.int64(2**33), np.float32(2.5), np.int64(5), True
+    assert [_contradicts("i32", it, False) for it in values] == [True, True, False, False]
+
+
+@after_3_4
+def test_what_a_plain_function_reads_is_in_the_key(ttir, monkeypatch):
+    monkeypatch.setitem(globals(), "helpers", ModuleType("helpers"))
+
+    def compiled_with(default, attribute):
+        def scale(factor=default):
+            return factor * helpers.SIZE  # noqa: F821
+
+        vars(helpers).update(scale=scale, SIZE=attribute)  # noqa: F821
+
+        @triton.jit
+        def kernel(x):
+            tl.store(x, helpers.scale())  # noqa: F821
+
+        return ttir(kernel, np.int32)[0]
+
+    for default, attribute in ((7, 11), (9, 11), (9, 13)):
+        assert f"{default * attribute} : i32" in compiled_with(default, attribute)
+
+
+@triton.jit
+def add_floored(a, b):
+    return a + tl.maximum(b.to(tl.float16), 0.1)
+
+
+@narrows
+def test_precision_is_kept_inside_a_combining_function(ttir):
+    @triton.jit
+    def kernel(x):
+        tl.store(x, tl.reduce(tl.load(x + tl.arange(0, 16)), 0, add_floored))
+
+    text, caught = ttir(kernel, np.float32)
+    assert re.search(r"maxnumf .* : f32", text) and len(caught) == 1

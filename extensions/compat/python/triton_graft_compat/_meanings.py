@@ -79,6 +79,12 @@ def restores(meaning: Meaning, what: str, through_library: bool = False) -> bool
     return attempt.met[meaning]
 
 
+def has_restored() -> bool:
+    """Whether the kernel that is being compiled has got an old meaning so far."""
+    attempt = _attempt.get()
+    return bool(attempt and attempt.warnings)
+
+
 def _causes(error: BaseException | None) -> Iterator[BaseException]:
     while error is not None:
         yield error

@@ -1,4 +1,4 @@
-"""Warns once for each old API, at the line that used it."""
+"""Warns once for each old API, at the line that used it, and at each line with an old meaning."""
 
 import sys
 import warnings
@@ -12,7 +12,7 @@ from triton_graft.language import current_builder
 from ._break import Break, Meaning
 
 _INTERNAL = {"triton", "triton_graft", "triton_graft_compat", "triton_graft_cpu", "importlib"}
-_warned: set[str] = set()
+_warned: set[object] = set()
 
 
 class CompatWarning(FutureWarning):
@@ -49,9 +49,11 @@ def message(what: str, change: Break) -> str:
 
 
 def warn(what: str, change: Break, line: tuple[str, int] | None = None) -> None:
-    if what not in _warned:
+    # Nothing else shows where a meaning was taken back, so each such line is named.
+    key = (what, line or user_line()) if isinstance(change, Meaning) else what
+    if key not in _warned:
         warnings.warn_explicit(message(what, change), CompatWarning, *(line or user_line()))
-        _warned.add(what)
+        _warned.add(key)
 
 
 def forget() -> None:

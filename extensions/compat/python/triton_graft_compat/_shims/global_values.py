@@ -95,6 +95,13 @@ def _outer_names(function: Any) -> Iterator[tuple[list[str], Any]]:
             yield [node.id, *path], scope
 
 
+def _resolve(path: list[str], scope: Any) -> Any:
+    value = scope.get(path[0], _ABSENT)
+    for attribute in path[1:]:
+        value = vars(value).get(attribute) if isinstance(value, ModuleType | type) else None
+    return value
+
+
 def _package(function: Any) -> str:
     return str(function.__module__).partition(".")[0]
 
@@ -126,20 +133,19 @@ def _reach(roots: list[Any]) -> Iterator[tuple[Any, str, Any]]:
         seen.add(id(function))
         yield function, "", {}
         calls_python = getattr(function, "calls_python", isinstance(function, FunctionType))
-        for (name, *attributes), scope in _outer_names(function):
-            yield function, name, scope
-            value = scope.get(name, _ABSENT)
-            for attribute in attributes:
-                value = vars(value).get(attribute) if isinstance(value, ModuleType | type) else None
-            pending += _callees(value, _package(function) if calls_python else None)
+        for path, scope in _outer_names(function):
+            yield function, path[0], scope
+            pending += _callees(_resolve(path, scope), _package(function) if calls_python else None)
 
 
 def python_digest(function: Any) -> str:
     """A key for a constexpr function that may call plain Python."""
-    texts = [
-        f"{name}={_fingerprint(scope.get(name, _ABSENT))}" if name else _source(owner)
-        for owner, name, scope in _reach([function])
-    ]
+    texts = []
+    for owner in (it for it, name, _ in _reach([function]) if not name):
+        python = owner.fn if isinstance(owner, _Jitted) else owner
+        values = [*(python.__defaults__ or ()), *(python.__kwdefaults__ or {}).values()]
+        values += [_resolve(path, scope) for path, scope in _outer_names(owner)]
+        texts.append((_source(owner), [*map(_fingerprint, values)]))
     return hashlib.sha256(repr(texts).encode()).hexdigest()
 
 

@@ -6,7 +6,7 @@ from triton_graft.language import carry_lost_variables
 
 from ... import _report
 from ..._recent_catalog import LOST_VARIABLE
-from . import decorators, names, operands, parameters, results, signatures
+from . import decorators, misfits, names, operands, parameters, results, signatures
 
 
 def _carry() -> bool:
@@ -16,5 +16,5 @@ def _carry() -> bool:
 
 def install(patch: Any) -> None:
     carry_lost_variables(patch, _carry)
-    for unit in (decorators, names, operands, parameters, results, signatures):
+    for unit in (decorators, misfits, names, operands, parameters, results, signatures):
         unit.install(patch)

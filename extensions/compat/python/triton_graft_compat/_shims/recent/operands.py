@@ -1,7 +1,5 @@
 """The types in which comparisons, extrema, scans and divisions compute."""
 
-import contextvars
-import dataclasses
 import functools
 import numbers
 from collections.abc import Callable
@@ -30,15 +28,6 @@ _FUNCTIONS = {
     "fma": (("x", "y", "z"), False),
     "umulhi": (("x", "y"), False),
 }
-_combining = contextvars.ContextVar("combining", default=False)
-
-
-def _combine(original: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-    token = _combining.set(True)
-    try:
-        return original(*args, **kwargs)
-    finally:
-        _combining.reset(token)
 
 
 def _common(types: list[Any], semantic: Any) -> Any:
@@ -87,10 +76,6 @@ def _as_before(
     change = _change(operands, widens_bf16, names[0] == "self", semantic)
     if change and len(given) == len(names):
         meaning, dtype = change
-        # A combining function must return its arguments' type, and Triton prints an error if not.
-        meaning = dataclasses.replace(
-            meaning, by_default=names[0] == "self" or not _combining.get()
-        )
         kinds = (str(it.dtype) if isinstance(it, tl.tensor) else "a number" for it in operands)
         if restores(meaning, f"{what} of {' and '.join(dict.fromkeys(kinds))}"):
             wide = (semantic.cast(semantic.to_tensor(it), dtype) for it in operands)
@@ -185,8 +170,6 @@ def install(patch: Any) -> None:
     if not is_narrowed:
         return
     wrap_jitted(patch, tl.cumprod, functools.partial(_scan, "cumprod", recent.NARROW_PRODUCT, True))
-    for builtin in (tl.reduce, tl.associative_scan):
-        wrap_builtin(patch, builtin, _combine)
     for name in ("max", "min"):
         wrap_jitted(patch, getattr(tl, name), functools.partial(_extremum, name))
     for name, (operands, widens_bf16) in _FUNCTIONS.items():

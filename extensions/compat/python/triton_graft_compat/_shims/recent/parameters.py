@@ -24,8 +24,8 @@ def _contradicts(annotation: str, value: Any, is_dereferenced: bool) -> bool:
     if not isinstance(value, numbers.Number):
         # A launcher takes a tensor of one element for that number.
         return is_dereferenced or math.prod(getattr(value, "shape", [0])) != 1
-    is_too_wide = isinstance(value, int) and not -(2**31) <= value < 2**31
-    return annotation == "i32" and (is_too_wide or isinstance(value, float))
+    is_i32 = isinstance(value, numbers.Integral) and -(2**31) <= int(value) < 2**31
+    return annotation == "i32" and not is_i32
 
 
 def _create_binder(original: Callable[..., Any], kernel: Any) -> tuple[Any, ...]:
