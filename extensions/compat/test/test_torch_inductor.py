@@ -80,5 +80,5 @@ def test_inductor_generates_the_same_source(tmp_path, monkeypatch):
     script.write_text(GENERATING)
     on, off = (subprocess.check_output([sys.executable, script, it]) for it in ("on", "off"))
     # The extensions that are on are part of the back end's hash.
-    on, off = (re.sub(rb"(/\w\w/)?\w{40,}", b"", it) for it in (on, off))
+    on, off = (re.sub(rb"(/\w\w/|'\w\w', ')?\w{40,}", b"", it) for it in (on, off))
     assert on == off and b"@triton.jit" in on
