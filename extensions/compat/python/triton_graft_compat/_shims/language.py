@@ -7,7 +7,6 @@ from typing import Any
 
 import triton.language as tl
 from triton.compiler.code_generator import CodeGenerator
-from triton.language import core
 
 from .. import _catalog, _report, _restore
 from .._frontend import CONTEXT, interpreting, unwrap
@@ -19,8 +18,9 @@ def _dot(original: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         if name in kwargs:
             _report.warn(f"tl.dot({name}=)", _catalog.TRANSPOSE)
             if unwrap(kwargs.pop(name)):
-                context = {CONTEXT: kwargs[CONTEXT]}
-                operands[position] = core.permute(operands[position], (1, 0), **context)
+                # An older interpreter adds it below this shim, if compat came on after a launch.
+                context = {CONTEXT: kwargs[CONTEXT]} if CONTEXT in kwargs else {}
+                operands[position] = tl.permute(operands[position], (1, 0), **context)
     return original(*operands, **kwargs)
 
 
