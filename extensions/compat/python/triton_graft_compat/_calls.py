@@ -11,12 +11,19 @@ from triton.compiler.code_generator import CodeGenerator
 from ._frontend import interpreting
 
 
+def beneath(function: Any) -> Any:
+    """What a shim wraps, or what an interpreter has left a lambda in place of. Otherwise None."""
+    return vars(function).get("__wrapped__") or (function.__kwdefaults__ or {}).get("member")
+
+
+def stock(builtin: Any) -> Any:
+    """The builtin as Triton made it."""
+    return builtin if builtin.__globals__ is vars(tl.core) else stock(beneath(builtin))
+
+
 def wrap_builtin(patch: Any, builtin: Any, wrapper: Callable[..., Any]) -> None:
     """Sends each call to `wrapper(original, *args, **kwargs)`, from inside the builtin."""
-    while builtin.__globals__ is not vars(tl.core):
-        # Another shim wraps it, or the interpreter has left a lambda in its place.
-        builtin = vars(builtin).get("__wrapped__") or builtin.__kwdefaults__["member"]
-    (cell,) = builtin.__closure__
+    (cell,) = stock(builtin).__closure__
     patch.attribute(cell, "cell_contents", functools.partial(wrapper, cell.cell_contents))
 
 

@@ -11,6 +11,7 @@ from triton.compiler.code_generator import CodeGenerator
 from triton.language import core, semantic
 
 from .. import _catalog, _frontend, _report, _restore
+from .._calls import beneath
 
 
 def _lenient_code() -> CodeType:
@@ -42,11 +43,10 @@ def _existing_builtins(code: CodeType) -> Iterator[FunctionType]:
         if name.startswith(_catalog.TL):
             for value in vars(module).values():
                 for member in vars(value).values() if isinstance(value, type) else [value]:
-                    # Another shim may have wrapped it.
                     while isinstance(member, FunctionType):
                         if member.__code__ is code:
                             yield member
-                        member = vars(member).get("__wrapped__")
+                        member = beneath(member)
 
 
 def _takes_builder(function: Callable[..., Any]) -> bool:

@@ -13,7 +13,7 @@ from triton.language import core, semantic
 
 from ... import _catalog, _report
 from ... import _recent_catalog as recent
-from ..._calls import takes, wrap_builtin, wrap_jitted
+from ..._calls import stock, takes, wrap_builtin, wrap_jitted
 from ..._frontend import HAS_SEMANTIC, unwrap
 from ..._meanings import restores
 
@@ -200,7 +200,7 @@ def install(patch: Any) -> None:
     if takes(ASTSource.make_ir, "target"):
         patch.wrap(ASTSource, "make_ir", _make_ir)
         patch.wrap(tl, "str_to_ty", _defaulted("tl.str_to_ty", "3.5", {1: None}))
-        if inspect.signature(tl.dot).parameters["out_dtype"].default is not None:
+        if inspect.signature(stock(tl.dot)).parameters["out_dtype"].default is not None:
             wrap_builtin(patch, tl.dot, _dot)
     if tl.pointer_type(tl.int8).address_space != 1:
         patch.wrap(tl.pointer_type, "__init__", _pointer_type)
