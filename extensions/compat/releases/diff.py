@@ -11,7 +11,6 @@ import sys
 import differences
 import record
 import triton
-import verdicts
 
 
 def main() -> int:
@@ -26,6 +25,9 @@ def main() -> int:
         surveys[".".join(triton.__version__.split(".")[:2])] = record.survey()
         record.write(surveys)
         surveys = record.read()
+
+    # It switches compat on, whose shims would hide differences from the survey.
+    import verdicts
 
     totals: collections.Counter[str] = collections.Counter()
     for old, new in itertools.pairwise(surveys):

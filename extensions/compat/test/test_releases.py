@@ -73,6 +73,11 @@ def test_the_installed_release_has_no_other_difference():
     ] == []
 
 
+def test_the_script_surveys_with_compat_off():
+    code = "import diff\nresult = 'triton_graft_compat' in sys.modules"
+    assert in_process(code, None) is False
+
+
 def test_a_new_break_of_each_kind_is_found():
     old = SURVEYS["3.9"]
     new = {section: dict(found) for section, found in old.items()}
