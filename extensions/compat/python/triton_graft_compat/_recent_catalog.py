@@ -48,7 +48,7 @@ LOST_VARIABLE = Meaning(
 )
 SCALARS = Meaning("scalar-operand", "3.9", _CAST, by_default=True)
 BFLOAT16 = Meaning("bfloat16", "3.9", "cast it to tl.float32 first", by_default=True)
-# These gain some, or put a fault right.
+# Newer code relies on these, so they are taken back only on request or if a kernel needs it.
 NARROW_SUM = Meaning("narrow-scan", "3.4", "pass dtype=")
 RANDOM = Meaning("random-offset", "3.4", "call tl.philox with 64-bit counters")
 NARROW_PRODUCT = Meaning("narrow-scan", "3.9", "pass dtype=")
