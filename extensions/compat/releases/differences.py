@@ -4,9 +4,7 @@ import ast
 import dataclasses
 from collections.abc import Iterator
 
-from record import Survey
-
-REFUSED = "refused"
+from record import REFUSED, Survey
 
 
 @dataclasses.dataclass(frozen=True)

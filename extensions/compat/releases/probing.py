@@ -15,8 +15,8 @@ import expressions
 import ml_dtypes
 import numpy as np
 import programs
+from record import REFUSED
 
-REFUSED = "refused"
 # Compiling many probes as one kernel is several times quicker.
 BATCH = 40
 # For each type 256 values, and then 16 for the second operand. Results get as much room.

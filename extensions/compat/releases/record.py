@@ -10,6 +10,9 @@ HERE = Path(__file__).resolve().parent
 NAMES = HERE.parent / "python/triton_graft_compat/_releases/names.json"
 OTHERS = HERE / "record.json"
 
+#: The outcome of a probe that Triton does not accept.
+REFUSED = "refused"
+
 #: For each section, such as "name" or "probe", what was found of each subject.
 Survey = dict[str, dict[str, str]]
 

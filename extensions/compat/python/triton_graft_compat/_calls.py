@@ -8,6 +8,8 @@ from typing import Any
 import triton.language as tl
 from triton.compiler.code_generator import CodeGenerator
 
+from triton_graft.language import current_builder
+
 from ._frontend import interpreting
 
 
@@ -55,6 +57,12 @@ def wrap_jitted(patch: Any, function: Any, wrapper: Callable[..., Any]) -> None:
         patch.wrap(type(function), "__call__", interpreted)
     else:
         patch.wrap(CodeGenerator, "call_JitFunction", compiled)
+
+
+def evaluate(function: Any, *args: Any, **kwargs: Any) -> Any:
+    """Calls a function as the kernel would."""
+    builder = current_builder()
+    return builder.call(function, *args, **kwargs) if builder else function(*args, **kwargs)
 
 
 def takes(function: Any, parameter: str) -> bool:

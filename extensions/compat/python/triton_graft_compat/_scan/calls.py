@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from .. import _catalog, _recent_catalog
 from .._catalog import TL
 from . import extra_values, spelling
+from .early.kinds import triton_name
 from .module import Finding, Module
 from .project import File
 from .source import Edit, Source
@@ -31,11 +32,6 @@ def _without(source: Source, call: ast.Call, keyword: ast.keyword) -> list[Edit]
     return [Edit(comma, end, "")] if before.endswith(b",") and not comment else []
 
 
-def _is_named(module: Module, call: ast.Call, name: str) -> bool:
-    dotted = module.dotted(call.func) or ""
-    return dotted.startswith("triton.") and dotted.endswith(f".{name}")
-
-
 def _is_read(file: File, option: str) -> bool:
     """Whether an option may be read back, from its Config or as a kernel's parameter."""
     module = file.module
@@ -50,7 +46,7 @@ def _is_read(file: File, option: str) -> bool:
 def _options(file: File, call: ast.Call) -> Iterator[Finding]:
     module = file.module
     launch = isinstance(call.func, ast.Subscript)
-    for keyword in call.keywords if launch or _is_named(module, call, "Config") else []:
+    for keyword in call.keywords if launch or triton_name(module, call.func) == "Config" else []:
         if keyword.arg in _catalog.WARP_SPECIALIZATION_OPTIONS:
             literal = isinstance(keyword.value, ast.Constant | ast.Name)
             idle = literal and not launch and not _is_read(file, keyword.arg)
@@ -113,7 +109,7 @@ def _call(file: File, call: ast.Call) -> Iterator[Finding]:
     module = file.module
     yield from _options(file, call)
     method = getattr(call.func, "attr", None)
-    if _is_named(module, call, "ASTSource"):
+    if triton_name(module, call.func) == "ASTSource":
         yield from _ast_source(module, call)
     elif module.is_language(call.func, "dot"):
         yield from _dot(file, call)
@@ -122,7 +118,7 @@ def _call(file: File, call: ast.Call) -> Iterator[Finding]:
             yield from _flip(module, call)
     elif method == "advance" and module.in_kernel(call) and not module.dotted(call.func):
         yield Finding(call, ".advance", _catalog.BLOCK_POINTER)
-    elif method in ("load", "store") or _is_named(module, call, "load"):
+    elif method in ("load", "store") or triton_name(module, call.func) == "load":
         for keyword in call.keywords if module.in_kernel(call) else []:
             if keyword.arg in ("boundary_check", "padding_option"):
                 yield Finding(keyword, f"{keyword.arg}=", _catalog.BLOCK_POINTER)

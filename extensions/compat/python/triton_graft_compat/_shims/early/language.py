@@ -7,10 +7,8 @@ from typing import Any
 import triton.language as tl
 from triton.compiler.code_generator import CodeGenerator
 
-from triton_graft.language import current_builder
-
 from ... import _early_catalog, _report
-from ..._calls import wrap_jitted
+from ..._calls import evaluate, wrap_jitted
 from ..._frontend import unwrap
 from ..._meanings import restores
 
@@ -57,9 +55,7 @@ def _philox(call: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     ):
         return call(*args, **kwargs)
     _report.warn("A seed that is a float", _early_catalog.FLOAT_SEED)
-    builder = current_builder()
-    whole = builder.call(tl.cast, seed, tl.uint64) if builder else tl.cast(seed, tl.uint64)
-    return call(whole, *args[1:], **kwargs)
+    return call(evaluate(tl.cast, seed, tl.uint64), *args[1:], **kwargs)
 
 
 def _with_tuples(target: ast.expr) -> ast.expr:

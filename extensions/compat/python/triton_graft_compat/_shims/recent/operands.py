@@ -12,7 +12,7 @@ from triton_graft.language import current_builder
 
 from ... import _recent_catalog as recent
 from ..._break import Meaning
-from ..._calls import wrap_builtin, wrap_jitted
+from ..._calls import evaluate, wrap_builtin, wrap_jitted
 from ..._frontend import HAS_SEMANTIC, unwrap
 from ..._meanings import restores
 from ..._numbers import fits
@@ -84,12 +84,6 @@ def _as_before(
     return original(*args, **kwargs)
 
 
-def _evaluate(function: Any, *args: Any, **kwargs: Any) -> Any:
-    """Calls a function as the kernel would."""
-    builder = current_builder()
-    return builder.call(function, *args, **kwargs) if builder else function(*args, **kwargs)
-
-
 def _scan(
     name: str,
     narrow: Meaning | None,
@@ -117,7 +111,7 @@ def _extremum(name: str, call: Callable[..., Any], /, *args: Any, **kwargs: Any)
     if is_bf16 and unwrap(given.get("return_indices")):
         if restores(recent.BFLOAT16, f"tl.{name} of bf16"):
             value, index = call(*args, **kwargs)
-            pair = _evaluate(value.to, tl.float32), index
+            pair = evaluate(value.to, tl.float32), index
             return tl.tuple(list(pair)) if current_builder() else pair
     return call(*args, **kwargs)
 
@@ -126,8 +120,8 @@ def _random(call: Callable[..., Any], /, seed: Any, offset: Any, *args: Any, **k
     """A 64-bit offset chose the generator of that width."""
     if isinstance(offset, tl.tensor) and offset.dtype.primitive_bitwidth == 64:
         if restores(recent.RANDOM, "Random numbers for 64-bit offsets", through_library=True):
-            zero = _evaluate(offset.__mul__, 0)
-            return _evaluate(tl.philox, seed, offset, zero, zero, zero, *args, **kwargs)
+            zero = evaluate(offset.__mul__, 0)
+            return evaluate(tl.philox, seed, offset, zero, zero, zero, *args, **kwargs)
     return call(seed, offset, *args, **kwargs)
 
 
