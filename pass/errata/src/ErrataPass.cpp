@@ -1,6 +1,7 @@
 //===- ErrataPass.cpp - Runs detectors and publishes findings -------------===//
 
 #include "Erratum.h"
+#include "Passes.h"
 
 #include "graft/Plugin.h"
 #include "graft/Support/Report.h"
@@ -9,7 +10,6 @@
 #include "mlir/Transforms/Passes.h"
 
 namespace errata {
-#define GEN_PASS_DECL
 #define GEN_PASS_DEF_ERRATA
 #define GEN_PASS_REGISTRATION
 #include "Passes.h.inc"

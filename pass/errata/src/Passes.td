@@ -1,5 +1,16 @@
 include "mlir/Pass/PassBase.td"
 
+def Remedy : Pass<"errata-remedy", "mlir::ModuleOp"> {
+  let summary = "Take from a kernel what may have made Triton fail on it";
+  let description = [{
+    Makes the named rewrites, none of which changes what the kernel means.
+    It publishes those that found something to change as `rewritten`, and
+    whether inline assembly may count on the number of threads as
+    `names_threads`.
+  }];
+  let options = [ListOption<"rewrites", "rewrites", "std::string", "Their names">];
+}
+
 def Errata : Pass<"errata", "mlir::ModuleOp"> {
   let summary = "Find code that Triton is known to miscompile, and rewrite it";
   let description = [{

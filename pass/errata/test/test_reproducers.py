@@ -1,13 +1,12 @@
 """Every reproducer, compiled for Hopper."""
 
-import contextlib
 import linecache
 
 import pytest
 from cases import HOPPER, same
 
 import triton_graft
-from triton_graft import GraftWarning, kernel_data
+from triton_graft import kernel_data
 from triton_graft_errata._catalogue import CATALOGUE
 
 
@@ -15,16 +14,9 @@ def is_hit(erratum, case):
     return case.hit and erratum.affects(HOPPER)
 
 
-def expecting_warning(erratum, case):
-    if is_hit(erratum, case) and erratum.cure is None:
-        return pytest.warns(GraftWarning, match=erratum.id)
-    return contextlib.nullcontext()
-
-
 @pytest.mark.cases(where=is_hit)
 def test_is_found_on_its_line_and_compiles(erratum, case):
-    with expecting_warning(erratum, case):
-        kernel = case.compile()
+    kernel = case.compile()
     found = kernel_data(kernel, "errata")
     assert all(CATALOGUE[id].reports == erratum.reports for id in found)
     for file, line in found[erratum.id]:
@@ -47,6 +39,5 @@ def test_lookalike_is_compiled_as_stock(erratum, case):
 
 
 @pytest.mark.gpu
-@pytest.mark.cases(where=lambda erratum, case: erratum.cure or not case.hit)
 def test_values_on_the_gpu(erratum, case):
     assert same(case.run_on_gpu(), case.want)

@@ -118,6 +118,15 @@ class Extension:
         check_choice("the stage", stage, TEXT_STAGES)
         return self._decorator("edit", stage)
 
+    def rescuer(self, function: _Function) -> _Function:
+        """Calls `function(failure, compilation)` if Triton fails on a kernel after its front end.
+
+        If it returns anything but None, the kernel is compiled again with that as
+        `compilation.remedy`, and cached as if nothing had failed. While an extension with a rescuer
+        is on, a crash in Triton's native code is a failure too, and does not end the process.
+        """
+        return self._decorator("rescuer", "failure")(function)
+
     def patcher(self, function: _Function) -> _Function:
         """Calls `function(patch)` whenever the extension is switched on or configured."""
         self._append("patchers", function)
@@ -155,7 +164,7 @@ class Extension:
         self._append("patchers", launch_options.config_patcher(option))
 
     def _decorator(
-        self, kind: Literal["hook", "edit"], at: str
+        self, kind: Literal["hook", "edit", "rescuer"], at: str
     ) -> Callable[[_Function], _Function]:
         def decorate(function: _Function) -> _Function:
             name = getattr(function, "__name__", kind)

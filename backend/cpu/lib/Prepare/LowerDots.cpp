@@ -3,6 +3,8 @@
 #include "Prepare/Builders.h"
 #include "Prepare/Passes.h"
 
+#include "graft/Transforms/ScaledOperands.h"
+
 namespace graft::cpu {
 
 using Builder = ImplicitLocOpBuilder;
@@ -52,69 +54,18 @@ static Value multiplyIntegers(Builder &b, bool hasByteDots, Value lhs,
   return multiply(b, lhs, rhs, addend);
 }
 
-static Value swapLastDims(Builder &b, Value block) {
-  auto rank = static_cast<int32_t>(getShape(block).size());
-  auto order = llvm::to_vector(llvm::seq(rank));
-  std::swap(order[rank - 1], order[rank - 2]);
-  return tt::TransOp::create(b, block, order);
-}
-
 static Value decode(Builder &b, Value bits, Type format) {
   if (!isa<FloatType>(getElementTypeOrSelf(bits)))
     bits = tt::BitcastOp::create(b, withElement(bits.getType(), format), bits);
   return convertFloat(b, bits, b.getF32Type());
 }
 
-/// Each byte holds two neighbours along the last dimension, low half first.
-static Value unpackE2M1(Builder &b, Value bytes) {
-  SmallVector<int64_t> shape(getShape(bytes));
-  auto byte = [&](int64_t value) {
-    return splat(b, arith::ConstantIntOp::create(b, value, 8), shape);
-  };
-  Type format = Float4E2M1FNType::get(b.getContext());
-  Value low = decode(b, arith::AndIOp::create(b, bytes, byte(15)), format);
-  Value high = decode(b, arith::ShRUIOp::create(b, bytes, byte(4)), format);
-  shape.back() *= 2;
-  return tt::ReshapeOp::create(b, shape, tt::JoinOp::create(b, low, high));
-}
-
-/// Gives an operand of a scaled dot, with K as its last dimension, as f32.
-static Value decodeScaled(Builder &b, Value operand, Value scale,
-                          tt::ScaleDotElemType format, bool packedAlongK) {
-  if (format != tt::ScaleDotElemType::E2M1)
-    operand = convertFloat(b, operand, b.getF32Type());
-  else if (packedAlongK)
-    operand = unpackE2M1(b, operand);
-  else
-    operand = swapLastDims(b, unpackE2M1(b, swapLastDims(b, operand)));
-  if (!scale)
-    return operand;
-  scale = decode(b, scale, Float8E8M0FNUType::get(b.getContext()));
-  SmallVector<int64_t> groups(getShape(scale));
-  groups.push_back(getShape(operand).back() / groups.back());
-  scale =
-      tt::ExpandDimsOp::create(b, scale, static_cast<int>(groups.size()) - 1);
-  scale = tt::BroadcastOp::create(
-      b, RankedTensorType::get(groups, b.getF32Type()), scale);
-  return arith::MulFOp::create(
-      b, operand, tt::ReshapeOp::create(b, getShape(operand), scale));
-}
-
 static Value multiplyScaled(Builder &b, tt::DotScaledOp dot) {
-  auto isKnown = [](Value operand, tt::ScaleDotElemType format) {
-    return format == tt::ScaleDotElemType::E2M1 ||
-           isa<FloatType>(getElementTypeOrSelf(operand));
-  };
-  if (!isKnown(dot.getA(), dot.getAElemType()) ||
-      !isKnown(dot.getB(), dot.getBElemType())) {
-    dot.emitError("the CPU back end has no tt.dot_scaled of 6-bit floats");
-    return nullptr;
-  }
-  Value lhs = decodeScaled(b, dot.getA(), dot.getAScale(), dot.getAElemType(),
-                           dot.getLhsKPack());
-  Value rhs = decodeScaled(b, swapLastDims(b, dot.getB()), dot.getBScale(),
-                           dot.getBElemType(), dot.getRhsKPack());
-  return multiplyFloats(b, lhs, swapLastDims(b, rhs), dot.getC());
+  auto [lhs, rhs] = ScaledOperands(b, decode).get(dot);
+  if (lhs)
+    return multiplyFloats(b, lhs, rhs, dot.getC());
+  dot.emitError("the CPU back end has no tt.dot_scaled of 6-bit floats");
+  return nullptr;
 }
 
 static LogicalResult lowerDots(tt::FuncOp kernel, bool hasByteDots) {

@@ -42,14 +42,13 @@ def markdown_table() -> str:
     rows = [["Erratum", "Effect", "Fault", "Affects", "Cure"], ["---"] * 5]
     for each in CATALOGUE.values():
         links = " ".join(f"[{url.rpartition('/')[2]}]({url})" for url in each.reports)
-        cure = each.cure or "None; a warning gives the line."
         rows.append(
             [
                 f"`{each.id}`",
                 each.effect,
                 f"{each.fault} {links or _UNREPORTED}",
                 _scope(each),
-                cure,
+                each.cure,
             ]
         )
     return "".join(f"| {' | '.join(row)} |\n" for row in rows)

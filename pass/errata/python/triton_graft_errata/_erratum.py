@@ -48,8 +48,7 @@ class Erratum:
     id: str
     effect: Literal["wrong", "crash"]
     fault: str
-    #: None if a kernel that is hit only gets a warning.
-    cure: str | None
+    cure: str
     reports: tuple[str, ...]
 
     #: The first release that has the fault, and the first that is shown not to.
@@ -65,6 +64,8 @@ class Erratum:
 
     #: Where the C++ detector of the same id runs. It makes any rewrite.
     at: Literal["source", "ttir", "ttgir"] | None = None
+    #: For a detector that prepares at one point what it finishes at another.
+    again_at: Literal["ttgir"] | None = None
     #: Installs a hook in the front end.
     patch: Callable[[Patch], None] | None = None
     #: Gives the cured PTX, and the offsets of the faults in the PTX that it was given.

@@ -11,9 +11,9 @@ from typing import Any
 import triton
 
 import triton_graft
-from triton_graft import Compilation, CompileError, Patch, system
+from triton_graft import Compilation, CompileError, Failure, Patch, system
 
-from . import _frontend
+from . import _frontend, _rescue
 from ._catalogue import CATALOGUE, checked_ids
 from ._erratum import Erratum
 
@@ -63,7 +63,7 @@ def _detectors(point: str, compilation: Compilation) -> list[str]:
     return [
         each.id
         for each in selected()
-        if each.at in points
+        if points & {each.at, each.again_at}
         and (each.in_gluon or not compilation.is_gluon)
         and (not each.needs_cluster or getattr(compilation.options, "num_ctas", 1) > 1)
         and each.affects(compilation.target)
@@ -100,8 +100,6 @@ def _act(compilation: Compilation, erratum: Erratum, finding: dict[str, Any]) ->
     elif "refusal" in finding:
         message = f"{file}:{line}: {erratum.id}: {finding['refusal']}"
         raise CompileError(message, extension.name, file, line)
-    elif erratum.cure is None:
-        compilation.warn(" ".join([f"{erratum.id}:", erratum.fault, *erratum.reports]), file, line)
     else:
         compilation.remark(f"{erratum.id}: {erratum.fault} Cure: {erratum.cure}", file, line)
         compilation.set_options(**erratum.options)
@@ -117,6 +115,19 @@ def _act_on_findings(compilation: Compilation) -> None:
             _act(compilation, CATALOGUE[id], finding)
 
 
+@extension.rescuer
+def _survive(failure: Failure, compilation: Compilation) -> Any:
+    erratum = _rescue.ERRATUM
+    if erratum not in selected():
+        return None
+    remedy = _rescue.search(failure, compilation)
+    if remedy and extension.options["log"]:
+        _act(compilation, erratum, {"where": [_rescue.first_line(compilation)]})
+        return None
+    return remedy
+
+
+_rescue.add_steps(extension)
 for _point in ("source", "ttir", "ttgir"):
     extension.add_pass(
         "errata",

@@ -69,6 +69,11 @@ class Compilation:
         return diagnostics.stored_data(self._progress.metadata, self._extension)
 
     @property
+    def remedy(self) -> Any:
+        """What the extension's rescuer has chosen, or is trying. None until Triton has failed."""
+        return self._progress.job.remedies.get(self._extension)
+
+    @property
     def passes_run(self) -> list[str]:
         """Triton's passes so far, as anchors."""
         return list(self._progress.stock.run)

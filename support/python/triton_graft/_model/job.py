@@ -74,6 +74,12 @@ class Job:
         #: Extensions that failed and would rather warn, and their steps that are not to run.
         self.failed: list[str] = []
         self.left_out: set[Step] = set()
+        #: What each extension that has rescued the kernel is to do otherwise, by its name.
+        self.remedies: dict[str, Any] = {}
+        #: Whether the remedies are only being tried. Those that are kept have the kernel's own key.
+        self.is_trial = False
+        #: The stage of Triton's in which the present attempt has failed, and how far it had come.
+        self.failure: tuple[str, Any] | None = None
         self.has_its_patches: Callable[[], bool] = lambda: True
         #: Whether an attempt has missed Triton's cache.
         self.has_missed = False
@@ -103,11 +109,16 @@ class Job:
     @property
     def key(self) -> str:
         """Joins Triton's key. A kernel that lacks a step does not get that of one that has it."""
-        if self.facts == Facts() and not self.failed:
+        if self.facts == Facts() and not self.failed and not self.is_trial:
             return self.snapshot.key
         left_out = [index for index, step in enumerate(self.steps) if step in self.left_out]
         failed = sorted(set(self.failed)), left_out
-        return digest_text(repr((self.snapshot.key, self.facts, self.asked_bits, failed)))
+        trial = [self.remedies] * self.is_trial
+        return digest_text(repr((self.snapshot.key, self.facts, self.asked_bits, failed, *trial)))
+
+    @property
+    def rescuers(self) -> list[Step]:
+        return [it for it in self.steps if it.kind == "rescuer" and it not in self.left_out]
 
     def is_undisturbed(self) -> bool:
         return self.has_its_patches() and self.snapshot.with_present_libraries() is self.snapshot

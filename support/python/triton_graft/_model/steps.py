@@ -18,7 +18,7 @@ Anchor = str | Sequence[str]
 @dataclasses.dataclass(frozen=True, eq=False)
 class Step:
     extension: str
-    kind: Literal["pass", "native", "hook", "edit"]
+    kind: Literal["pass", "native", "hook", "edit", "rescuer"]
     name: str
     #: A point or text stage, or "before" or "after" if there are anchors.
     at: str

@@ -20,6 +20,7 @@ class Schedule:
             step
             for step in progress.job.steps
             if step not in progress.job.left_out
+            and step.kind != "rescuer"
             and (step.targets is None or progress.target.backend in step.targets)
         ]
         self.done: set[Step] = set()

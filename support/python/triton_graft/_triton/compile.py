@@ -21,7 +21,17 @@ from .._model.job import Job, Request
 from .._model.progress import stored_in
 from .._model.snapshot import pinned, setting
 from .._pipeline import observers
-from . import bodies, dispatch, launch_options, launchers, orders, requests, stages, versions
+from . import (
+    bodies,
+    dispatch,
+    launch_options,
+    launchers,
+    orders,
+    requests,
+    rescue,
+    stages,
+    versions,
+)
 from .permanent import patch, wrap
 
 _KNOWN_BACKENDS = {"nvidia": "cuda", "amd": "hip"}
@@ -31,6 +41,7 @@ def _attempt_until_whole(job: Job, attempt: Callable[[], Any]) -> Any:
     insist = False
     while True:
         job.snapshot, failures = job.snapshot.with_present_libraries(), len(job.failed)
+        job.failure = None
         with (
             patchers.relying_on(job.snapshot, insist=insist) as job.has_its_patches,
             setting(pinned, job.snapshot),
@@ -51,7 +62,8 @@ def _compile(stock: Callable[..., Any], request: Request, *args: Any, **kwargs: 
     source = args[0] if isinstance(args[0], ASTSource) else None
     run = functools.partial(stock, *args, **kwargs)
     with setting(jobs.requested, None), setting(jobs.running, job := Job(request, source)):
-        kernel = _attempt_until_whole(job, lambda: versions.reuse(job, args[1], args[2], run))
+        attempt = functools.partial(versions.reuse, job, args[1], args[2], run)
+        kernel = rescue.compile(job, args[2], lambda: _attempt_until_whole(job, attempt))
     _warn_if_unserved(job, kernel.metadata.target.backend)
     if loaded := versions.in_memory(job, kernel):
         return loaded

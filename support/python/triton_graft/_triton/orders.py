@@ -82,23 +82,27 @@ def _refuse_device() -> None:
     raise _NeedsDevice
 
 
-def fulfil(order: Order) -> dict[str, Any] | None:
-    """Runs in a worker. The program then finds the kernel in the cache, with its remarks.
-
-    The result is None if the kernel's Python asks the GPU something, which a worker cannot.
-    """
+def compile_in_worker(order: Order) -> Any:
+    """The kernel, or None if its Python asks the GPU something, which a worker cannot."""
     os.environ.pop("GRAFT_REMARKS", None)
-    compiled: list[Order] = []
     observers.on_kernel.clear()
-    observers.on_miss[:] = [compiled.append]
     if order._present_target:
         made_driver().get_current_target = lambda: order._present_target
     if cuda := sys.modules.get("torch.cuda"):
         vars(cuda)["_lazy_init"] = _refuse_device
     try:
-        found = dataclasses.asdict(accesses(order._compile()))
+        return order._compile()
     except _NeedsDevice:
         return None
+
+
+def fulfil(order: Order) -> dict[str, Any] | None:
+    """Runs in a worker. The program then finds the kernel in the cache, with its remarks."""
+    compiled: list[Order] = []
+    observers.on_miss[:] = [compiled.append]
+    if (kernel := compile_in_worker(order)) is None:
+        return None
+    found = dataclasses.asdict(accesses(kernel))
     names = {how: sorted(found[how]) for how in ("read", "written")}
     return {"is_new": bool(compiled), **found, **names}
 

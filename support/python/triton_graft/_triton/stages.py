@@ -5,6 +5,7 @@ import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from .._errors import GraftError
 from .._model.steps import TEXT_STAGES, Step
 from .._pipeline import signatures
 from .._pipeline.passes import Pass, run_in_host
@@ -21,7 +22,7 @@ class _Stages:
         self._from_source = True
         #: Copies of the module, whose functions the next call of the host merges into it.
         self._copies: list[str] = []
-        self._needs_watching = bool(schedule.observers) or any(
+        self._needs_watching = bool(schedule.observers or self._progress.job.rescuers) or any(
             step.anchors or step.kind == "hook" for step in schedule.pending
         )
 
@@ -130,7 +131,13 @@ class _Stages:
         copies: list[str] = []
         if stage == "ttgir":
             module, copies = function_options.set_apart(schedule, module, run_stock)
-        module = run_stock(module, self._progress.metadata)
+        try:
+            module = run_stock(module, self._progress.metadata)
+        except Exception as error:
+            if not isinstance(error, GraftError):
+                self._progress.job.failure = stage, self._progress
+                self._progress.ir = None  # Printing what a crash has left can crash again.
+            raise
         self._copies = copies
         schedule.reach(f"[{stage}]", module)
         if stage == "ttgir":

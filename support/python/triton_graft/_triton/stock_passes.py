@@ -12,6 +12,7 @@ from triton._C import libtriton
 from .._model.pass_log import PassLog
 from .._model.snapshot import setting
 from .._patch import lock
+from . import crash_guard
 from .permanent import patch
 
 #: One of Triton's passes: its anchor, and a function that adds it to a pass manager.
@@ -127,6 +128,7 @@ def _patch_adders() -> None:
 @functools.cache
 def _patch_manager() -> None:
     stock = libtriton.ir.pass_manager
+    crash_guard.install(stock)
 
     class Factory:
         def __call__(self, context: Any) -> Any:

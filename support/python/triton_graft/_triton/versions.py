@@ -79,7 +79,7 @@ def earlier_facts(job: Job, target: Any, options: Options) -> Facts:
 
 def reuse(job: Job, target: Any, options: Options, compile: Callable[[], Any]) -> Any:
     """Calls `compile`, with the facts of an earlier version if that serves the job."""
-    if not _has_many(job):
+    if not _has_many(job) or job.remedies:
         return compile()
     own, versions = job.facts, _Versions(job, target, options)
     if (earlier := versions.find()) != own:
@@ -92,7 +92,7 @@ def reuse(job: Job, target: Any, options: Options, compile: Callable[[], Any]) -
                 if _agree(own.codes, earlier.codes, _read_by(kernel)):
                     return kernel
         finally:
-            job.facts = own
+            job.facts, job.failure = own, None
             job.until_stored.close()
     kernel = compile()
     versions.note(own.codes, kernel)

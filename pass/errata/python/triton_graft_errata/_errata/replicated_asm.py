@@ -5,7 +5,7 @@ ERRATUM = Erratum(
     effect="wrong",
     fault="Inline assembly with a side effect runs once for each copy that threads hold of an "
     "element.",
-    cure=None,
+    cure="Have one thread run it, and hand its result to the others.",
     reports=("https://github.com/triton-lang/triton/issues/11065",),
     in_gluon=True,
     at="ttgir",

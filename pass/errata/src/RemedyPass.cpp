@@ -1,0 +1,76 @@
+//===- RemedyPass.cpp - Rewrites for a kernel that Triton has failed on ---===//
+
+#include "InlineAssembly.h"
+#include "Passes.h"
+#include "PlainDots.h"
+
+#include "graft/Support/Report.h"
+
+namespace errata {
+#define GEN_PASS_DEF_REMEDY
+#include "Passes.h.inc"
+
+template <typename Access>
+static bool dropCacheHints(Operation *op) {
+  auto access = dyn_cast<Access>(op);
+  if (!access || (access.getCache() == tt::CacheModifier::NONE &&
+                  access.getEvict() == tt::EvictionPolicy::NORMAL))
+    return false;
+  access.setCache(tt::CacheModifier::NONE);
+  access.setEvict(tt::EvictionPolicy::NORMAL);
+  return true;
+}
+
+static bool dropAlignment(Operation *op) {
+  bool hadAny = false;
+  for (StringRef hint : {"tt.divisibility", "tt.contiguity", "tt.constancy"}) {
+    hadAny |= bool(op->removeDiscardableAttr(hint));
+    if (auto function = dyn_cast<tt::FuncOp>(op))
+      for (unsigned index : llvm::seq(function.getNumArguments()))
+        hadAny |= bool(function.removeArgAttr(index, hint));
+  }
+  return hadAny;
+}
+
+/// Returns whether it changed `op`. Any other name is that of a loop's hint.
+static bool applyRemedy(StringRef name, Operation *op) {
+  if (name == "cache-hints")
+    return dropCacheHints<tt::LoadOp>(op) || dropCacheHints<tt::StoreOp>(op);
+  if (name == "alignment")
+    return dropAlignment(op);
+  if (name == "scaled-dots")
+    return isa<tt::DotScaledOp>(op) &&
+           expandScaledDot(cast<tt::DotScaledOp>(op));
+  if (name == "tensor-cores")
+    return isa<tt::DotOp>(op) && avoidTensorCores(cast<tt::DotOp>(op));
+  if (name == "assumptions") {
+    if (!isa<tt::AssumeOp>(op))
+      return false;
+    op->erase();
+    return true;
+  }
+  return isa<scf::ForOp>(op) && op->removeDiscardableAttr(name);
+}
+
+namespace {
+struct RemedyPass : impl::RemedyBase<RemedyPass> {
+  using RemedyBase::RemedyBase;
+
+  void runOnOperation() override {
+    ModuleOp module = getOperation();
+    llvm::json::Array rewritten;
+    for (const std::string &name : rewrites) {
+      bool hasChanged = false;
+      module.walk([&](Operation *op) { hasChanged |= applyRemedy(name, op); });
+      if (hasChanged)
+        rewritten.push_back(name);
+    }
+    graft::publish("rewritten", std::move(rewritten));
+    static const llvm::Regex counts("%ntid|%cluster|%nwarpid|mbarrier");
+    graft::publish("names_threads",
+                   picksThreads(module) || hasAssemblyLike(module, counts) ||
+                       hasAssemblyLike(module, getCollectivePattern()));
+  }
+};
+} // namespace
+} // namespace errata
