@@ -1,5 +1,6 @@
 //===- ErrataPass.cpp - Runs detectors and publishes findings -------------===//
 
+#include "AxisFacts.h"
 #include "Erratum.h"
 #include "Passes.h"
 
@@ -11,6 +12,7 @@
 
 namespace errata {
 #define GEN_PASS_DEF_ERRATA
+#define GEN_PASS_DEF_ERRATAAXES
 #define GEN_PASS_REGISTRATION
 #include "Passes.h.inc"
 
@@ -68,6 +70,7 @@ struct ErrataPass : impl::ErrataBase<ErrataPass> {
           getOperation(), numWarps, std::max<int>(numWarps, mostWarps),
           numStages,      warpSize, cure,
           overlap,        {},       {}};
+      search.release = release;
       detect(search);
       if (!search.pairs.empty())
         graft::publish("pairs", std::move(search.pairs));
@@ -76,6 +79,25 @@ struct ErrataPass : impl::ErrataBase<ErrataPass> {
     }
     if (!found.empty())
       graft::publish("found", std::move(found));
+  }
+};
+
+struct ErrataAxesPass : impl::ErrataAxesBase<ErrataAxesPass> {
+  void runOnOperation() override {
+    ModuleOp module = getOperation();
+    graft::RangeAnalysis ranges(module);
+    auto truth = graft::AxisAnalysis::prove(
+        module, graft::AxisAnalysis::predict(module, {}),
+        [&](Value value) { return ranges.isNonNegative(value); });
+    llvm::json::Array stores;
+    module.walk([&](tt::StoreOp store) {
+      llvm::json::Array dims;
+      for (graft::AxisFact fact : truth.get(store.getValue()))
+        dims.push_back(llvm::json::Array{fact.contiguity, fact.divisibility,
+                                         fact.constancy});
+      stores.push_back(std::move(dims));
+    });
+    graft::publish("axes", std::move(stores));
   }
 };
 } // namespace

@@ -29,6 +29,8 @@ struct Search {
   llvm::json::Array pairs;
   /// Made when `isNonNegative` first needs it.
   std::unique_ptr<graft::RangeAnalysis> ranges = nullptr;
+  /// The oldest release whose faults this Triton may have: 306 for 3.6.
+  int release = 0;
 
   /// Records that `op` is affected. Returns whether to rewrite it.
   bool hit(Operation *op);
@@ -69,6 +71,9 @@ inline void setHintToOne(Operation *op, StringRef name) {
   if (!op->hasAttr(name))
     op->setAttr(name, Builder(op).getI32TensorAttr(ones));
 }
+
+/// Makes a masked load fill with zeros, and selects its `other` afterwards.
+void fillBySelect(tt::LoadOp load);
 
 inline void replaceOp(Operation *op, Value replacement) {
   op->getResult(0).replaceAllUsesWith(replacement);

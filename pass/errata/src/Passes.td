@@ -24,9 +24,18 @@ def Errata : Pass<"errata", "mlir::ModuleOp"> {
     Option<"cure", "cure", "bool", "true", "Rewrite what is found">,
     Option<"overlap", "overlap", "bool", "true",
            "Whether the kernel's arguments may share memory">,
+    Option<"release", "release", "int", "303", "Triton's release: 306 for 3.6">,
     Option<"numWarps", "num-warps", "int", "4", "The kernel's num_warps">,
     Option<"mostWarps", "most-warps", "int", "0", "The most that any function has">,
     Option<"numStages", "num-stages", "int", "3", "The kernel's num_stages">,
     Option<"warpSize", "warp-size", "int", "32", "Threads in a warp">
   ];
+}
+
+def ErrataAxes : Pass<"errata-axes", "mlir::ModuleOp"> {
+  let summary = "Publish what `unproven-axes` can prove of each stored value";
+  let description = [{
+    Publishes `axes`: for each store, a contiguity, a divisibility and a
+    constancy along each dimension. Tests hold these against what is stored.
+  }];
 }

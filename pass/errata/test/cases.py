@@ -13,6 +13,7 @@ from triton.compiler import ASTSource
 
 RELEASE = tuple(map(int, triton.__version__.split(".")[:2]))
 HOPPER = GPUTarget("cuda", 90, 32)
+MI300 = GPUTarget("hip", "gfx942", 64)
 E5M2, E4M3, BF16 = ml_dtypes.float8_e5m2, ml_dtypes.float8_e4m3fn, ml_dtypes.bfloat16
 
 _TYPES = {
@@ -70,6 +71,8 @@ class Case:
             signature[name] = "*" + _TYPES[value.dtype.name] if is_array else "i32"
             if is_array or value % 16 == 0:
                 attributes[index,] = [["tt.divisibility", 16]]
+            if is_array and target.backend == "hip":
+                attributes[index,].append(["tt.pointer_range", 32])
         signature |= dict.fromkeys(self.constants, "constexpr")
         source = ASTSource
         if type(self.kernel).__name__ == "GluonJITFunction":
@@ -97,6 +100,7 @@ class Case:
             raw = torch.from_numpy(value.view(np.uint8)).cuda()
             return raw.view(getattr(torch, value.dtype.name))
 
+        triton.set_allocator(lambda size, *_: torch.empty(size, dtype=torch.int8, device="cuda"))
         out, *inputs = self.arguments()
         arguments = [moved := move(out), *(moved if x is out else move(x) for x in inputs)]
         launch = self.kernel[(self.programs,)]

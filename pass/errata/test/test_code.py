@@ -86,7 +86,7 @@ def test_a_shared_operand_is_awaited_but_still_prefetched():
 
 def test_passes_are_skipped():
     assert "tt.dot" not in CASES["sum-to-dot/first-axis"].compile().asm["ttir"]
-    assert "tt.dot" in CASES["sum-to-dot/a-true-dot"].compile().asm["ttir"]
+    assert "= tf32" not in CASES["sum-to-dot-tf32/twelve-bits"].compile().asm["ttir"]
     assert "tt.reshape" not in CASES["loop-reduction/mixed"].compile().asm["ttgir"]
     assert "tt.reshape" in CASES["loop-reduction/plain"].compile().asm["ttgir"]
 

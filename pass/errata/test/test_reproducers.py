@@ -1,22 +1,26 @@
-"""Every reproducer, compiled for Hopper."""
+"""Every reproducer, compiled for Hopper, or for an MI300 if the fault is AMD's alone."""
 
 import linecache
 
 import pytest
-from cases import HOPPER, same
+from cases import HOPPER, MI300, same
 
 import triton_graft
 from triton_graft import kernel_data
 from triton_graft_errata._catalogue import CATALOGUE
 
 
+def target_of(erratum):
+    return MI300 if erratum.targets == ("hip",) else HOPPER
+
+
 def is_hit(erratum, case):
-    return case.hit and erratum.affects(HOPPER)
+    return case.hit and erratum.affects(target_of(erratum))
 
 
 @pytest.mark.cases(where=is_hit)
 def test_is_found_on_its_line_and_compiles(erratum, case):
-    kernel = case.compile()
+    kernel = case.compile(target_of(erratum))
     found = kernel_data(kernel, "errata")
     assert all(CATALOGUE[id].reports == erratum.reports for id in found)
     for file, line in found[erratum.id]:
@@ -26,14 +30,15 @@ def test_is_found_on_its_line_and_compiles(erratum, case):
         assert getattr(kernel.metadata, option) == value
 
 
-@pytest.mark.cases(where=lambda erratum, case: not case.hit and erratum.affects(HOPPER))
+@pytest.mark.cases(where=lambda erratum, case: not case.hit and erratum.affects(target_of(erratum)))
 def test_lookalike_is_compiled_as_stock(erratum, case):
-    kernel = case.compile()
+    kernel = case.compile(target_of(erratum))
     with triton_graft.disabled("errata"):
-        stock = case.compile()
+        stock = case.compile(target_of(erratum))
     assert erratum.id not in kernel_data(kernel, "errata")
-    # With several CTAs, stock Triton's layouts vary from one compilation to the next.
-    stage = "ttir" if stock.metadata.num_ctas > 1 else "ttgir"
+    # With several CTAs or groups of warps, stock Triton's code varies between compilations.
+    varies = stock.metadata.num_ctas > 1 or "tt.warp_specialize" in stock.asm["ttir"]
+    stage = "ttir" if varies else "ttgir"
     assert kernel.asm[stage] == stock.asm[stage]
     assert kernel.metadata.num_ctas == stock.metadata.num_ctas
 

@@ -43,6 +43,12 @@ def _release() -> tuple[Version, bool]:
     return _major_minor(triton.__version__), not is_plain
 
 
+def oldest_possible_release() -> int:
+    """The oldest release whose faults the installed build may have, as 306 for 3.6."""
+    (major, minor), may_lack_fixes = _release()
+    return 100 * major + minor - may_lack_fixes
+
+
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Erratum:
     id: str

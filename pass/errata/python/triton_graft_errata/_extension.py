@@ -15,7 +15,7 @@ from triton_graft import Compilation, CompileError, Failure, Patch, system
 
 from . import _frontend, _rescue
 from ._catalogue import CATALOGUE, checked_ids
-from ._erratum import Erratum
+from ._erratum import Erratum, oldest_possible_release
 
 _TRITON_FOLDER = os.path.dirname(triton.__file__) + os.sep
 
@@ -76,6 +76,7 @@ def _pass_options(point: str, compilation: Compilation) -> dict[str, Any]:
         "ids": _detectors(point, compilation),
         "cure": not extension.options["log"],
         "overlap": compilation.arguments_may_overlap,
+        "release": oldest_possible_release(),
         "num_warps": compilation.options.num_warps,
         "most_warps": max([compilation.options.num_warps, *own_warps]),
         "num_stages": getattr(compilation.options, "num_stages", 1),

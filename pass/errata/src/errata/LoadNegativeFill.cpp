@@ -4,6 +4,16 @@
 
 namespace errata {
 
+void fillBySelect(tt::LoadOp load) {
+  ImplicitLocOpBuilder b(load.getLoc(), load);
+  Value fill = load.getOther();
+  load.getOtherMutable().assign(
+      graft::createConstant(b, fill.getType(), b.getZeroAttr(elementOf(fill))));
+  b.setInsertionPointAfter(load);
+  auto filled = arith::SelectOp::create(b, load.getMask(), load, fill);
+  load.getResult().replaceAllUsesExcept(filled, filled);
+}
+
 static Detector loadNegativeFill("load-negative-fill", [](Search &search) {
   for (auto load : search.all<tt::LoadOp>()) {
     Value fill = load.getOther();
@@ -14,11 +24,7 @@ static Detector loadNegativeFill("load-negative-fill", [](Search &search) {
     if (!constant || constant.getValue().getBitWidth() >= 32 ||
         constant.getValue().sge(-1) || !search.hit(load))
       continue;
-    ImplicitLocOpBuilder b(load.getLoc(), load);
-    load.getOtherMutable().assign(createInteger(b, fill.getType(), 0));
-    b.setInsertionPointAfter(load);
-    auto filled = arith::SelectOp::create(b, load.getMask(), load, fill);
-    load.getResult().replaceAllUsesExcept(filled, filled);
+    fillBySelect(load);
   }
 });
 

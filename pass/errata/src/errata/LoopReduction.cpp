@@ -1,6 +1,6 @@
 //===- LoopReduction.cpp - OptimizeThreadLocality assumes too much --------===//
 
-#include "Erratum.h"
+#include "Axes.h"
 
 namespace errata {
 
@@ -44,6 +44,33 @@ static Detector loopReduction("loop-reduction", [](Search &search) {
     if (OpOperand *yield = matchLocalityCandidate(reduce))
       if (!isPlainAccumulation(reduce, *yield))
         search.hit(reduce);
+});
+
+/// Whether Coalesce is sure to lay a load from `address` out along its rows.
+static bool isLaidOutByRows(const graft::AxisFacts &address) {
+  return !address.empty() &&
+         llvm::all_of(llvm::drop_end(address), [&](graft::AxisFact fact) {
+           return fact.contiguity < address.back().contiguity;
+         });
+}
+
+// The pass regroups a thread's registers by their numbers, which keeps rows
+// apart only if the reduced dimension comes first in the layout.
+static Detector loopReductionOrder("loop-reduction-order", [](Search &search) {
+  for (auto reduce : search.all<tt::ReduceOp>()) {
+    OpOperand *yield = matchLocalityCandidate(reduce);
+    if (!yield || !isPlainAccumulation(reduce, *yield))
+      continue;
+    Value address = reduce.getOperand(0).getDefiningOp<tt::LoadOp>().getPtr();
+    for (bool stopsAtReshape : {false, true}) {
+      auto claims = graft::AxisAnalysis::predict(
+          search.module, getAxisFlaws(search.release, stopsAtReshape));
+      if (!isLaidOutByRows(claims.get(address))) {
+        search.hit(reduce);
+        break;
+      }
+    }
+  }
 });
 
 } // namespace errata

@@ -1,7 +1,7 @@
 //===- PipelineLoadPastStore.cpp - A prefetch overtakes a store -----------===//
 
 #include "Disjoint.h"
-#include "Erratum.h"
+#include "Pipelining.h"
 
 #include "graft/Analysis/IndexAnalysis.h"
 
@@ -107,28 +107,6 @@ struct Overtaking {
 };
 } // namespace
 
-/// The loads that the pipeliner may issue early.
-static SmallVector<Operation *> getPrefetchedLoads(scf::ForOp loop) {
-  llvm::SetVector<Operation *> needed;
-  auto need = [&](ValueRange values) {
-    for (Value value : values)
-      if (Operation *op = value.getDefiningOp();
-          op && loop->isProperAncestor(op))
-        needed.insert(op);
-  };
-  loop.getBody()->walk([&](Operation *op) {
-    if (loop->hasAttr("tt.num_stages") || isa<tt::DotScaledOp>(op))
-      need(op->getOperands());
-    else if (auto dot = dyn_cast<tt::DotOp>(op))
-      need({dot.getA(), dot.getB()});
-  });
-  for (size_t next = 0; next < needed.size(); ++next)
-    needed[next]->walk([&](Operation *op) { need(op->getOperands()); });
-  return llvm::filter_to_vector(
-      needed,
-      llvm::IsaPred<tt::LoadOp, tt::DescriptorLoadOp, tt::DescriptorGatherOp>);
-}
-
 /// The writes of `loop`, each with its pointer or descriptor.
 static SmallVector<std::pair<Operation *, Value>> getWrites(scf::ForOp loop) {
   SmallVector<std::pair<Operation *, Value>> writes;
@@ -195,48 +173,14 @@ struct Hazards {
 };
 } // namespace
 
-/// The loops within keep their stages, since each is judged by itself.
-static void stopPrefetching(scf::ForOp loop) {
-  loop->setAttr("tt.num_stages", Builder(loop).getI32IntegerAttr(1));
-  loop->removeAttr("tt.flatten");
-  loop->removeAttr("tt.warp_specialize");
-}
-
 static bool hitAll(Search &search, ArrayRef<Operation *> loads) {
   for (Operation *load : loads)
     search.hit(load);
   return search.shouldCure;
 }
 
-/// Whether Triton flattens the loop or spreads it over groups of warps.
-static bool isReshaped(scf::ForOp loop) {
-  return loop->hasAttr("tt.flatten") || loop->hasAttr("tt.warp_specialize");
-}
-
-/// How many trips of `loop` may be under way at once.
-static int getStages(scf::ForOp loop, int byDefault) {
-  auto getAsked = [&](scf::ForOp each) {
-    auto own = each->getAttrOfType<IntegerAttr>("tt.num_stages");
-    return own ? int(own.getInt()) : byDefault;
-  };
-  // Triton leaves a loop with a barrier alone, and pipelines inner loops only.
-  Block *body = loop.getBody();
-  if (!body->getOps<tt::BarrierOp>().empty() ||
-      (!body->getOps<scf::ForOp>().empty() && !isReshaped(loop)))
-    return 1;
-  int stages = getAsked(loop);
-  if (isReshaped(loop))
-    loop.walk(
-        [&](scf::ForOp inner) { stages = std::max(stages, getAsked(inner)); });
-  return stages;
-}
-
 static Detector loadPastStore("pipeline-load-past-store", [](Search &search) {
-  SmallVector<std::pair<scf::ForOp, int>> pipelined;
-  for (auto loop : search.all<scf::ForOp>())
-    if (int stages = getStages(loop, search.numStages); stages > 1)
-      pipelined.emplace_back(loop, stages);
-  for (auto [loop, stages] : pipelined) {
+  for (auto [loop, stages] : getPipelinedLoops(search)) {
     Hazards hazards(loop, stages);
     if (!hazards.withinArray.empty()) {
       if (hitAll(search, hazards.withinArray.getArrayRef()))

@@ -57,4 +57,11 @@ static Detector sumToDotNarrow("sum-to-dot-narrow", [](Search &search) {
   });
 });
 
+static Detector sumToDotTf32("sum-to-dot-tf32", [](Search &search) {
+  forEachSumMadeDot(search, [&](tt::ReduceOp sum, bool isMatrixProduct) {
+    if (isMatrixProduct && elementOf(sum.getOperand(0)).isF32())
+      search.hit(sum);
+  });
+});
+
 } // namespace errata

@@ -6,7 +6,7 @@ from cases import Case, integers
 
 @triton.jit
 def kernel(out, src):
-    tl.store(out + tl.arange(0, 64), tl.histogram(tl.load(src + tl.arange(0, 4096)), 64))
+    tl.store(out + tl.arange(0, 64), tl.histogram(tl.load(src + tl.arange(0, 4096)) & 63, 64))
 
 
 def cases():

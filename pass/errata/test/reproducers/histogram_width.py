@@ -6,7 +6,7 @@ from cases import Case, integers
 
 @triton.jit
 def kernel(out, src):
-    tl.store(out + tl.arange(0, 256), tl.histogram(tl.load(src + tl.arange(0, 1024)), 256))
+    tl.store(out + tl.arange(0, 256), tl.histogram(tl.load(src + tl.arange(0, 1024)) & 255, 256))
 
 
 def cases():

@@ -20,8 +20,8 @@ def cases():
     for name, k, axis, dtype in [
         ("first-axis", 16, 0, np.float32),
         ("not-a-cube", 32, 2, np.float32),
-        ("a-true-dot", 16, 1, np.float32),
+        ("float64", 16, 1, np.float64),
     ]:
         a, b = integers(16, k, dtype=dtype), integers(k, 16, low=2, dtype=dtype)
         want = (a[:, :, None] * b[None]).sum(axis)
-        yield Case(name, kernel, want, (a, b), {"K": k, "AXIS": axis}, hit=name != "a-true-dot")
+        yield Case(name, kernel, want, (a, b), {"K": k, "AXIS": axis}, hit=name != "float64")

@@ -29,18 +29,44 @@ static bool mayStartPastItsEnd(scf::ForOp loop, Search &search) {
          !(lower.isNonPositive() && search.isNonNegative(loop.getUpperBound()));
 }
 
+static void raiseEndToStart(scf::ForOp loop) {
+  ImplicitLocOpBuilder b(loop.getLoc(), loop);
+  Value lower = loop.getLowerBound(), upper = loop.getUpperBound();
+  loop.setUpperBound(loop.getUnsignedCmp()
+                         ? Value(arith::MaxUIOp::create(b, upper, lower))
+                         : Value(arith::MaxSIOp::create(b, upper, lower)));
+}
+
 static Detector flattenEmptyInner("flatten-empty-inner", [](Search &search) {
   for (auto inner : search.all<scf::ForOp>()) {
     auto outer = inner->getParentOfType<scf::ForOp>();
     if (!outer || !outer->hasAttr("tt.flatten") ||
         !mayStartPastItsEnd(inner, search) || !search.hit(inner))
       continue;
-    ImplicitLocOpBuilder b(inner.getLoc(), inner);
-    Value lower = inner.getLowerBound(), upper = inner.getUpperBound();
-    inner.setUpperBound(inner.getUnsignedCmp()
-                            ? Value(arith::MaxUIOp::create(b, upper, lower))
-                            : Value(arith::MaxSIOp::create(b, upper, lower)));
+    raiseEndToStart(inner);
   }
+});
+
+static bool hasUnitStep(scf::ForOp loop) {
+  Value step = loop.getStep();
+  // The front end wraps each bound in a cast.
+  if (auto cast = step.getDefiningOp<arith::BitcastOp>())
+    step = cast.getIn();
+  return matchPattern(step, m_One());
+}
+
+// The unroller divides `end - start` by the step as an unsigned number.
+static Detector unrollEmptyRange("unroll-empty-range", [](Search &search) {
+  SmallVector<scf::ForOp> loops;
+  for (auto loop : search.all<scf::ForOp>()) {
+    auto factor = loop->getAttrOfType<IntegerAttr>("tt.loop_unroll_factor");
+    if (factor && factor.getInt() > 1 && !hasUnitStep(loop) &&
+        mayStartPastItsEnd(loop, search))
+      loops.push_back(loop);
+  }
+  for (scf::ForOp loop : loops)
+    if (search.hit(loop))
+      raiseEndToStart(loop);
 });
 
 } // namespace errata

@@ -1,0 +1,15 @@
+//===- Axes.h - What each release's AxisInfo gets wrong -------------------===//
+
+#ifndef GRAFT_ERRATA_AXES_H
+#define GRAFT_ERRATA_AXES_H
+
+#include "AxisFacts.h"
+#include "Erratum.h"
+
+namespace errata {
+
+graft::AxisFlaws getAxisFlaws(int release, bool stopsAtReshape);
+
+} // namespace errata
+
+#endif // GRAFT_ERRATA_AXES_H

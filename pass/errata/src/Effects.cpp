@@ -1,0 +1,75 @@
+//===- Effects.cpp - What ops do to memory, and in which order ------------===//
+
+#include "Effects.h"
+
+#include "graft/Analysis/IndexAnalysis.h"
+
+namespace errata {
+
+bool hasOpaqueEffect(Operation *op) {
+  if (isa<tt::AssumeOp, tt::AssertOp, tt::PrintOp,
+          tt::GridDependencyLaunchDependentsOp>(op) ||
+      op->hasTrait<OpTrait::HasRecursiveMemoryEffects>() ||
+      op->hasTrait<OpTrait::IsTerminator>())
+    return false;
+  auto known = dyn_cast<MemoryEffectOpInterface>(op);
+  if (!known)
+    return true;
+  SmallVector<MemoryEffects::EffectInstance> effects;
+  known.getEffects(effects);
+  return llvm::any_of(effects, [](const MemoryEffects::EffectInstance &effect) {
+    return isa<MemoryEffects::Write>(effect.getEffect()) && !effect.getValue();
+  });
+}
+
+bool mayChangeMemory(Operation *op) {
+  return op
+      ->walk([](Operation *each) {
+        bool writes = hasOpaqueEffect(each) ||
+                      llvm::any_of(each->getOperands(), [&](Value operand) {
+                        return hasEffect<MemoryEffects::Write>(each, operand);
+                      });
+        return writes ? WalkResult::interrupt() : WalkResult::advance();
+      })
+      .wasInterrupted();
+}
+
+bool shareOrigin(Value first, Value second) {
+  SmallVector<BlockArgument> origins = graft::getPointerOrigins(first);
+  return llvm::any_of(
+      graft::getPointerOrigins(second),
+      [&](BlockArgument each) { return llvm::is_contained(origins, each); });
+}
+
+bool precedes(Operation *first, Operation *second) {
+  for (Operation *op = first; op->getBlock(); op = op->getParentOp()) {
+    if (isa<tt::FuncOp>(op))
+      return false;
+    Operation *other = op->getParentRegion()->findAncestorOpInRegion(*second);
+    if (!other)
+      continue;
+    if (other->getBlock() != op->getBlock())
+      return op->getBlock()->isReachable(other->getBlock());
+    // They are in two regions of one op, of which only a `while` runs both.
+    if (other == op)
+      return op != first && op != second && isa<scf::WhileOp>(op);
+    return op->isBeforeInBlock(other);
+  }
+  return false;
+}
+
+llvm::SetVector<Operation *> getSlice(ValueRange values, Operation *scope) {
+  llvm::SetVector<Operation *> slice;
+  auto need = [&](ValueRange needed) {
+    for (Value value : needed)
+      if (Operation *op = value.getDefiningOp();
+          op && scope->isProperAncestor(op))
+        slice.insert(op);
+  };
+  need(values);
+  for (size_t next = 0; next < slice.size(); ++next)
+    slice[next]->walk([&](Operation *op) { need(op->getOperands()); });
+  return slice;
+}
+
+} // namespace errata

@@ -1,0 +1,28 @@
+//===- Effects.h - What ops do to memory, and in which order --------------===//
+
+#ifndef GRAFT_ERRATA_EFFECTS_H
+#define GRAFT_ERRATA_EFFECTS_H
+
+#include "Erratum.h"
+
+namespace errata {
+
+/// Whether `op` itself may write or synchronise without naming an address, as
+/// calls, impure assembly and waits do.
+bool hasOpaqueEffect(Operation *op);
+
+/// Whether `op`, or an op in it, may change what a load would read.
+bool mayChangeMemory(Operation *op);
+
+/// Whether two pointers or descriptors may derive from one argument.
+bool shareOrigin(Value first, Value second);
+
+/// Whether `first` can run before `second` with no loop going round between.
+bool precedes(Operation *first, Operation *second);
+
+/// The ops inside `scope` that `values` are computed from.
+llvm::SetVector<Operation *> getSlice(ValueRange values, Operation *scope);
+
+} // namespace errata
+
+#endif // GRAFT_ERRATA_EFFECTS_H

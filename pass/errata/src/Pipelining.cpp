@@ -1,0 +1,62 @@
+//===- Pipelining.cpp - What Triton's pipeliner will do to a loop ---------===//
+
+#include "Pipelining.h"
+
+#include "Effects.h"
+
+namespace errata {
+
+bool isReshaped(scf::ForOp loop) {
+  return loop->hasAttr("tt.flatten") || loop->hasAttr("tt.warp_specialize");
+}
+
+/// How many trips of `loop` may be under way at once.
+static int getStages(scf::ForOp loop, int byDefault) {
+  auto getAsked = [&](scf::ForOp each) {
+    auto own = each->getAttrOfType<IntegerAttr>("tt.num_stages");
+    return own ? int(own.getInt()) : byDefault;
+  };
+  // Triton leaves a loop with a barrier alone, and pipelines inner loops only.
+  Block *body = loop.getBody();
+  if (!body->getOps<tt::BarrierOp>().empty() ||
+      (!body->getOps<scf::ForOp>().empty() && !isReshaped(loop)))
+    return 1;
+  int stages = getAsked(loop);
+  if (isReshaped(loop))
+    loop.walk(
+        [&](scf::ForOp inner) { stages = std::max(stages, getAsked(inner)); });
+  return stages;
+}
+
+SmallVector<std::pair<scf::ForOp, int>> getPipelinedLoops(Search &search) {
+  SmallVector<std::pair<scf::ForOp, int>> pipelined;
+  for (auto loop : search.all<scf::ForOp>())
+    if (int stages = getStages(loop, search.numStages); stages > 1)
+      pipelined.emplace_back(loop, stages);
+  return pipelined;
+}
+
+SmallVector<Operation *> getPrefetchedLoads(scf::ForOp loop) {
+  // A flattened loop takes over the stages that its inner loop asks for.
+  bool takesAll = loop->hasAttr("tt.num_stages");
+  for (auto inner : loop.getOps<scf::ForOp>())
+    takesAll |= inner->hasAttr("tt.num_stages");
+  SmallVector<Value> needed;
+  loop.getBody()->walk([&](Operation *op) {
+    if (takesAll || isa<tt::DotScaledOp>(op))
+      llvm::append_range(needed, op->getOperands());
+    else if (auto dot = dyn_cast<tt::DotOp>(op))
+      needed.append({dot.getA(), dot.getB()});
+  });
+  return llvm::filter_to_vector(
+      getSlice(needed, loop),
+      llvm::IsaPred<tt::LoadOp, tt::DescriptorLoadOp, tt::DescriptorGatherOp>);
+}
+
+void stopPrefetching(scf::ForOp loop) {
+  loop->setAttr("tt.num_stages", Builder(loop).getI32IntegerAttr(1));
+  loop->removeAttr("tt.flatten");
+  loop->removeAttr("tt.warp_specialize");
+}
+
+} // namespace errata

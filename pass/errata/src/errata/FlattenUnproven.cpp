@@ -1,0 +1,101 @@
+//===- FlattenUnproven.cpp - The nests that FuseNestedLoops gets right ----===//
+//
+// The fused loop runs the code before the inner loop (the prologue) on a
+// round's first trip, and the code after it (the epilogue) on its last.
+//
+//===----------------------------------------------------------------------===//
+
+#include "Effects.h"
+
+namespace errata {
+
+namespace {
+class Nest {
+public:
+  Nest(scf::ForOp outer, scf::ForOp inner) : outer(outer), inner(inner) {
+    // The pass first hoists what is invariant, and then sinks into the epilogue
+    // whatever nothing else needs.
+    for (Operation &op : outer.getBody()->without_terminator())
+      if (isPure(&op) && op.getNumRegions() == 0 &&
+          llvm::all_of(op.getOperands(),
+                       [&](Value each) { return isInvariant(each); }))
+        hoisted.insert(&op);
+    for (Operation &op : llvm::reverse(*outer.getBody())) {
+      bool sinks = isPure(&op) && !isa<tt::DotOp, tt::DotScaledOp>(op) &&
+                   llvm::all_of(op.getUsers(), [&](Operation *user) {
+                     return isInEpilogue(user);
+                   });
+      if (&op != inner && !hoisted.contains(&op) &&
+          (inner->isBeforeInBlock(&op) || sinks))
+        epilogue.insert(&op);
+    }
+  }
+
+  /// The inner bounds are computed ahead of the nest, even if it has no rounds.
+  Operation *findReadInBounds() {
+    SmallVector<Value> bounds = {inner.getLowerBound(), inner.getUpperBound(),
+                                 inner.getStep()};
+    for (Operation *op : getSlice(bounds, outer))
+      if (!isMemoryEffectFree(op))
+        return op;
+    return nullptr;
+  }
+
+  /// Trip counts are differences of bounds, at the counters' width.
+  bool canCountTrips() {
+    return llvm::all_of(ArrayRef{outer, inner}, [](scf::ForOp loop) {
+      APInt lower, upper;
+      bool overflows = false;
+      if (matchPattern(loop.getLowerBound(), m_ConstantInt(&lower)) &&
+          matchPattern(loop.getUpperBound(), m_ConstantInt(&upper)))
+        (void)upper.ssub_ov(lower, overflows);
+      return !overflows && !loop.getUnsignedCmp() &&
+             loop.getStep().getType().getIntOrFloatBitWidth() >= 32;
+    });
+  }
+
+  /// A variable that the epilogue does not compute takes its next value after
+  /// each trip, so only a round's first trip may read it.
+  bool carriesRightly(BlockArgument variable, Value next) {
+    if (next == variable)
+      return true;
+    if (Operation *op = next.getDefiningOp(); op && epilogue.contains(op))
+      return llvm::count(outer.getYieldedValues(), next) == 1;
+    return llvm::all_of(variable.getUses(), [&](OpOperand &use) {
+      Operation *user = use.getOwner();
+      return !inner->isProperAncestor(user) && !isInEpilogue(user);
+    });
+  }
+
+private:
+  bool isInvariant(Value value) {
+    return outer.isDefinedOutsideOfLoop(value) ||
+           hoisted.contains(value.getDefiningOp());
+  }
+
+  bool isInEpilogue(Operation *op) {
+    return epilogue.contains(outer.getBody()->findAncestorOpInBlock(*op));
+  }
+
+  scf::ForOp outer, inner;
+  DenseSet<Operation *> hoisted, epilogue;
+};
+} // namespace
+
+static Detector flattenUnproven("flatten-unproven", [](Search &search) {
+  for (auto outer : search.all<scf::ForOp>()) {
+    auto inners = outer.getOps<scf::ForOp>();
+    if (!outer->hasAttr("tt.flatten") || !llvm::hasSingleElement(inners))
+      continue;
+    Nest nest(outer, *inners.begin());
+    Operation *doubtful = nest.findReadInBounds();
+    bool isProven = nest.canCountTrips();
+    for (auto [variable, next] :
+         llvm::zip(outer.getRegionIterArgs(), outer.getYieldedValues()))
+      isProven &= nest.carriesRightly(variable, next);
+    if ((doubtful || !isProven) && search.hit(doubtful ? doubtful : outer))
+      outer->removeAttr("tt.flatten");
+  }
+});
+
+} // namespace errata

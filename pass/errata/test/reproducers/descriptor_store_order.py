@@ -1,0 +1,32 @@
+import numpy as np
+import triton
+import triton.language as tl
+from cases import RELEASE, Case, integers
+
+
+@triton.jit
+def kernel(out, src, n, FORM: tl.constexpr):
+    tiles = tl.make_tensor_descriptor(src, [n * 64, 64], [64, 1], [64, 64])
+    cells = tl.arange(0, 64)[:, None] * 64 + tl.arange(0, 64)[None, :]
+    total = tl.zeros([64, 64], tl.int32)
+    for tile in range(n):
+        if FORM == "in-place":
+            old = tiles.load([tile * 64, 0])
+            tiles.store([tile * 64, 0], old + 1)
+            total += old
+        else:
+            tiles.store([tile * 64, 0], cells + tile)
+            tl.debug_barrier()
+            if FORM == "by-pointer":
+                total += tl.load(src + tile * 4096 + cells)
+            else:
+                total += tiles.load([tile * 64, 0])
+    tl.store(out + cells, total)
+
+
+def cases():
+    x = integers(9, 4096, dtype=np.int32)
+    stored = (9 * np.arange(4096) + 36).astype(np.int32)
+    forms = {"by-pointer": stored, "by-descriptor": stored, "in-place": x.sum(0, dtype=np.int32)}
+    for form, want in forms.items() if RELEASE >= (3, 4) else ():
+        yield Case(form, kernel, want, (x, 9), {"FORM": form}, hit=form != "in-place", on_cpu=False)

@@ -1,0 +1,46 @@
+import numpy as np
+import triton
+import triton.language as tl
+from cases import Case, integers
+
+
+@triton.jit
+def kernel(out, src, length, rounds, n, FORM: tl.constexpr):
+    tl.assume(n > 0)
+    lane = tl.arange(0, 128)
+    total, weight, other = tl.zeros([128], tl.int32), 1, 5
+    for _ in tl.range(0, rounds, flatten=True):
+        trips = n
+        if FORM == "bound":
+            trips = tl.load(length).to(tl.uint8).to(tl.int32)
+        heavier, before = weight + 1, total
+        for j in range(0, trips):
+            total += tl.load(src + j * 128 + lane) * weight
+            if FORM == "from-prologue":
+                total += heavier
+        if FORM == "bound":
+            tl.debug_barrier()
+            tl.store(length, trips + 1)
+            tl.debug_barrier()
+        elif FORM == "swap":
+            weight, other = other, weight
+        elif FORM == "old-total":
+            tl.store(out + 128 + lane, before)
+        else:
+            weight = heavier
+    tl.store(out + lane, total)
+
+
+def cases():
+    x, nothing = integers(8, 128, dtype=np.int32), np.zeros(128, np.int32)
+    each = x[:2].sum(0)
+    for form, want in {
+        "bound": (sum(x[:n].sum(0) for n in range(2, 6)), nothing),
+        "from-prologue": (each * 10 + 28, nothing),
+        "swap": (each * 12, nothing),
+        "old-total": (each * 4, each * 3),
+        "from-epilogue": (each * 10, nothing),
+    }.items():
+        inputs = (x, np.array([2], np.int32), 4, 2)
+        want = np.concatenate(want).astype(np.int32)
+        yield Case(form, kernel, want, inputs, {"FORM": form}, hit=form != "from-epilogue")
