@@ -62,12 +62,15 @@ class Case:
 
     def compile(self, target=HOPPER):
         """Specialises as a launch with aligned arrays would."""
-        signature, attributes = {}, {}
+        signature, attributes, constants = {}, {}, dict(self.constants)
         for index, (name, value) in enumerate(zip(self.kernel.arg_names, self.arguments())):
             if isinstance(value, Descriptor):
                 signature[name] = f"tensordesc<fp16{value.block}>"
                 continue
             is_array = isinstance(value, np.ndarray)
+            if not is_array and value == 1:
+                signature[name], constants[name] = "constexpr", 1
+                continue
             signature[name] = "*" + _TYPES[value.dtype.name] if is_array else "i32"
             if is_array or value % 16 == 0:
                 attributes[index,] = [["tt.divisibility", 16]]
@@ -78,7 +81,7 @@ class Case:
         if type(self.kernel).__name__ == "GluonJITFunction":
             from triton.experimental.gluon._runtime import GluonASTSource as source
         return triton.compile(
-            source(self.kernel, signature, self.constants, attributes), target, self.options
+            source(self.kernel, signature, constants, attributes), target, self.options
         )
 
     def run_on_cpu(self):

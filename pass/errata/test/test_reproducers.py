@@ -13,6 +13,9 @@ from triton_graft_errata._catalogue import CATALOGUE
 def target_of(erratum):
     return MI300 if erratum.targets == ("hip",) else HOPPER
 
+#: It changes any kernel that has a `wgmma`.
+EVERY_DOT = "wgmma-descriptor"
+
 
 def is_hit(erratum, case):
     return case.hit and erratum.affects(target_of(erratum))
@@ -22,7 +25,7 @@ def is_hit(erratum, case):
 def test_is_found_on_its_line_and_compiles(erratum, case):
     kernel = case.compile(target_of(erratum))
     found = kernel_data(kernel, "errata")
-    assert all(CATALOGUE[id].reports == erratum.reports for id in found)
+    assert all(CATALOGUE[id].reports == erratum.reports for id in found.keys() - {EVERY_DOT})
     for file, line in found[erratum.id]:
         assert file == case.kernel.fn.__code__.co_filename
         assert not linecache.getline(file, line).lstrip().startswith(("def", "@"))

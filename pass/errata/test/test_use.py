@@ -66,8 +66,9 @@ def test_the_manual_has_the_catalogue():
 
 
 def test_each_erratum_has_a_reproducer():
-    # That one has test_rescue.py.
+    # These have test_rescue.py and test_keys.py.
     reproduced = {id for id, case in all_cases() if case.hit} | {"unlisted-crash"}
+    reproduced |= {"captured-constants", "equal-constants", "function-arguments"}
     assert reproduced >= {id for id, each in CATALOGUE.items() if each.since <= RELEASE}
 
 

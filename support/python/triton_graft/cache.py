@@ -6,9 +6,17 @@ from ._patch import Patch
 from ._pipeline import observers
 from ._triton import disk_cache
 from ._triton.disk_cache import Entry, folder, is_writable
+from ._triton.exact_keys import key_on_captured_values, key_on_exact_constants
 from ._triton.orders import Order
 
-__all__ = ["Entry", "folder", "is_writable", "share"]
+__all__ = [
+    "Entry",
+    "folder",
+    "is_writable",
+    "key_on_captured_values",
+    "key_on_exact_constants",
+    "share",
+]
 
 
 def share(patch: Patch, on_miss: Callable[[Order], object] | None = None) -> None:

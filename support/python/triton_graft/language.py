@@ -6,11 +6,12 @@ from typing import Any
 from ._triton.frontend import blocks, builtins
 from ._triton.frontend.blocks import Body
 from ._triton.frontend.builder import Builder, current_builder
+from ._triton.frontend.calls import separate_namesakes, wrap_function
 from ._triton.frontend.carries import carry_lost_variables
 from ._triton.frontend.composites import Composite, CompositeType
 from ._triton.frontend.operations import wrap_operation
 from ._triton.frontend.placeholders import Attribute, Region
-from ._triton.frontend.syntax import extend_indexing, wrap_syntax
+from ._triton.frontend.syntax import Computed, extend_indexing, wrap_syntax
 from ._triton.install import install
 
 __all__ = [
@@ -19,12 +20,15 @@ __all__ = [
     "Builder",
     "Composite",
     "CompositeType",
+    "Computed",
     "Region",
     "block",
     "builtin",
     "carry_lost_variables",
     "current_builder",
     "extend_indexing",
+    "separate_namesakes",
+    "wrap_function",
     "wrap_operation",
     "wrap_syntax",
 ]

@@ -6,9 +6,8 @@ from collections.abc import Callable
 from typing import Any
 
 import triton.language as tl
-from triton.compiler.code_generator import CodeGenerator
 
-from triton_graft.language import current_builder
+from triton_graft.language import current_builder, wrap_function
 
 from ._frontend import interpreting
 
@@ -32,22 +31,6 @@ def wrap_builtin(patch: Any, builtin: Any, wrapper: Callable[..., Any]) -> None:
 def wrap_jitted(patch: Any, function: Any, wrapper: Callable[..., Any]) -> None:
     """Sends each call to `wrapper(call, *args, **kwargs)`. `call` takes the arguments alone."""
 
-    def compiled(
-        original: Callable[..., Any],
-        generator: Any,
-        fn: Any,
-        args: Any,
-        kwargs: Any,
-        *rest: Any,
-        **more: Any,
-    ) -> Any:
-        def call(*given: Any, **named: Any) -> Any:
-            return original(generator, fn, list(given), named, *rest, **more)
-
-        if fn is function:
-            return wrapper(call, *args, **kwargs)
-        return original(generator, fn, args, kwargs, *rest, **more)
-
     def interpreted(original: Callable[..., Any], fn: Any, /, *args: Any, **kwargs: Any) -> Any:
         if fn is function:
             return wrapper(functools.partial(original, fn), *args, **kwargs)
@@ -56,7 +39,7 @@ def wrap_jitted(patch: Any, function: Any, wrapper: Callable[..., Any]) -> None:
     if interpreting():
         patch.wrap(type(function), "__call__", interpreted)
     else:
-        patch.wrap(CodeGenerator, "call_JitFunction", compiled)
+        wrap_function(patch, function, wrapper)
 
 
 def evaluate(function: Any, *args: Any, **kwargs: Any) -> Any:

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import triton.language as tl
+
 from triton_graft.language import current_builder
 
 #: Where the findings wait in the extension's data, in the form that the pass publishes.
@@ -18,3 +20,9 @@ def hit(erratum: str) -> bool:
         found = builder.data(extension).setdefault(FOUND, {})
         found.setdefault(erratum, []).append({"where": builder.lines})
     return not extension.options["log"]
+
+
+def through_single(semantic: Any, stock: Any, number: float, dtype: Any, shape: Any) -> Any:
+    """What `scalar_constant` or `full` should give, made from a float32."""
+    scalar = semantic.cast(tl.tensor(semantic.builder.get_fp32(number), tl.float32), dtype)
+    return stock(value=scalar, dtype=dtype, **shape) if shape else scalar

@@ -14,7 +14,9 @@ LOW_BYTE_LESS_FIVE = tl.constexpr(
 @triton.jit
 def kernel(out, number):
     number += tl.program_id(0)
-    tl.store(out, tl.inline_asm_elementwise(LOW_BYTE_LESS_FIVE, "=r,r", [number], tl.int32, True, 1))
+    tl.store(
+        out, tl.inline_asm_elementwise(LOW_BYTE_LESS_FIVE, "=r,r", [number], tl.int32, True, 1)
+    )
 
 
 def cases():

@@ -1,26 +1,24 @@
 import ast
-import copy
 from typing import Any
-
-import triton.language as tl
 
 from triton_graft import Patch, features
 from triton_graft.language import Builder, carry_lost_variables, wrap_syntax
 
-from .. import _frontend
+from .. import _frontend, _loops
 from .._erratum import Erratum
 
 
 def _move_condition(builder: Builder, node: ast.While) -> list[ast.stmt]:
     """The same loop, with its condition worked out before it and at the end of each trip."""
-    name, test = f"_condition_{node.lineno}", copy.copy(node.test)
-    condition: ast.expr = test
-    result: ast.expr = ast.Name(name, ast.Load())
-    # `tl.condition` gives the loop its options, so it stays where it is.
-    if isinstance(test, ast.Call) and test.args and builder.evaluate(test.func) is tl.condition:
-        condition, test.args, result = test.args[0], [result, *test.args[1:]], test
-    assign = ast.Assign([ast.Name(name, ast.Store())], condition)
-    statements = assign, ast.While(result, [*node.body, assign], node.orelse)
+    name, moved = f"_condition_{node.lineno}", []
+
+    def move(condition: ast.expr) -> ast.expr:
+        moved.append(ast.Assign([ast.Name(name, ast.Store())], condition))
+        return ast.Name(name, ast.Load())
+
+    loop = _loops.with_condition(builder, node, move)
+    loop.body = [*node.body, *moved]
+    statements = *moved, loop
     return [ast.fix_missing_locations(ast.copy_location(each, node)) for each in statements]
 
 

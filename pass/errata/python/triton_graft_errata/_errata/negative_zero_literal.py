@@ -15,8 +15,7 @@ def _constant(semantic: Any, stock: Any, value: Any, dtype: Any, **shape: Any) -
     is_negative_zero = isinstance(number, float) and number == 0 and math.copysign(1, number) < 0
     if not (is_negative_zero and dtype and dtype.is_floating() and _frontend.hit(ERRATUM.id)):
         return stock(value=value, dtype=dtype, **shape)
-    zero = semantic.cast(tl.tensor(semantic.builder.get_fp32(-0.0), tl.float32), dtype)
-    return stock(value=zero, dtype=dtype, **shape) if shape else zero
+    return _frontend.through_single(semantic, stock, -0.0, dtype, shape)
 
 
 def _patch(patch: Patch) -> None:

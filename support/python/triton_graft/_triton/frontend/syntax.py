@@ -8,8 +8,28 @@ import triton.language as tl
 from triton.compiler.code_generator import CodeGenerator
 
 from ..._patch import Patch
+from .. import permanent
 from . import values
 from .builder import Builder, current_builder
+
+
+class Computed(ast.expr):
+    """An expression whose value is `function(*values)`, for the values of `operands`.
+
+    With it, a handler puts a value that it has, or work of its own, into the nodes that it builds.
+    """
+
+    _fields = ("operands",)
+
+    def __init__(self, function: Callable[..., Any] = tuple, *operands: ast.expr) -> None:
+        self.function, self.operands = function, list(operands)
+
+
+def _visit_computed(generator: Any, node: Computed) -> Any:
+    return node.function(*map(generator.visit, node.operands))
+
+
+permanent.patch().attribute(CodeGenerator, "visit_Computed", _visit_computed)
 
 
 def wrap_syntax(patch: Patch, kind: type[ast.AST], handler: Callable[[Builder, Any], Any]) -> None:

@@ -1,0 +1,13 @@
+import numpy as np
+import triton
+import triton.language as tl
+from cases import Case
+
+
+@triton.jit
+def kernel(out, src):
+    tl.store(out + tl.arange(0, 1), tl.topk(tl.load(src + tl.arange(0, 8)), 1))
+
+
+def cases():
+    yield Case("vector", kernel, np.array([7], np.int32), (np.arange(8, dtype=np.int32),))
