@@ -90,7 +90,8 @@ def times_first(out, FACTORS: tl.constexpr):
 def test_constants_that_python_calls_equal():
     factors, want = [2, 2.0, 0.0, -0.0, 0, 2], np.array([-56, 200, 0.0, -0.0, 0, -56])
     assert same(np.array([stored(times, each) for each in factors]), want)
-    assert same(np.array([stored(times_first, (each,)) for each in factors]), want)
+    if features.has("constexpr_functions"):  # Earlier releases cannot index a constant tuple.
+        assert same(np.array([stored(times_first, (each,)) for each in factors]), want)
 
 
 def test_functions_that_have_one_name():

@@ -13,6 +13,7 @@ from triton_graft_errata._catalogue import CATALOGUE
 def target_of(erratum):
     return MI300 if erratum.targets == ("hip",) else HOPPER
 
+
 #: It changes any kernel that has a `wgmma`.
 EVERY_DOT = "wgmma-descriptor"
 

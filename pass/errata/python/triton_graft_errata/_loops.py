@@ -60,7 +60,9 @@ def with_bounds(loop: ast.For, bounds: list[Any]) -> ast.For:
     values, call, loop = iter(bounds), copy.copy(loop.iter), copy.copy(loop)
     call.args = [*(given(next(values), each) for each in call.args[:3]), *call.args[3:]]
     call.keywords = [
-        ast.keyword(each.arg, given(next(values), each.value)) if each.arg in _BOUND_KEYWORDS else each
+        ast.keyword(each.arg, given(next(values), each.value))
+        if each.arg in _BOUND_KEYWORDS
+        else each
         for each in call.keywords
     ]
     loop.iter = call

@@ -1,7 +1,7 @@
 import numpy as np
 import triton
 import triton.language as tl
-from cases import Case
+from cases import RELEASE, Case
 
 
 @triton.jit
@@ -11,4 +11,6 @@ def kernel(out, i):
 
 
 def cases():
+    if RELEASE < (3, 5):
+        return
     yield Case("shadowed", kernel, np.array([526], np.int32), (5,))

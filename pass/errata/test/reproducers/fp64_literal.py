@@ -1,7 +1,7 @@
 import numpy as np
 import triton
 import triton.language as tl
-from cases import Case
+from cases import RELEASE, Case
 
 
 @triton.jit
@@ -26,6 +26,7 @@ def kernel(out, src, HOW: tl.constexpr):
 def cases():
     x, single = np.array([0.1, 0.0]), float(np.float32(0.1))
     for how, want in {"compare": [1, 0], "extreme": 0.1, "store": 0.1, "other": 0.1}.items():
-        yield Case(how, kernel, np.full(2, want, np.float64), (x,), {"HOW": how})
+        hit = RELEASE < (3, 9) or how in ("store", "other")
+        yield Case(how, kernel, np.full(2, want, np.float64), (x,), {"HOW": how}, hit=hit)
     for how in "variable", "cast":
         yield Case(how, kernel, np.full(2, single), (x,), {"HOW": how}, hit=False)

@@ -1,7 +1,7 @@
 import numpy as np
 import triton
 import triton.language as tl
-from cases import Case
+from cases import RELEASE, Case
 
 
 @triton.jit
@@ -12,6 +12,8 @@ def kernel(out, src, ROWS: tl.constexpr, DIM: tl.constexpr):
 
 
 def cases():
+    if RELEASE < (3, 4):
+        return
     # Each row and column has 1, 2 or 4 equal terms that are not nothing, so all is exact.
     live = np.array([[1, 1, 1, 1], [1, 1, 0, 0], [1, 0, 0, 1], [1, 0, 1, 0]], np.float32)
     for rows, dim in (4, 1), (4, -1), (2, 1), (4, "method"), (4, 0):

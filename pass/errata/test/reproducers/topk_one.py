@@ -1,7 +1,7 @@
 import numpy as np
 import triton
 import triton.language as tl
-from cases import Case
+from cases import RELEASE, Case
 
 
 @triton.jit
@@ -10,4 +10,6 @@ def kernel(out, src):
 
 
 def cases():
+    if RELEASE < (3, 4):
+        return
     yield Case("vector", kernel, np.array([7], np.int32), (np.arange(8, dtype=np.int32),))
