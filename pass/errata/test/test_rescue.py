@@ -2,6 +2,7 @@
 
 import itertools
 import re
+import time
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 
@@ -14,7 +15,7 @@ from cases import BF16, E4M3, E5M2, HOPPER, Case, all_cases, integers, same
 
 import triton_graft
 import triton_graft_errata as errata
-from triton_graft import Compilation, GraftWarning, features, kernel_data
+from triton_graft import Compilation, GraftWarning, features, kernel_data, workers
 from triton_graft_errata._catalogue import CATALOGUE
 from triton_graft_errata._remedies import REMEDIES
 
@@ -255,3 +256,20 @@ def test_a_remedy_keeps_the_values(force, name):
     force(name)
     for case in matmul_case(32), matmul_case(64):
         assert same(case.run_on_gpu(), case.want)
+
+
+@pytest.mark.filterwarnings("ignore:.*unlisted-crash")
+def test_a_compile_worker_survives_too(crash_llvm):
+    crash_llvm(is_pipelined)
+    batch = workers.Batch([workers.order_of(matmul_case().compile)])
+    while not (results := batch.poll()):
+        time.sleep(0.01)
+    assert results[0].status == "compiled", results[0].reason
+    with pytest.warns(GraftWarning, match="without pipelining"):
+        matmul_case().compile()
+
+
+def test_a_warning_that_is_an_error_does_not_spoil_the_search(crash_llvm):
+    crash_llvm(is_pipelined)
+    with pytest.raises(GraftWarning, match="without pipelining"):
+        matmul_case().compile()

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import time
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
@@ -82,7 +83,10 @@ def _find_remedy(
     def try_remedy(name: str, remedy: Any) -> Any:
         job.remedies, job.is_trial = {name: remedy}, True
         try:
-            return attempt()
+            # The program may have made warnings errors, and will get them with the real kernel.
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")
+                return attempt()
         finally:
             job.remedies, job.is_trial = {}, False
 
