@@ -3,6 +3,7 @@
 import copy
 import json
 import pickle
+from contextlib import nullcontext
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -10,9 +11,11 @@ import pytest
 import torch
 import triton
 import triton.language as tl
+from torch._dynamo.device_interface import CudaInterface
 from torch._inductor.runtime import hints, static_triton_launcher, triton_heuristics
 
 from triton_graft import kernel_data, launches
+from triton_graft._triton import dispatch
 
 
 def store(X, absent, batch, n, BLOCK: tl.constexpr):
@@ -44,6 +47,9 @@ def gpu(register, monkeypatch, tmp_path):
     kind = static_triton_launcher.StaticallyLaunchedCudaKernel
     monkeypatch.setattr(kind, "C_impl", Launcher)
     monkeypatch.setattr(triton_heuristics.triton_helpers, "set_driver_to_gpu", lambda: None)
+    monkeypatch.setattr("torch._dynamo.device_interface.DeviceGuard", lambda *_: nullcontext())
+    monkeypatch.setattr(CudaInterface, "synchronize", lambda *_: None)
+    monkeypatch.setattr(CudaInterface, "current_device", lambda: 0)
     return gpu
 
 
@@ -133,3 +139,54 @@ def test_a_watch_sees_the_version_that_runs(gpu):
 def test_a_stored_binary_takes_no_example_for_granted(gpu):
     make_tuner(store_cubin=True).precompile(warm_cache_only=True)
     assert gpu.compiled == [1]
+
+
+@pytest.fixture
+def examined(register):
+    """The divisibility that each examined binary was compiled for, and the launch's `n`."""
+    seen = []
+
+    def examine(launch):
+        seen.append((kernel_data(launch.kernel, "reader")["n"], launch.arguments["n"]))
+        launch.run()
+        launch.settle()
+
+    register("examiner", in_cache_key=False).patcher(lambda it: launches.examine(it, examine))
+    return seen
+
+
+def test_an_examiner_sees_each_version_once_wherever_the_kernel_goes(gpu, examined):
+    tuner = make_tuner()
+    tuner.precompile()
+    for each in moved(tuner, lambda it: pickle.loads(pickle.dumps(it))), tuner:
+        examined.clear()
+        each._make_launchers()
+        for n in 8, 8, 6, 6, 24:
+            each.run(torch.zeros(4), None, 3, n, stream=0)
+        assert examined == [(8, 8), (2, 6)]
+    assert [launch[0] for launch in gpu.launched] == [8, 8, 2, 2, 8] * 2
+
+
+def test_an_examiner_leaves_inductor_its_own_launcher_or_a_substitute(gpu, register, monkeypatch):
+    monkeypatch.setattr(dispatch, "is_needed", lambda *args, **kwargs: False)
+    substitutes = [None]
+
+    def examine(launch):
+        substitute = substitutes[0] and substitutes[0](launch.kernel)
+        launch.run(substitute)
+        launch.settle(substitute)
+
+    def stand_in(kernel):
+        kernel._init_handles = lambda: None
+        kernel._run = lambda *values: gpu.launched.append(values[10:])
+        return kernel
+
+    register("examiner", in_cache_key=False).patcher(lambda it: launches.examine(it, examine))
+    for substitutes[0] in None, stand_in:
+        (tuner := make_tuner()).precompile()
+        scope = tuner.launchers[0].__globals__
+        assert not hasattr(scope["runner"], "__self__")
+        for n in 8, 16:
+            tuner.launchers[0](torch.zeros(4), None, 3, n, stream=0)
+        assert hasattr(scope["runner"], "__self__") == (substitutes[0] is None)
+    assert gpu.launched == [(8, 3, 8), (8, 3, 16), (None, 3, 8, 4), (None, 3, 16, 4)]

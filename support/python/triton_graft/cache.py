@@ -8,6 +8,7 @@ from ._triton import disk_cache
 from ._triton.disk_cache import Entry, folder, is_writable
 from ._triton.exact_keys import key_on_captured_values, key_on_exact_constants
 from ._triton.orders import Order
+from ._triton.stored_kernels import load, reference_to
 
 __all__ = [
     "Entry",
@@ -15,6 +16,8 @@ __all__ = [
     "is_writable",
     "key_on_captured_values",
     "key_on_exact_constants",
+    "load",
+    "reference_to",
     "share",
 ]
 

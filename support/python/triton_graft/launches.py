@@ -1,4 +1,4 @@
-"""Shows every kernel launch in the process to a callback.
+"""Shows every kernel launch in the process, or the first of each kernel, to a callback.
 
 Triton and PyTorch are patched only while a watch is open. Replays of a CUDA graph, and launches
 from Inductor's C++ wrapper, do not pass through Python and are not seen.
@@ -6,15 +6,22 @@ from Inductor's C++ wrapper, do not pass through Python and are not seen.
 
 import contextlib
 import functools
+import sys
 from collections.abc import Callable, Iterator
 
-from ._model import registry
-from ._patch import lock
-from ._triton import watch as _watch
-from ._triton.install import install
-from ._triton.launch_sites import Launch, LaunchInfo, callbacks
+import triton
 
-__all__ = ["Launch", "LaunchInfo", "added_options", "watch"]
+from ._model import registry
+from ._patch import Patch, lock
+from ._triton import gates
+from ._triton import watch as _watch
+from ._triton.gates import FirstLaunch, unexamined
+from ._triton.install import install
+from ._triton.launch_info import LaunchInfo
+from ._triton.launch_sites import Launch, callbacks
+from ._triton.torch.kernels import HEURISTICS
+
+__all__ = ["FirstLaunch", "Launch", "LaunchInfo", "added_options", "examine", "unexamined", "watch"]
 
 
 def added_options() -> dict[str, str]:
@@ -38,3 +45,20 @@ def watch(callback: Callable[[Launch], object]) -> Iterator[None]:
     finally:
         with lock:
             _watch.set_callbacks(tuple(each for each in callbacks() if each is not entry))
+
+
+def examine(patch: Patch, examiner: Callable[[FirstLaunch], object]) -> None:
+    """Until the patch is undone, calls `examiner(launch)` in place of the launches of each binary
+    that is loaded from now on, until it calls `launch.settle()`.
+
+    It does not see an autotuner's trials, or a launch with no programs.
+    """
+    install()
+    gates.examiners.append(examiner)
+    patch.on_undo(lambda: gates.examiners.remove(examiner))
+    patch.wrap(triton.runtime.Autotuner, "_bench", gates.run_unexamined)
+
+    def exempt_inductors_trials() -> None:
+        patch.wrap(sys.modules[HEURISTICS].CachingAutotuner, "bench", gates.run_unexamined)
+
+    patch.when_imported(HEURISTICS, exempt_inductors_trials)

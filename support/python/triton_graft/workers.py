@@ -12,13 +12,14 @@ from ._errors import GraftWarning
 from ._pipeline.host import time_limit
 from ._triton import disk_cache
 from ._triton.accesses import Accesses
+from ._triton.copies import Copy, CopyFailed
 from ._triton.install import install
 from ._triton.orders import Order, fulfil, order_of
 from ._triton.tuning_call import REFUSALS
 from ._workers.pool import Pool
 from ._workers.task import Outcome, Task
 
-__all__ = ["Batch", "Order", "Result", "order_of", "time_limit"]
+__all__ = ["Batch", "Copy", "CopyFailed", "Order", "Result", "order_of", "time_limit"]
 
 install()
 

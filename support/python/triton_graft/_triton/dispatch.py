@@ -13,7 +13,7 @@ from .._model.facts import DIVISIBILITY, LARGE_BYTES, MOST_DIVISIBLE, Facts, ten
 from .._model.parameters import Leaf, item_at, leaves_of
 from .._model.progress import stored_in
 from . import launchers
-from .launchers import Launcher
+from .launch_info import Launcher, Layer, launcher_of
 
 Recompile = Callable[[Facts], Any]
 
@@ -93,7 +93,7 @@ class Version(NamedTuple):
     launch: Launcher
 
 
-class Dispatcher(launchers.Layer):
+class Dispatcher(Layer):
     def __init__(self, assumed: Assumptions, recompile: Recompile, launcher: Launcher) -> None:
         super().__init__(launcher)
         self._recompile = recompile
@@ -108,7 +108,7 @@ class Dispatcher(launchers.Layer):
         kernel._init_handles()
 
         def launch(*values: Any) -> Any:
-            launcher = launchers.launcher_of(kernel)
+            launcher = launcher_of(kernel)
             return launcher(*values[:4], kernel.function, kernel.packed_metadata, *values[6:])
 
         return Version(kernel, Assumptions(kernel, self._assumed.tests_overlap), launch)

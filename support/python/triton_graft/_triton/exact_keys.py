@@ -83,18 +83,19 @@ def _describe(value: Any, seen: list[Any]) -> Iterator[Any]:
                 yield from ((path, each) for each in _describe(found, seen))
 
 
+def with_captured_values(key: str, source: Any) -> str:
+    """A key that also stands for every constant which an ASTSource takes from outside."""
+    constants = [value for _, value in sorted(source.constants.items())]
+    return digest_text(repr((key, *_describe([source.fn, *constants], []))))
+
+
 def key_on_captured_values(patch: Patch) -> None:
     """Adds to the key on disk every constant that a kernel or its helpers take from outside.
 
     Triton leaves out a module's attributes, a dtype, a default, and a closure's variable that has
     the name of a global.
     """
-
-    def hash_source(stock: Any, source: Any) -> str:
-        constants = [value for _, value in sorted(source.constants.items())]
-        return digest_text(repr((stock(source), *_describe([source.fn, *constants], []))))
-
-    patch.wrap(ASTSource, "hash", hash_source)
+    patch.wrap(ASTSource, "hash", lambda stock, source: with_captured_values(stock(source), source))
 
 
 def _exact_kind(value: Any) -> Any:

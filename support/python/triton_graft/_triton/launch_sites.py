@@ -9,7 +9,7 @@ from typing import Any
 from .._errors import GraftError
 from . import tuning
 from .dispatch import Dispatcher
-from .launchers import LaunchInfo
+from .launch_info import LaunchInfo
 
 Callbacks = tuple[Callable[["Launch"], object], ...]
 
@@ -42,21 +42,6 @@ class Launch(LaunchInfo):
     def kernel(self) -> Any:
         """Triton's CompiledKernel: the version that runs, if launch facts give it several."""
         return self._site.version_for(self._values)
-
-    @property
-    def chosen_options(self) -> frozenset[str]:
-        """The names of the options that the program gave. The others are the target's defaults."""
-        return frozenset(
-            vars(self.kernel).get("_graft_chosen_options", self.kernel.metadata._fields)
-        )
-
-    @property
-    def options(self) -> dict[str, Any]:
-        """The options that the kernel's compilation began with.
-
-        Its metadata has what they became: `num_warps` there counts the warps of partitions too.
-        """
-        return dict(vars(self.kernel).get("_graft_options") or self.kernel.metadata._asdict())
 
     def configurations(self) -> Iterator[dict[str, Any]]:
         """If `@triton.autotune` made the launch, the settings of each choice that it had.

@@ -1,6 +1,7 @@
 """Puts layers around the launcher of one compiled kernel. No other kernel's launch is touched."""
 
 import copy
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -8,60 +9,9 @@ import triton
 
 from .._errors import GraftError
 from .._model import registry
-from .._model.parameters import LAUNCH_PREFIX, name_arguments
 from .._model.progress import stored_in
-
-Launcher = Callable[..., Any]
-
-
-class LaunchInfo:
-    """One launch of a kernel."""
-
-    __slots__ = ("_kernel", "_prefix", "_values")
-
-    def __init__(self, kernel: Any, values: tuple[Any, ...], prefix: int = LAUNCH_PREFIX) -> None:
-        self._kernel, self._values, self._prefix = kernel, values, prefix
-
-    @property
-    def kernel(self) -> Any:
-        """Triton's CompiledKernel."""
-        return self._kernel
-
-    @property
-    def grid(self) -> tuple[int, int, int]:
-        """How many programs run along each axis."""
-        x, y, z = self._values[:3]
-        return int(x), int(y), int(z)
-
-    @property
-    def stream(self) -> int:
-        """The handle of the stream that the kernel is launched on; 0 on the CPU."""
-        return int(self._values[3] or 0)
-
-    @property
-    def arguments(self) -> dict[str, Any]:
-        """By parameter name, in order. Values that were compiled in are included."""
-        return name_arguments(self.kernel.src, self._values[self._prefix :])
-
-
-class Layer:
-    """Stands in for a launcher, whose attributes stay within reach."""
-
-    def __init__(self, launcher: Launcher) -> None:
-        self._launcher = launcher
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(vars(self).get("_launcher"), name)
-
-
-def attribute_of(kernel: Any) -> str:
-    return "_run" if "_run" in vars(kernel) else "run"
-
-
-def launcher_of(kernel: Any) -> Launcher:
-    """That of a loaded kernel. Unlike `kernel.run`, no watch sees what it launches."""
-    launcher: Launcher = vars(kernel)[attribute_of(kernel)]
-    return launcher
+from . import gates
+from .launch_info import Launcher, LaunchInfo, Layer, attribute_of, launcher_of
 
 
 class _Supplier(Layer):
@@ -84,7 +34,7 @@ class _Supplier(Layer):
         return self._launcher(*values, *[supply(launch) for supply in self._supplies])
 
 
-def prepare(kernel: Any, layer: Callable[[Launcher], Launcher] | None = None) -> None:
+def prepare(kernel: Any, layer: Callable[[Launcher], Layer] | None = None) -> None:
     """Once the kernel is loaded, supplies its hidden arguments and puts `layer` around that."""
     has_hidden = "hidden" in stored_in(kernel)
 
@@ -92,9 +42,12 @@ def prepare(kernel: Any, layer: Callable[[Launcher], Launcher] | None = None) ->
         type(kernel)._init_handles(kernel)
         if vars(kernel).get("_init_handles"):
             launcher = _Supplier(kernel) if has_hidden else launcher_of(kernel)
-            launcher = layer(launcher) if layer else launcher
+            outer = layer(launcher) if layer else None
             if vars(kernel).pop("_init_handles", None):
-                vars(kernel)[attribute_of(kernel)] = launcher
+                place = functools.partial(vars(kernel).__setitem__, attribute_of(kernel))
+                place(outer or launcher)
+                # Under the layer, so that each version of a kernel has a gate of its own.
+                gates.before(launcher, None, lambda: kernel, outer.hold if outer else place)
 
-    if kernel.module is None and (has_hidden or layer):
+    if kernel.module is None and (has_hidden or layer or gates.examiners):
         kernel._init_handles = init_handles

@@ -43,7 +43,7 @@ class Order:
         compile: Callable[[], Any],
     ) -> None:
         self._source, self._options, self._request = source, dict(options or {}), request
-        self._present_target = made_driver() and made_driver().get_current_target()
+        self._present_target = present_target()
         self._target = target or triton.runtime.driver.active.get_current_target()
         self._compile = compile
         #: The function's name with its module's, and the file and line where it starts.
@@ -74,25 +74,38 @@ class Order:
                 triton.runtime.driver.active.launcher_cls(self._source, types.SimpleNamespace())
 
 
-class _NeedsDevice(BaseException):
+class NeedsDevice(BaseException):
     """Not an `Exception`, which a kernel's own Python might catch, and then compile otherwise."""
 
 
 def _refuse_device() -> None:
-    raise _NeedsDevice
+    raise NeedsDevice
+
+
+def present_target() -> Any:
+    """That of the active driver, or None if there is none yet."""
+    return made_driver() and made_driver().get_current_target()
+
+
+def leave_the_program(target: Any) -> None:
+    """In a copy of the process, which must not use its GPU or its watches.
+
+    `target` is what `present_target` gave before the copy was made.
+    """
+    os.environ.pop("GRAFT_REMARKS", None)
+    observers.on_kernel.clear()
+    if target:
+        made_driver().get_current_target = lambda: target
+    if cuda := sys.modules.get("torch.cuda"):
+        vars(cuda)["_lazy_init"] = _refuse_device
 
 
 def compile_in_worker(order: Order) -> Any:
     """The kernel, or None if its Python asks the GPU something, which a worker cannot."""
-    os.environ.pop("GRAFT_REMARKS", None)
-    observers.on_kernel.clear()
-    if order._present_target:
-        made_driver().get_current_target = lambda: order._present_target
-    if cuda := sys.modules.get("torch.cuda"):
-        vars(cuda)["_lazy_init"] = _refuse_device
+    leave_the_program(order._present_target)
     try:
         return order._compile()
-    except _NeedsDevice:
+    except NeedsDevice:
         return None
 
 

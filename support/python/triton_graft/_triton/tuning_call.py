@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import functools
 import sys
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -16,7 +17,7 @@ from triton.runtime.jit import JITFunction
 from .._keys.digest import digest_text
 from .._model import registry
 from .._patch import Patch
-from . import identity, orders
+from . import gates, identity, orders
 from .backend import driver as our_drivers
 from .drivers import made_driver
 from .orders import Order
@@ -175,7 +176,7 @@ class Tuning:
         call: Callable[[], Any] = self._bench(
             stand_in, *args, config=self.configs[config], **kwargs
         )
-        return call
+        return functools.partial(gates.run_unexamined, call) if gates.examiners else call
 
     @property
     def do_bench(self) -> Callable[..., Any] | None:

@@ -41,14 +41,6 @@ def _patch_triton() -> None:
     _patch.on_undo(lambda: [kernel.__dict__.pop("_graft_runner", None) for kernel in list(seen)])
 
 
-def _kernel_of(tuner: Any, config: Any, kernel: Any) -> Any:
-    if kernel is None:
-        return kernels.compile_whole(tuner, config)
-    kernels.restore_function(tuner)
-    kernel.src.fn = tuner.fn
-    return kernel
-
-
 def _patch_inductor() -> None:
     """Each of Inductor's launchers is a generated function that calls its global `runner`."""
     autotuner = sys.modules[HEURISTICS].CachingAutotuner
@@ -61,7 +53,7 @@ def _patch_inductor() -> None:
         if "runner" in scope and launcher not in launchers:
             launchers.add(launcher)
             kernel = scope.get("bin")
-            load = functools.partial(_kernel_of, tuner, launcher.config, kernel)
+            load = functools.partial(kernels.whole_kernel, tuner, launcher.config, kernel)
             stock = getattr(scope["runner"], "stock", scope["runner"])
             prefix = static.PREFIX if kernel is None else LAUNCH_PREFIX
             scope["runner"] = Site(stock, load, prefix).runner

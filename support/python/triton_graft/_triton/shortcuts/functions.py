@@ -11,9 +11,9 @@ from triton.compiler import CompiledKernel
 from triton.runtime import jit
 
 from ..._model.parameters import LAUNCH_PREFIX
-from .. import launchers
 from ..dispatch import Dispatcher
 from ..kernel_caches import Kernels
+from ..launch_info import attribute_of, launcher_of
 from . import cuda, guards
 from .cuda import CudaLaunch
 from .guards import ABSENT, Guard, Test
@@ -168,14 +168,16 @@ def shortcut(function: Any, holder: Any, values: Sequence[Any], kernel: Any) -> 
         return Shortcut(found, "the program has changed how its arguments are specialised")
     if obstacle := _obstacle(function, values, kernel, keys[0]):
         return Shortcut(found, obstacle)
-    names = launchers.attribute_of(kernel), "module", "function", "packed_metadata"
+    names = attribute_of(kernel), "module", "function", "packed_metadata"
     found += [guards.member(kernel, name) for name in names]
-    general = launchers.launcher_of(kernel)
+    general = launcher_of(kernel)
     version, direct, depends_on_overlap = kernel, general, False
     if isinstance(general, Dispatcher):
         other = general.other_version((None,) * LAUNCH_PREFIX + tuple(values))
-        version, direct = (
-            (other, launchers.launcher_of(other)) if other else (kernel, general._launcher)
+        version, direct = (other, launcher_of(other)) if other else (kernel, general._launcher)
+        # A gate gives up its place once it is settled.
+        found.append(
+            guards.member(*(other, attribute_of(other)) if other else (general, "_launcher"))
         )
         depends_on_overlap = general.compares_any()
     native = None

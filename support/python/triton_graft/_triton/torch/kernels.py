@@ -4,6 +4,8 @@ import contextvars
 import dataclasses
 import functools
 import sys
+import weakref
+from collections.abc import Callable
 from typing import Any
 
 from ..._errors import CompileError
@@ -12,7 +14,8 @@ from ..._model.compilation import lacks_a_step
 from ..._model.facts import Facts
 from ..._model.progress import stored_in
 from ..._model.snapshot import setting
-from .. import dispatch, launchers
+from .. import dispatch, gates, launchers
+from ..launch_info import launcher_of
 from ..permanent import wrap
 from . import examples, graphs, options, static
 
@@ -23,6 +26,8 @@ _compiling: contextvars.ContextVar[Any] = contextvars.ContextVar("compiling", de
 #: Takes each CompiledKernel, if it is set.
 _made: contextvars.ContextVar[list[Any] | None] = contextvars.ContextVar("made", default=None)
 _needs_tritons_launcher = contextvars.ContextVar("needs_tritons_launcher", default=False)
+#: The autotuner that each of Inductor's results belongs to.
+_tuners: "weakref.WeakKeyDictionary[Any, weakref.ref[Any]]" = weakref.WeakKeyDictionary()
 
 
 def restore_function(tuner: Any) -> None:
@@ -36,6 +41,20 @@ def compile_whole(tuner: Any, config: Any, facts: Facts | None = None) -> Any:
     restore_function(tuner)
     with setting(_needs_tritons_launcher, True):
         return tuner._precompile_config(config, _graft_facts=facts).kernel
+
+
+def whole_kernel(tuner: Any, config: Any, kernel: Any) -> Any:
+    """Triton's CompiledKernel with its function, from what a launcher has kept of it."""
+    if kernel is None:
+        return compile_whole(tuner, config)
+    restore_function(tuner)
+    kernel.src.fn = tuner.fn
+    return kernel
+
+
+def _loader(result: Any, kernel: Any) -> Callable[[], Any]:
+    tuner, config = _tuners.get(result), result.config
+    return lambda: whole_kernel(tuner(), config, kernel) if tuner else kernel
 
 
 def _compile_version(tuner: Any, config: Any, facts: Facts) -> tuple[Any, Any]:
@@ -91,7 +110,7 @@ def install() -> None:
             options.taken_from(config, request.snapshot, tuner.fn.arg_names) as plain_config,
         ):
             result = stock(tuner, plain_config, *args, **kwargs)
-        result.config = config
+        result.config, _tuners[result] = config, weakref.ref(tuner)
         if isinstance(result, module.TritonCompileResult):
             if is_stored:
                 _refuse_to_store(result.kernel)
@@ -107,9 +126,29 @@ def install() -> None:
             dispatch.prepare(result.kernel, recompile, tests_overlap=tests_overlap)
         else:
             launchers.prepare(result.kernel)
-        return stock(result)
+        launcher = stock(result)
+        if gates.examiners and (gate := gates.find(launcher_of(result.kernel))):
+            gate.key, gate.load = result.kernel.hash, _loader(result, result.kernel)
+            if (scope := launcher.__globals__).get("runner") is gate:
+                gate.holders.append(static.holder_in(scope))
+        return launcher
+
+    if hasattr(module.CachingAutotuner, "_make_launchers"):
+        # Its results may have come from a worker, or from the graph's cache entry.
+        @wrap(module.CachingAutotuner, "_make_launchers")
+        def make_launchers(stock: Any, tuner: Any, *args: Any, **kwargs: Any) -> Any:
+            _tuners.update((result, weakref.ref(tuner)) for result in tuner.compile_results)
+            return stock(tuner, *args, **kwargs)
 
     if hasattr(module, "StaticTritonCompileResult"):
+
+        @wrap(module.StaticTritonCompileResult, "make_launcher")
+        def make_static_launcher(stock: Any, result: Any) -> Any:
+            launcher = stock(result)
+            if gates.examiners:
+                static.add_gate(result.kernel, launcher.__globals__, _loader(result, None))
+            return launcher
+
         # Such a kernel's binary goes into the graph's cache entry, and bypasses Triton's launcher.
         @wrap(module.StaticTritonCompileResult, "can_statically_launch")
         def can_statically_launch(stock: Any, kernel: Any, *args: Any, **kwargs: Any) -> Any:

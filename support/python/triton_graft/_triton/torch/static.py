@@ -12,8 +12,9 @@ from typing import Any
 
 from ..._model.facts import Facts
 from ..._model.parameters import LAUNCH_PREFIX, leaves_of
-from .. import launchers
+from .. import gates, launchers
 from ..dispatch import Assumptions, Dispatcher, Version
+from ..launch_info import Launcher, Layer, launcher_of
 
 #: How many arguments come before the kernel's own.
 PREFIX = 4
@@ -36,12 +37,40 @@ def _assumptions(kernel: Any, tests_overlap: bool) -> Assumptions:
     return Assumptions(kernel, tests_overlap, placed)
 
 
-def _untested(static: Any) -> launchers.Launcher:
+def _untested(static: Any) -> Launcher:
     # No bound method: Inductor would find the binary through it, and launch that directly.
     return functools.partial(type(static).run, static)
 
 
-def _through_triton(kernel: Any) -> launchers.Launcher:
+def _gated(launcher: Launcher, kernel: Any) -> Launcher:
+    if not gates.examiners:
+        return launcher
+    place = Layer(launcher)
+    gates.before(launcher, kernel.hash, lambda: kernel, place.hold, PREFIX)
+    return lambda *values: place._launcher(*values)
+
+
+def holder_in(scope: dict[str, Any]) -> Callable[[Launcher], None]:
+    """For the scope of one of Inductor's launchers. A watch that has moved in since stays there."""
+    first = scope["runner"]
+
+    def hold(launcher: Launcher) -> None:
+        if scope["runner"] is first or isinstance(scope["runner"], gates.Gate):
+            scope["runner"] = launcher
+
+    return hold
+
+
+def add_gate(static: Any, scope: dict[str, Any], load: Callable[[], Any]) -> None:
+    """`scope` is that of a launcher which Inductor has just made."""
+    runner = scope["runner"]
+    if not isinstance(runner, StaticDispatcher):
+        gates.before(runner, static.hash, load, holder_in(scope), PREFIX)
+    elif not gates.find(runner):
+        gates.before(runner._launcher, static.hash, load, runner.hold, PREFIX)
+
+
+def _through_triton(kernel: Any) -> Launcher:
     """For a version that Inductor will not launch statically, as when a profiler has come on."""
     kernel._init_handles()
     places = [leaf.place[0] - LAUNCH_PREFIX for leaf in leaves_of(kernel.src)]
@@ -51,7 +80,7 @@ def _through_triton(kernel: Any) -> launchers.Launcher:
         for place, value in zip(places, values[PREFIX:], strict=True):
             arguments[place] = value
         start = *values[:PREFIX], kernel.function, kernel.packed_metadata, None, None, None
-        return launchers.launcher_of(kernel)(*start, *arguments)
+        return launcher_of(kernel)(*start, *arguments)
 
     return launch
 
@@ -73,5 +102,5 @@ class StaticDispatcher(Dispatcher):
             launch = _through_triton(kernel)
         else:
             result.make_launcher()  # This loads the binary.
-            launch = _untested(result.kernel)
+            launch = _gated(_untested(result.kernel), kernel)
         return Version(kernel, _assumptions(kernel, self._assumed.tests_overlap), launch)
