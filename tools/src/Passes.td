@@ -21,6 +21,25 @@ def Perturb : Pass<"graft-perturb", "mlir::ModuleOp"> {
   let dependentDialects = ["mlir::arith::ArithDialect", "mlir::math::MathDialect"];
 }
 
+def Sample : Pass<"graft-sample", "mlir::ModuleOp"> {
+  let summary = "Makes a short grid run a sample of the programs of a long one";
+  let description = [{
+    The kernel then sees the grid `x` by `y` by `z`, whatever it is launched
+    with. Program `i` of the launch, along its first axis, takes the ids of the
+    `i`th program in an order that starts with the first and the last, and then
+    spreads evenly over the rest. So a longer launch runs what a shorter one
+    does, and one as long as the grid runs each program once.
+  }];
+  let options = [
+    Option<"x", "x", "int64_t", "1", "The grid's first size">,
+    Option<"y", "y", "int64_t", "1", "The grid's second size">,
+    Option<"z", "z", "int64_t", "1", "The grid's third size">,
+    Option<"backwards", "backwards", "bool", "false",
+           "Take the same programs in reverse order">,
+  ];
+  let dependentDialects = ["mlir::arith::ArithDialect"];
+}
+
 def Shrink : Pass<"graft-shrink", "mlir::ModuleOp"> {
   let summary = "Applies one simplifying edit to a range of operations";
   let description = [{

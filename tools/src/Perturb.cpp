@@ -36,6 +36,8 @@ constexpr double kApproximate = 8;
 constexpr double kLibrary = 16;
 // Tensor cores truncate their sum once for this many products.
 constexpr double kProductsPerTruncation = 16;
+// Hopper sums fp8 products in about 14 bits.
+constexpr double kFp8SumRoundoff = 0x1p-13;
 
 FloatType floatTypeOf(Value value) {
   return dyn_cast<FloatType>(getElementTypeOrSelf(value));
@@ -200,9 +202,13 @@ private:
   void visitLibraryCall(triton::ExternElementwiseOp call);
   void visitSum(Operation *op, int64_t axis);
   void visitDot(triton::DotOp dot);
+  void visitScaledDot(triton::DotScaledOp dot);
   void visitAtomic(triton::AtomicRMWOp atomic);
   void visitLoad(triton::LoadOp load);
   Value withTf32Error(Value x);
+  Value withDotError(Value d, Value magnitudes, double unit, double depth,
+                     double bound);
+  Value withoutSigns(Value operand, triton::ScaleDotElemType format);
 
   OpBuilder builder;
   Location loc;
@@ -289,17 +295,30 @@ Value Perturber::withTf32Error(Value x) {
   return make<arith::SelectOp>(exact, x, noisy);
 }
 
+/// `unit` is the accumulator's roundoff, and `bound` the error in proportion to
+/// the sum of the terms' `magnitudes`.
+Value Perturber::withDotError(Value d, Value magnitudes, double unit,
+                              double depth, double bound) {
+  double bias = unit * std::max(2.0, depth / kProductsPerTruncation);
+  Value biased = scaleBy(widen(d), times(setting(drift, magnitudes), bias));
+  return convert(withAbsoluteError(biased, times(magnitudes, bound)),
+                 floatTypeOf(d));
+}
+
+/// At low precision the worst case would excuse anything; take the likely one.
+double dotBound(double unit, double depth) {
+  return kRounded * unit / (unit > 0x1p-20 ? std::sqrt(depth) : 1);
+}
+
 void Perturber::visitDot(triton::DotOp dot) {
   if (!floatTypeOf(dot.getD()))
     return;
   Value a = dot.getA(), b = dot.getB();
   auto depth = double(cast<ShapedType>(a.getType()).getShape().back());
   double unit = roundoff(dot.getD());
-  // Hopper sums fp8 products in about 14 bits.
   if (floatTypeOf(a).getWidth() == 8)
-    unit = std::max(unit, 0x1p-13);
-  // At low precision the worst case would excuse anything; take the likely one.
-  double bound = kRounded * unit / (unit > 0x1p-20 ? std::sqrt(depth) : 1);
+    unit = std::max(unit, kFp8SumRoundoff);
+  double bound = dotBound(unit, depth);
   builder.setInsertionPoint(dot);
   if (floatTypeOf(a).isF32()) {
     triton::InputPrecision precision = dot.getInputPrecision();
@@ -317,10 +336,50 @@ void Perturber::visitDot(triton::DotOp dot) {
     Value right = abs(convert(b, floatTypeOf(c)));
     Value magnitudes = make<triton::DotOp>(c.getType(), left, right, c,
                                            triton::InputPrecision::IEEE, 0u);
-    double bias = unit * std::max(2.0, depth / kProductsPerTruncation);
-    Value biased = scaleBy(widen(d), times(setting(drift, c), bias));
-    return convert(withAbsoluteError(biased, times(magnitudes, bound)),
-                   floatTypeOf(d));
+    return withDotError(d, magnitudes, unit, depth, bound);
+  });
+}
+
+Value Perturber::withoutSigns(Value operand, triton::ScaleDotElemType format) {
+  unsigned width = getElementTypeOrSelf(operand).getIntOrFloatBitWidth();
+  Type integer = builder.getIntegerType(width);
+  // A byte holds two numbers of four bits.
+  APInt mask = format == triton::ScaleDotElemType::E2M1
+                   ? APInt(width, 0x77)
+                   : APInt::getSignedMaxValue(width);
+  Value bits =
+      make<triton::BitcastOp>(withElement(operand.getType(), integer), operand);
+  Value kept = arith::ConstantIntOp::create(builder, loc, integer, mask);
+  bits = make<arith::AndIOp>(bits, splat(kept, bits));
+  return make<triton::BitcastOp>(operand.getType(), bits);
+}
+
+/// Scaling is exact, so this rounds as a dot of the scaled operands does.
+void Perturber::visitScaledDot(triton::DotScaledOp dot) {
+  using Format = triton::ScaleDotElemType;
+  Format left = dot.getAElemType(), right = dot.getBElemType();
+  if ((left == Format::FP16 || right == Format::FP16) &&
+      (dot.getAScale() || dot.getBScale()))
+    findings.unmodelled.insert(
+        "a GPU may scale the operands of its dot_scaled in float16");
+  auto isWide = [](Format it) {
+    return it == Format::FP16 || it == Format::BF16;
+  };
+  double unit = roundoff(dot.getD());
+  if (!isWide(left) && !isWide(right))
+    unit = std::max(unit, kFp8SumRoundoff);
+  bool isPacked = left == Format::E2M1 && dot.getLhsKPack();
+  auto depth = double(dot.getA().getType().getShape().back() << isPacked);
+  replace(dot.getD(), [&](Value d) {
+    Value a = withoutSigns(dot.getA(), left);
+    Value b = withoutSigns(dot.getB(), right);
+    Value c = abs(dot.getC());
+    auto total = cast<triton::DotScaledOp>(builder.clone(*dot));
+    total.getAMutable().set(a);
+    total.getBMutable().set(b);
+    total.getCMutable().set(c);
+    return withDotError(d, widen(total.getD()), unit, depth,
+                        dotBound(unit, depth));
   });
 }
 
@@ -416,14 +475,16 @@ void Perturber::visit(Operation *op) {
     visitSum(op, scan.getAxis());
   } else if (auto dot = dyn_cast<triton::DotOp>(op)) {
     visitDot(dot);
+  } else if (auto scaled = dyn_cast<triton::DotScaledOp>(op)) {
+    visitScaledDot(scaled);
   } else if (auto atomic = dyn_cast<triton::AtomicRMWOp>(op)) {
     visitAtomic(atomic);
   } else if (auto load = dyn_cast<triton::LoadOp>(op)) {
     visitLoad(load);
   } else if (isa<triton::AtomicCASOp>(op)) {
     findings.unmodelled.insert("it depends on the order of its atomics");
-  } else if (isa<triton::DotScaledOp, triton::DescriptorReduceOp,
-                 triton::ElementwiseInlineAsmOp>(op)) {
+  } else if (isa<triton::DescriptorReduceOp, triton::ElementwiseInlineAsmOp>(
+                 op)) {
     findings.unmodelled.insert("the rounding of " +
                                op->getName().getStringRef().str() +
                                " is not known");

@@ -1,5 +1,6 @@
 """A GPU's results are imitated by replacing those in a trace."""
 
+import functools
 import json
 import shutil
 import subprocess
@@ -47,6 +48,16 @@ def slightly_wrong(name, x, out):
     return out
 
 
+def replace_result(trace, launch, change):
+    """`change` is given the last buffer's floats."""
+    out = launch["buffers"][-1]
+    changed = change(trace.buffer(out["after"]).view(np.float32))
+    data = np.ascontiguousarray(changed).ravel().view(np.uint8)
+    out["after"] = digest(data)
+    np.save(trace.path("buffers", out["after"]), data)
+    trace.path("launches", launch["id"]).write_text(json.dumps(launch))
+
+
 @pytest.fixture(scope="module")
 def check_with(record, graft, tmp_path_factory):
     original, _ = record("numerics.py")
@@ -54,13 +65,9 @@ def check_with(record, graft, tmp_path_factory):
     def check(change):
         trace = Trace(shutil.copytree(original, tmp_path_factory.mktemp("changed") / "trace"))
         for launch in trace.records("launches"):
-            x, out = launch["buffers"]
-            values = [trace.buffer(each).view(np.float32) for each in (x["before"], out["after"])]
+            x = trace.buffer(launch["buffers"][0]["before"]).view(np.float32)
             name = trace.read("kernels", launch["kernel"])["name"]
-            data = np.ascontiguousarray(change(name, *values)).ravel().view(np.uint8)
-            out["after"] = digest(data)
-            np.save(trace.path("buffers", out["after"]), data)
-            trace.path("launches", launch["id"]).write_text(json.dumps(launch))
+            replace_result(trace, launch, functools.partial(change, name, x))
         return graft("check", trace.folder, "--no-gpu", "-j2")
 
     return check
@@ -144,3 +151,23 @@ def test_errata_shows_a_fault_that_the_cpu_shares(record, graft):
     (finding,) = graft("check", record(NEGATION)[0], "--no-gpu", "-j1")[1]["findings"]
     assert finding["culprit"] == "the front end"
     assert finding["differences"][0]["count"] == 1
+
+
+def test_a_scaled_dot_is_forgiven_its_rounding_and_nothing_else(record, graft, tmp_path):
+    original, _ = record("scaled.py")
+
+    def findings(change):
+        trace = Trace(shutil.copytree(original, tmp_path / change.__name__))
+        for launch in trace.records("launches"):
+            replace_result(trace, launch, change)
+        report = graft("check", trace.folder, "--no-gpu", "-j2")[1]
+        assert (report["launches"], report["unjudged"]) == (2, [])
+        return len(report["findings"])
+
+    def rounded(out):
+        return np.nextafter(np.nextafter(out, np.float32(np.inf)), np.float32(np.inf))
+
+    def one_wrong(out):
+        return np.where(np.arange(len(out)) == 5, out + np.abs(out).mean() / 20, out)
+
+    assert (findings(rounded), findings(one_wrong)) == (0, 2)

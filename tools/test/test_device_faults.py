@@ -34,7 +34,7 @@ def cut_short(finished, tmp_path_factory):
 def imitate(monkeypatch):
     folder = Path(__file__).with_name("programs") / "imitation"
     monkeypatch.setenv("PYTHONPATH", str(folder), prepend=os.pathsep)
-    every_variant = culprit._variants
+    every_variant = culprit.variants
 
     def start(trouble, *tried):
         """To save time, the search tries only the variants that hold these words, in this order."""
@@ -43,7 +43,7 @@ def imitate(monkeypatch):
             return [x for words in tried for x in every_variant(*arguments) if words in str(x)]
 
         monkeypatch.setenv("IMITATED_TROUBLE", trouble)
-        monkeypatch.setattr(culprit, "_variants", variants)
+        monkeypatch.setattr(culprit, "variants", variants)
 
     return start
 

@@ -6,6 +6,6 @@ from importlib.metadata import entry_points
 
 @functools.cache
 def extensions() -> dict[str, str]:
-    """Each one's module, by name. The recorder and the CPU back end change no kernel."""
+    """Each one's module, by name. The others are no part of a kernel's recipe."""
     found = entry_points(group="triton_graft.extensions")
-    return {each.name: each.module for each in found if each.name not in ("record", "cpu")}
+    return {it.name: it.module for it in found if it.name not in ("record", "cpu", "verify")}

@@ -7,6 +7,7 @@ from .. import _cli, _status
 from .._portable.trace import Record, Trace
 from .._runner import Runner
 from .examination import examine
+from .wording import describe_difference
 
 _RIVALS = {"wrong": "the CPU", "unstable": "another build", "race": "another order"}
 
@@ -17,13 +18,8 @@ def _describe(finding: Record) -> Iterator[str]:
     yield f"[{finding['id']}] {_cli.headline(finding)}: {kind} in {launches}"
     if "message" in finding:
         yield f"  {finding['message']}"
-    rival = _RIVALS.get(finding["kind"], "another run")
-    for each in finding["differences"]:
-        yield (
-            f"  {each['argument']}: {_cli.count(each['count'], 'element')}, first at offset "
-            f"{each['offset']}: {each['actual']} where {rival} gives {each['expected']}"
-            + (f" (tolerance {float(each['tolerance']):.3g})" if each["tolerance"] else "")
-        )
+    rival = finding.get("witness") or _RIVALS.get(finding["kind"], "another run")
+    yield from (f"  {describe_difference(each, rival)}" for each in finding["differences"])
     if finding.get("culprit"):
         yield f"  culprit: {finding['culprit']}"
     elif finding.get("reproduced") is False:
@@ -52,6 +48,9 @@ def _lines(report: Record) -> Iterator[str]:
     yield from _cli.describe_omissions(report["omitted"])
     if report["undefined_lanes"]:
         yield f"not compared: {report['undefined_lanes']} elements that a mask leaves undefined"
+    if report["right"] > report["right_as_python"]:
+        others = _cli.count(report["right"] - report["right_as_python"], "right launch")
+        yield f"not run as Python: {others}, which a fault in the front end could escape"
     yield (
         f"{_cli.count(report['launches'], 'launch')}: {report['right']} right, "
         f"{len(report['unjudged'])} not judged, "

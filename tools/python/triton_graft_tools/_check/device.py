@@ -3,21 +3,16 @@
 from typing import Any
 
 import triton_graft
+from triton_graft import launches
 
 from .._portable import kernels, replay, worker
 from .._portable.trace import Record, digest
 from .reference import Reference
-from .steering import only_with, steered, variable
+from .steering import as_variant
 
 
 def build(reference: Reference, variant: Record, target: Record) -> Any:
-    """`variant` may `skip` a pass, set `options`, use `extensions` and turn `ptxas_off`."""
-    extensions = [*reference.kernel["extensions"], *variant.get("extensions", [])]
-    with (
-        only_with(extensions),
-        steered(skip=variant.get("skip", "")),
-        variable("DISABLE_PTXAS_OPT", "1" if variant.get("ptxas_off") else None),
-    ):
+    with as_variant(variant, reference.kernel["extensions"]):
         options = variant.get("options", {})
         return kernels.build(reference.trace, reference.kernel, target, reference.text, **options)
 
@@ -33,7 +28,7 @@ def run(reference: Reference, compiled: Any) -> list[Any]:
     """If the launch itself fails, hangs or ends the process, the task's result is `on_device`."""
     if "tt.int_to_ptr" in compiled.asm.get("ttir", compiled.asm["ttgir"]):
         reference.require_valid_accesses()
-    with triton_graft.disabled("cpu"):
+    with triton_graft.disabled("cpu"), launches.unexamined():
         memory = replay.DeviceMemory(reference.launch, reference.before)
         launcher = compiled[tuple(reference.launch["grid"])]
         worker.note(on_device=True, **describe(compiled))

@@ -64,7 +64,7 @@ class _Examination:
             if result.get("verdict") == "invalid":
                 self._note(launch, **result["finding"])
             elif result.get("front_end"):
-                cure = {"culprit": "the front end", "workaround": "import triton_graft_errata"}
+                cure = {"culprit": "the front end", **result["front_end"]}
                 self._note(launch, "wrong", differences=result["differences"], **cure)
             elif result.get("verdict") == "wrong":
                 self._note_wrong(launch, result)
@@ -140,6 +140,7 @@ class _Examination:
         return {
             "launches": len(self._launches),
             "right": len(right),
+            "right_as_python": sum(each.get("python") == "" for each in right),
             "undefined_lanes": sum(each.get("undefined", 0) for each in right),
             "findings": findings,
             "unjudged": list(self._unjudged.values()),

@@ -21,7 +21,8 @@ _FLOATS = {
     "fp8e5b16": ml_dtypes.float8_e5m2fnuz,
 }
 #: Of the largest value in a buffer.
-_GROSS = 0.05
+GROSS = 0.05
+MANY_LANES = 8
 
 
 @dataclasses.dataclass
@@ -63,6 +64,19 @@ class Lanes:
 
     def encode(self, values: Any) -> Any:
         return values.astype(_FLOATS[self.kind]).view(f"u{element_size(self.kind)}")
+
+    def bounds(self, contents: Sequence[Any], centre: Any, tolerance: Any) -> Record:
+        """The lowest and highest right bit patterns of the first lanes. None crosses zero."""
+        low = high = self.bits(contents)
+        if self.is_float:
+            size = np.abs(centre)
+            low, high = (
+                np.where(np.isfinite(size), self.encode(np.copysign(end, centre)), low)
+                for end in (np.maximum(size - tolerance, 0), size + tolerance)
+            )
+        arrays = {"indices": self.indices, "low": low, "high": high}
+        place = self.buffer, self.start, self.stop, element_size(self.kind)
+        return {"place": place, **{k: v[:MANY_LANES].tolist() for k, v in arrays.items()}}
 
     def locate(self, index: int) -> tuple[str, int]:
         name, first = max(
@@ -116,8 +130,37 @@ def grossly_differing(launch: Record, one: Sequence[Any], other: Sequence[Any]) 
         scale = everything[np.isfinite(everything)].max(initial=0)
         left, right = lanes.values(one), lanes.values(other)
         with np.errstate(invalid="ignore"):
-            allowed = np.maximum(_GROSS * scale, lanes.last_place(left)) if lanes.is_float else 1
+            allowed = np.maximum(GROSS * scale, lanes.last_place(left)) if lanes.is_float else 1
             lanes.indices = lanes.indices[~(np.abs(left - right) <= allowed)]
         if len(lanes.indices):
             found.append(lanes)
     return found
+
+
+def _number(value: Any, is_float: bool) -> Any:
+    return (float(value) if np.isfinite(value) else str(value)) if is_float else int(value)
+
+
+def summarize(found: Sequence[tuple[Lanes, Any, Any, Any]]) -> Record:
+    """From the wrong lanes, with their expected and actual values and their tolerances."""
+    differences = []
+    for lanes, expected, actual, tolerance in found:
+        name, offset = lanes.locate(int(lanes.indices[0]))
+        differences.append(
+            {
+                "argument": name,
+                "count": len(lanes.indices),
+                "offset": offset,
+                "expected": _number(expected[0], lanes.is_float),
+                "actual": _number(actual[0], lanes.is_float),
+                "tolerance": _number(tolerance[0], True),
+            }
+        )
+    return {"verdict": "wrong", "differences": differences}
+
+
+def summarize_exactly(
+    changed: Sequence[Lanes], expected: Sequence[Any], actual: Sequence[Any]
+) -> Record:
+    """As `summarize`, where no tolerance is known."""
+    return summarize([(x, x.values(expected), x.values(actual), [0]) for x in changed])

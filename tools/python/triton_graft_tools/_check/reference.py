@@ -1,294 +1,60 @@
-"""Holds a launch's result against the CPU back end."""
+"""Holds a recorded launch against the CPU back end."""
 
-import contextlib
-import ctypes
-import dataclasses
 import functools
 import math
-import random
-import re
-import warnings
 from collections.abc import Sequence
 from typing import Any
 
-import numpy as np
-
-import triton_graft
 import triton_graft_cpu
 
 from .. import _faults
 from .._portable import kernels, replay
 from .._portable.trace import Record, Trace
-from .lanes import Lanes, differing, grossly_differing
-from .steering import only_with, steered, variable
-from .tolerance import MANY_LANES, Suspects, distance, negligible
-
-_MAX_SAMPLES, _SAMPLES_BEFORE_GIVING_UP = 32, 16
-_FILLS = (1, 2, 3)
-_KINDS = {
-    triton_graft_cpu.OutOfBoundsError: "out_of_bounds",
-    triton_graft_cpu.RaceError: "race",
-    triton_graft_cpu.DeviceAssertionError: "assertion",
-    triton_graft_cpu.DeadlockError: "deadlock",
-}
-_FOREIGN_POINTERS = "it makes pointers from integers, into memory that was not recorded"
+from .habits import may_wait
+from .judge import CannotJudge, Judge
+from .steering import only_with
+from .variants import OPTIMISERS
 
 
-class _Settings(ctypes.Structure):
-    """What a kernel reads after `graft-perturb`."""
-
-    _fields_ = [
-        ("seed", ctypes.c_uint32),
-        ("scale", ctypes.c_float),
-        ("drift", ctypes.c_float),
-        ("fill", ctypes.c_int32),
-    ]
-
-
-_settings = _Settings()
-
-
-class CannotJudge(Exception):
-    pass
-
-
-class InvalidLaunch(CannotJudge):
-    """The kernel itself is at fault, so there is no one right result."""
-
-    def __init__(self, kind: str, message: str, **details: Any) -> None:
-        super().__init__(message)
-        self.finding = {"kind": kind, "message": message, **details}
-
-
-def _on_one_thread() -> contextlib.AbstractContextManager[None]:
-    """Programs then run in the order of their ids."""
-    return variable("OMP_NUM_THREADS", "1")
-
-
-def _number(value: Any, is_float: bool) -> Any:
-    return (float(value) if np.isfinite(value) else str(value)) if is_float else int(value)
-
-
-def summarize(found: Sequence[tuple[Lanes, Any, Any, Any]]) -> Record:
-    """From the wrong lanes, with their expected and actual values and their tolerances."""
-    differences = []
-    for lanes, expected, actual, tolerance in found:
-        name, offset = lanes.locate(int(lanes.indices[0]))
-        differences.append(
-            {
-                "argument": name,
-                "count": len(lanes.indices),
-                "offset": offset,
-                "expected": _number(expected[0], lanes.is_float),
-                "actual": _number(actual[0], lanes.is_float),
-                "tolerance": _number(tolerance[0], True),
-            }
-        )
-    return {"verdict": "wrong", "differences": differences}
-
-
-class Reference:
-    """One launch on the CPU. `text` is IR to run in place of the kernel's source."""
+class Reference(Judge):
+    """`text` is IR to run in place of the kernel's source."""
 
     def __init__(
-        self, trace: Trace, launch: Record, text: str | None = None, also_with: Sequence[str] = ()
+        self,
+        trace: Trace,
+        launch: Record,
+        text: str | None = None,
+        also_with: Sequence[str] = (),
+        without: Sequence[str] = (),
     ) -> None:
-        self.trace, self.launch, self.text = trace, launch, text
+        super().__init__(launch, [trace.buffer(each["before"]) for each in launch["buffers"]])
+        self.trace, self.text = trace, text
         self.kernel = trace.read("kernels", launch["kernel"])
-        self.before = [trace.buffer(each["before"]) for each in launch["buffers"]]
-        #: For a reproducer: what the lanes that were last found wrong should hold.
-        self.bounds: list[Record] = []
         # Those that the kernel's meaning depends on.
-        self._extensions = [x for x in (*self.kernel["extensions"], *also_with) if x != "split"]
-        self._stays_in_bounds = self._is_valid = False
+        names = *self.kernel["extensions"], *also_with
+        self._extensions = [name for name in names if name not in (*OPTIMISERS, *without)]
 
-    def _build(self, **options: Any) -> Any:
+    def _compile(self, **options: Any) -> Any:
         if self.kernel["gluon"]:
             raise CannotJudge("the CPU back end does not compile Gluon")
-        options.setdefault("cpu_check", False)
         if self.kernel.get("dot_precision"):
             options["default_dot_input_precision"] = self.kernel["dot_precision"]
-        try:
-            with only_with(self._extensions), warnings.catch_warnings():
-                warnings.simplefilter("ignore")
-                return kernels.build(self.trace, self.kernel, None, self.text, **options)
-        except triton_graft.CompileError as error:
-            reason = str(error).partition("\n")[0].rpartition(self.kernel["source"] + ".py:")[2]
-            raise CannotJudge(
-                f"the CPU back end refuses it: {reason.lstrip('0123456789: ')}"
-            ) from None
+        with only_with(self._extensions):
+            return kernels.build(self.trace, self.kernel, None, self.text, **options)
 
-    def _run(self, compiled: Any) -> list[Any]:
-        try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore", triton_graft_cpu.OffsetWrapWarning)
-                return replay.run(
-                    compiled, self.launch, replay.HostMemory(self.launch, self.before)
-                )
-        except triton_graft_cpu.KernelError as error:
-            if "in none of the tensors" in str(error) and "int_to_ptr" in compiled.asm["ttir"]:
-                raise CannotJudge(_FOREIGN_POINTERS) from None
-            raise self._locate(error) from None
+    def _execute(self, compiled: Any) -> list[Any]:
+        return replay.run(compiled, self.launch, replay.HostMemory(self.launch, self.before))
 
-    def _locate(self, error: triton_graft_cpu.KernelError) -> InvalidLaunch:
+    def _locate(self, error: triton_graft_cpu.KernelError) -> tuple[str, Record]:
         where, _, message = str(error).partition(f": in {self.kernel['function']}, ")
         file, _, line = where.rpartition(":")
         is_recorded = file.endswith(f"{self.kernel['source']}.py")
         place = _faults.original_line(self.kernel, int(line)) if is_recorded else {}
-        return InvalidLaunch(_KINDS.get(type(error), "misuse"), message or str(error), **place)
-
-    @functools.cached_property
-    def _plain(self) -> Any:
-        return self._build()
-
-    @property
-    def binary(self) -> bytes:
-        return bytes(self._plain.kernel)
-
-    @functools.cached_property
-    def expected(self) -> list[Any]:
-        self.require_valid_accesses()
-        with _on_one_thread():
-            return self._run(self._plain)
-
-    @functools.cached_property
-    def _perturbed(self) -> Any:
-        with steered(noise_settings=ctypes.addressof(_settings)):
-            return self._build(debug=False)
-
-    @functools.cached_property
-    def _perturbed_backwards(self) -> Any:
-        with steered(noise_settings=ctypes.addressof(_settings), backwards=True):
-            return self._build(debug=False)
-
-    @property
-    def traits(self) -> Record:
-        """What `graft-perturb` publishes."""
-        return triton_graft.kernel_data(self._perturbed, "tools")
-
-    def _sample(
-        self,
-        seed: int = 0,
-        scale: float = 0,
-        drift: float = 0,
-        fill: int = 0,
-        backwards: bool = False,
-    ) -> Any:
-        _settings.seed, _settings.scale, _settings.drift, _settings.fill = seed, scale, drift, fill
-        return self._run(self._perturbed_backwards if backwards else self._perturbed)
-
-    def require_valid_accesses(self) -> None:
-        """Runs in checked mode, which stops a stray access before it does harm."""
-        if not self._stays_in_bounds:
-            checked = self._build(cpu_check=True)
-            if "int_to_ptr" in checked.asm["ttir"] and self.traits["foreign_pointers"]:
-                raise CannotJudge(_FOREIGN_POINTERS)
-            self._run(checked)
-            self._stays_in_bounds = True
+        return message or str(error), place
 
     @functools.cached_property
     def _can_run_backwards(self) -> bool:
-        code = self._plain.asm["ttir"]
-        may_wait = "scf.while" in code and re.search(r"tt\.atomic|isVolatile = true", code)
         # A program's rank in its cluster would not be reversed with its id.
-        if "ctas_per_cga" in self.kernel["options"]:
+        if "ctas_per_cga" in self.kernel["options"] or may_wait(self._plain.asm["ttir"]):
             return False
-        return not may_wait and self.text is None and math.prod(self.launch["grid"]) > 1
-
-    def _require_any_order(self) -> None:
-        """Checked mode does not see one program read what another writes."""
-        if not self._can_run_backwards:
-            return
-        code = self._plain.asm["ttir"]
-        with steered(backwards=True):
-            backwards = self._build()
-        with _on_one_thread():
-            result = self._run(backwards)
-            if not differing(self.launch, self.expected, result):
-                return
-            if self.traits["unmodelled"] and re.search(r"tt\.(atomic|descriptor_reduce)", code):
-                return
-            # The noise is that of one order of the additions, and the reverse may round far more.
-            if self.traits["float_atomics"]:
-                if not grossly_differing(self.launch, self.expected, result):
-                    return
-            try:
-                differences = self._compare(result).get("differences")
-            except CannotJudge:
-                if self.traits["float_atomics"]:
-                    return
-                raise
-        if differences:
-            message = "one program reads what another writes, so their order changes the result"
-            raise InvalidLaunch("race", message, differences=differences)
-
-    def validate(self) -> None:
-        """Raises InvalidLaunch, or CannotJudge if the CPU cannot tell."""
-        if not self._is_valid:
-            self.require_valid_accesses()
-            self._require_any_order()
-            self._is_valid = True
-
-    def _mark_undefined(self, suspects: Sequence[Suspects]) -> list[Suspects]:
-        """Returns those in whose tensor the launch wrote nothing that is defined."""
-        if not self.traits["undefined_lanes"]:
-            return []
-        zero = self._sample()
-        wholes = [dataclasses.replace(each.lanes, indices=None) for each in suspects]
-        defined = [x.bits(zero) != x.bits(self.before) for x in wholes]
-        for fill in _FILLS:
-            filled = self._sample(fill=fill)
-            for each, whole, written in zip(suspects, wholes, defined):
-                each.undefined |= distance(each.lanes.values(zero), each.lanes.values(filled)) > 0
-                written &= whole.bits(zero) == whole.bits(filled)
-        return [each for each, written in zip(suspects, defined) if not written.any()]
-
-    def _drop_rounding(self, suspects: Sequence[Suspects]) -> None:
-        generator = random.Random(0)
-        # How much a sum by atomics rounds depends on which programs come first.
-        orders = 2 if self.traits["float_atomics"] and self._can_run_backwards else 1
-        for count in range(_MAX_SAMPLES if self.traits["inexact"] else 0):
-            is_hopeless = sum(each.count_hopeless() for each in suspects) >= MANY_LANES
-            if not any(map(len, suspects)) or (is_hopeless and count >= _SAMPLES_BEFORE_GIVING_UP):
-                return
-            # The extremes of the drift come first, in each order.
-            drift = (-1.0) ** count if count < 2 * orders else generator.uniform(-1, 1)
-            backwards = count // 2 % orders == 1
-            sample = self._sample(generator.getrandbits(32), 1, drift, backwards=backwards)
-            for each in suspects:
-                each.observe(sample)
-
-    @np.errstate(all="ignore")
-    def _compare(self, actual: Sequence[Any]) -> Record:
-        found = differing(self.launch, self.expected, actual)
-        if not found:
-            return {"verdict": "right", "undefined": 0}
-        inexact = self.traits["inexact"]
-        tiny = negligible(self.launch, self.before, self.expected)
-        suspects = [Suspects(x, self.before, self.expected, actual, inexact, tiny) for x in found]
-        meaningless = self._mark_undefined(suspects)
-        self._drop_rounding(suspects)
-        if wrong := [each for each in suspects if each.wrong().any()]:
-            if self.traits["unmodelled"]:
-                raise CannotJudge(f"the results differ, but {self.traits['unmodelled'][0]}")
-            for each in wrong:
-                each.keep(each.wrong())
-            self.bounds = [each.bounds(self.expected) for each in wrong]
-            return summarize([(s.lanes, s.expected, s.actual, s.tolerance) for s in wrong])
-        undefined = sum(int(each.undefined.sum()) for each in suspects)
-        for each in suspects:
-            if each in meaningless and each.undefined.any():
-                name = each.lanes.locate(int(each.lanes.indices[0]))[0]
-                raise CannotJudge(
-                    f"{name} differs, but all that it is given depends on a masked load with no "
-                    "`other`"
-                )
-            each.keep(~each.undefined)
-            if len(each):
-                raise CannotJudge(each.describe_doubt())
-        return {"verdict": "right", "undefined": undefined}
-
-    def judge(self, actual: Sequence[Any]) -> Record:
-        """The `verdict` is "right" or "wrong". Raises as `validate` does."""
-        self.validate()
-        return self._compare(actual)
+        return self.text is None and math.prod(self.launch["grid"]) > 1

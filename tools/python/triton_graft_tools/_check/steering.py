@@ -12,8 +12,9 @@ from triton_graft.language import wrap_operation
 
 from .. import _installed
 from .._plugin import PLUGIN
+from .._portable.trace import Record
 
-_DEFAULTS: dict[str, Any] = {"skip": "", "noise_settings": 0, "backwards": False}
+_DEFAULTS: dict[str, Any] = {"skip": "", "noise_settings": 0, "backwards": False, "sample": None}
 
 extension = triton_graft.register("tools", __name__, plugin=PLUGIN, options=_DEFAULTS)
 
@@ -31,10 +32,23 @@ extension.add_pass(
 )
 
 
+def _sample_options(compilation: triton_graft.Compilation) -> dict[str, Any]:
+    grid, backwards = extension.options["sample"], extension.options["backwards"]
+    return {**dict(zip("xyz", grid, strict=True)), "backwards": backwards}
+
+
+extension.add_pass(
+    "graft-sample",
+    at="ttir",
+    when=lambda compilation: extension.options["sample"],
+    options=_sample_options,
+)
+
+
 @extension.hook("source")
 def _skip(compilation: triton_graft.Compilation) -> None:
-    if extension.options["skip"]:
-        compilation.skip(extension.options["skip"], required=False)
+    for name in extension.options["skip"].split():
+        compilation.skip(name, required=False)
 
 
 @extension.hook("ttgir")
@@ -49,19 +63,20 @@ def _program_id_from_the_end(operations: Any, stock: Any, axis: int) -> Any:
 
 @extension.patcher
 def _number_programs_backwards(patch: triton_graft.Patch) -> None:
-    if extension.options["backwards"]:
+    if extension.options["backwards"] and not extension.options["sample"]:
         wrap_operation(patch, "program_id", _program_id_from_the_end)
 
 
 @contextlib.contextmanager
 def steered(**options: Any) -> Iterator[None]:
+    before = dict(extension.options)
     if options:
         extension.configure(**options)
     try:
         yield
     finally:
         if options:
-            extension.configure(**_DEFAULTS)
+            extension.configure(**before)
 
 
 @contextlib.contextmanager
@@ -92,3 +107,21 @@ def variable(name: str, value: str | None) -> Iterator[None]:
     finally:
         os.environ.pop(name, None)
         os.environ.update(saved)
+
+
+def without(names: Sequence[str]) -> contextlib.AbstractContextManager[None]:
+    """Switches off those of these extensions that are imported."""
+    present = [name for name in names if _installed.extensions().get(name) in sys.modules]
+    return triton_graft.disabled(*present) if present else contextlib.nullcontext()
+
+
+@contextlib.contextmanager
+def as_variant(variant: Record, extensions: Sequence[str] = ()) -> Iterator[None]:
+    """All of a variant but its `options`, on top of these extensions."""
+    with (
+        only_with([*extensions, *variant.get("extensions", ())]),
+        without(variant.get("without", ())),
+        steered(skip=variant.get("skip", ""), sample=variant.get("sample")),
+        variable("DISABLE_PTXAS_OPT", "1" if variant.get("ptxas_off") else None),
+    ):
+        yield

@@ -4,16 +4,16 @@ A `verdict` is "right", "wrong", "invalid" with a `finding`, or "unjudged" with 
 """
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from .. import _installed
 from .._portable.trace import Record, Trace, digest
-from . import device
-from .lanes import Lanes, differing, grossly_differing
-from .reference import CannotJudge, InvalidLaunch, Reference, summarize
+from . import device, front_end
+from .judge import CannotJudge, InvalidLaunch
+from .lanes import differing, grossly_differing, summarize_exactly
+from .reference import Reference
 
 _REPEATS = 6
 _RIGHT = {"verdict": "right"}
@@ -44,27 +44,6 @@ def _giving_a_verdict(function: Callable[..., Record]) -> Callable[..., Record]:
 _judge = _giving_a_verdict(Reference.judge)
 
 
-def _changes(changed: Sequence[Lanes], one: Sequence[Any], other: Sequence[Any]) -> Record:
-    return summarize([(x, x.values(one), x.values(other), [0]) for x in changed])
-
-
-def _front_end_fault(reference: Reference, actual: Sequence[Any]) -> Record | None:
-    """The CPU shares the GPU's front end, so a fault there shows only once errata cures it."""
-    if "errata" in reference.kernel["extensions"] or "errata" not in _installed.extensions():
-        return None
-    cured = Reference(reference.trace, reference.launch, also_with=["errata"])
-    if cured.binary == reference.binary:
-        return None
-    changed = differing(cured.launch, cured.expected, reference.expected, zeros_alike=False)
-    if not changed:
-        return None
-    # Where anything rounds, the sign of a zero is noise.
-    if cured.traits["inexact"] or cured.traits["unmodelled"]:
-        result = cured.judge(actual)
-        return result if result["verdict"] == "wrong" else None
-    return _changes(changed, cured.expected, actual)
-
-
 @_giving_a_verdict
 def judge_recording(trace: str, launch: str) -> Record:
     reference = _open(trace, launch)
@@ -74,9 +53,11 @@ def judge_recording(trace: str, launch: str) -> Record:
         return {**_unjudged(reason), "unfinished": True}
     actual = [reference.trace.buffer(each["after"]) for each in reference.launch["buffers"]]
     result = reference.judge(actual)
-    if result["verdict"] == "right" and (fault := _front_end_fault(reference, actual)):
-        return {**fault, "front_end": True}
-    return result
+    if result["verdict"] == "right" and (fault := front_end.by_errata(reference, actual)):
+        return {**fault, "front_end": {"workaround": "import triton_graft_errata"}}
+    if (python := front_end.by_python(reference, actual))["verdict"] == "wrong":
+        return {**python, "front_end": {"witness": "Python"}}
+    return {**result, "python": python.get("reason", "")}
 
 
 @_giving_a_verdict
@@ -93,7 +74,7 @@ def repeat_on_gpu(trace: str, launch: str, target: Record) -> Record:
         if not (doubts := [each for each in verdicts if each["verdict"] != "right"]):
             continue
         if any(x["verdict"] == "wrong" for x in doubts) or "tt.atomic" not in compiled.asm["ttgir"]:
-            return _changes(changed, first, again)
+            return summarize_exactly(changed, first, again)
         outcome = doubts[0]
     return outcome
 
@@ -137,7 +118,7 @@ def compare_with_variant(trace: str, launch: str, target: Record, variant: Recor
     if not (changed := grossly_differing(reference.launch, expected, actual)):
         return {"verdict": "unchanged"}
     outcome = digest([digest(each) for each in expected])
-    return {**_changes(changed, expected, actual), "outcome": outcome}
+    return {**summarize_exactly(changed, expected, actual), "outcome": outcome}
 
 
 def judge_change(trace: str, launch: str, old: str, new: str) -> Record:
@@ -154,6 +135,6 @@ def judge_change(trace: str, launch: str, old: str, new: str) -> Record:
     if verdicts != {"right", "wrong"}:
         changed = [] if "right" in verdicts else grossly_differing(reference.launch, before, after)
     if changed:
-        return _changes(changed, before, after)
+        return summarize_exactly(changed, before, after)
     reasons = [each["reason"] for each in results if "reason" in each]
     return _unjudged(reasons[0] if reasons else "the CPU agrees with neither result")

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from .._portable import replay
 from .._portable.trace import Record
 from .lanes import Lanes, partition
 
@@ -22,8 +21,9 @@ _CLOSE = 2.0**-10
 _ENOUGH_RUNS = 4
 #: Lanes this far outside their tolerance will not come inside it with more runs.
 _HOPELESS = 16.0
+#: Lanes within this many tolerances may show a gap in the model of rounding.
+_MARGINAL = 3.0
 _SAMPLE_SIZE = 1 << 16
-MANY_LANES = 8
 
 
 def distance(one: Any, other: Any) -> Any:
@@ -130,6 +130,11 @@ class Suspects:
         is_far = distance(self.actual, self._centre) > _HOPELESS * self.tolerance
         return int((self.wrong() & is_far).sum())
 
+    def is_marginal(self) -> bool:
+        """Whether all are floats that only just miss their tolerance."""
+        is_near = distance(self.actual, self._centre) <= _MARGINAL * self.tolerance
+        return self.lanes.is_float and bool(is_near.all())
+
     def describe_doubt(self) -> str:
         name, offset = self.lanes.locate(int(self.lanes.indices[0]))
         effect = f"can move it by {float(self._spread[0]):.3g}"
@@ -142,16 +147,4 @@ class Suspects:
         )
 
     def bounds(self, contents: Sequence[Any]) -> Record:
-        """The lowest and highest right bit patterns of the first lanes. None crosses zero."""
-        lanes = self.lanes
-        low = high = lanes.bits(contents)
-        if lanes.is_float:
-            size = np.abs(self._centre)
-            ends = np.maximum(size - self.tolerance, 0), size + self.tolerance
-            low, high = (
-                np.where(np.isfinite(size), lanes.encode(np.copysign(end, self._centre)), low)
-                for end in ends
-            )
-        arrays = {"indices": lanes.indices, "low": low, "high": high}
-        place = lanes.buffer, lanes.start, lanes.stop, replay.element_size(lanes.kind)
-        return {"place": place, **{k: v[:MANY_LANES].tolist() for k, v in arrays.items()}}
+        return self.lanes.bounds(contents, self._centre, self.tolerance)

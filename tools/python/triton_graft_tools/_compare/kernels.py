@@ -11,7 +11,7 @@ from pathlib import Path
 from triton_graft import GraftError
 
 from .. import _cli, _compile, _faults, _installed, _status, _targets
-from .._check import culprit
+from .._check import variants
 from .._faults import Fault
 from .._faults.fault import id_of
 from .._portable.trace import Record, Trace, digest
@@ -203,10 +203,10 @@ class Comparison:
             yield from self._time(working)
 
     def _guilty_pass(self, launch: _Launch, passes: Sequence[str]) -> str:
-        names = culprit.suspects(passes)
+        names = variants.suspects(passes)
         tasks = [self._on(self._sides[1], self._run_task(launch, without=x)) for x in names]
         results = self._runner.run(tasks, "leaving out passes")
-        return culprit.blame(
+        return variants.blame(
             [
                 {"skip": name}
                 for name, result in zip(names, results)

@@ -3,7 +3,7 @@
 import collections
 from collections.abc import Sequence
 
-from .._check import culprit
+from .._check import variants
 from .._portable.trace import Record
 from .._runner import Environment
 from . import translation
@@ -90,13 +90,13 @@ class _Inquiry:
     def _guilty_passes(self) -> dict[str, str]:
         tests = {kernel: test for test, kernel in self.kernels.items() if kernel}
         cures = collections.defaultdict(list)
-        for name in culprit.suspects(self._passes) if tests else ():
+        for name in variants.suspects(self._passes) if tests else ():
             label = f"trying without {name}"
             run = self._suite.run(self._new, label, tests.values(), closely=True, without=name)
             for kernel, test in tests.items():
                 if run.outcome(test) == "passed":
                     cures[kernel].append({"skip": name})
-        return {kernel: culprit.blame(each) for kernel, each in cures.items()}
+        return {kernel: variants.blame(each) for kernel, each in cures.items()}
 
     def explain(self, findings: Sequence[Finding]) -> list[Finding]:
         wrong = set(filter(None, self.kernels.values()))

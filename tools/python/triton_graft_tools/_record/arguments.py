@@ -70,11 +70,13 @@ def _argument(value: Any, kind: Any, tensors: _Tensors) -> Record:
     raise Unsupported(f"an argument of type {kind} is a {type(value).__name__}")
 
 
-def describe(arguments: dict[str, Any], signature: dict[str, Any]) -> tuple[Record, list[Region]]:
-    """The arguments by name, and the memory that they refer to."""
+def describe(
+    arguments: dict[str, Any], signature: dict[str, Any], whole: bool = False
+) -> tuple[Record, list[Region]]:
+    """The arguments by name, and the memory that they refer to, as `regions_of` gives it."""
     tensors: _Tensors = []
     described = {k: _argument(arguments[k], kind, tensors) for k, kind in signature.items()}
-    regions = regions_of(view for view, _ in tensors)
+    regions = regions_of((view for view, _ in tensors), whole)
     for view, record in tensors:
         index = next(i for i, each in enumerate(regions) if view in each.views)
         record.update(buffer=index, offset=view.address - regions[index].low)

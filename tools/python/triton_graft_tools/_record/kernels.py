@@ -39,7 +39,11 @@ def is_gpu(target: Any) -> bool:
     return target.backend in _GPU_BACKENDS
 
 
-def _chosen_among(options: dict[str, Any]) -> dict[str, Any]:
+def is_gluon(function: Any) -> bool:
+    return type(function).__name__.startswith("Gluon")
+
+
+def chosen_among(options: dict[str, Any]) -> dict[str, Any]:
     names = (*_OPTIONS, *launches.added_options())
     return {name: options[name] for name in names if options.get(name) is not None}
 
@@ -100,7 +104,7 @@ class Recipe:
             raise Unsupported("it was compiled from an IR file")
         self._source, self._target = source, target
         self._attributes = source.attrs if is_gpu(target) else _alignments(source, arguments)
-        self._options = _chosen_among(options)
+        self._options = chosen_among(options)
         if "num_stages" not in chosen:
             self._options.pop("num_stages", None)  # Each target has its own default.
         self._precision = options.get("default_dot_input_precision")
@@ -118,7 +122,7 @@ class Recipe:
         for index, name in enumerate(function.arg_names):
             if name in settings and function.params[index].is_constexpr:
                 constants[(index,)] = settings[name]
-        options = {**self._options, **_chosen_among(settings)}
+        options = {**self._options, **chosen_among(settings)}
         for name, owner in launches.added_options().items():
             if name in tuned and name not in settings:
                 options.pop(name, None)
@@ -135,7 +139,7 @@ class Recipe:
             "lines": lines,
             "file": file,
             "line": line,
-            "gluon": type(function).__name__.startswith("Gluon"),
+            "gluon": is_gluon(function),
             "signature": {k: _encode_type(v) for k, v in signature_of(self._source).items()},
             "constants": expressions,
             "attributes": sorted([path, each] for path, each in self._attributes.items() if each),
@@ -143,7 +147,7 @@ class Recipe:
             "dot_precision": self._precision,
             "target": vars(self._target),
             "triton": triton.__version__,
-            "extensions": _extensions(),
+            "extensions": extensions_on(),
         }
         return digest({k: v for k, v in record.items() if k not in _NOT_IDENTITY}), record, text
 
@@ -153,7 +157,7 @@ def _line_of(name: str, text: str, lines: list[tuple[int, str, int]]) -> tuple[i
     return next(each for each in lines if rows[each[0] - 1].startswith(f"def {name}("))
 
 
-def _extensions() -> list[str]:
+def extensions_on() -> list[str]:
     modules = {name: sys.modules.get(module) for name, module in _installed.extensions().items()}
     return sorted(
         name

@@ -51,15 +51,25 @@ class View:
             shape, strides = ([size, *shape], [step, *strides]) if is_apart else ([span], [1])
         return shape, strides
 
-    def _spanned_bytes(self) -> Any:
-        low, high = self.span
+    @property
+    def is_dense(self) -> bool:
+        """Whether every byte of its span is its own."""
+        return len(self._runs()[0]) == 1
+
+    def window(self, low: int, high: int) -> Any:
+        """The very bytes between two addresses of its allocation, as an array or a tensor."""
         if (storage := self.device_storage) is None:
             # `ctypes.string_at` takes its size modulo 2**32.
             return np.asarray((ctypes.c_uint8 * (high - low)).from_address(low))
         torch = sys.modules["torch"]
-        torch.cuda.synchronize(storage.device)
         window = torch.empty(0, dtype=torch.uint8, device=storage.device)
-        return window.set_(storage, low - storage.data_ptr(), (high - low,)).cpu().numpy()
+        return window.set_(storage, low - storage.data_ptr(), (high - low,))
+
+    def _spanned_bytes(self) -> Any:
+        if self.device_storage is None:
+            return self.window(*self.span)
+        sys.modules["torch"].cuda.synchronize(self.device_storage.device)
+        return self.window(*self.span).cpu().numpy()
 
     def copy_to(self, destination: Any) -> None:
         """`destination` stands for the bytes from the start of the span."""
@@ -100,13 +110,16 @@ class Region:
         return content
 
 
-def regions_of(views: Iterable[View]) -> list[Region]:
-    """In the order of the views, so that it does not depend on addresses."""
+def regions_of(views: Iterable[View], whole: bool = False) -> list[Region]:
+    """In the order of the views, so that it does not depend on addresses.
+
+    With `whole`, each view brings all of its allocation.
+    """
     regions: list[Region] = []
     for view in views:
         if not view.is_allocated:
             raise Unsupported("a tensor is larger than its storage")
-        low, high = view.span
+        low, high = view.allocation if whole else view.span
         region = Region(low, high, {view})
         for other in [each for each in regions if each.low < high and low < each.high]:
             regions.remove(other)

@@ -1,0 +1,1 @@
+"""Judges a launch inside the program that makes it, with no trace."""

@@ -1,0 +1,262 @@
+"""Runs as many of a launch's programs on the CPU as is cheap, and judges what they write.
+
+It is for a copy of the program, since it imports the CPU back end and switches extensions. It
+starts with a part of the launch's memory, and asks for each other page that a run has touched.
+"""
+
+import contextlib
+import math
+import os
+import time
+from collections.abc import Collection, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import triton
+
+import triton_graft
+import triton_graft_cpu
+from triton_graft import system, workers
+
+from .._check.judge import CannotJudge, InvalidLaunch, Judge, on_one_thread
+from .._check.lanes import partition
+from .._check.steering import extension as steering
+from .._check.steering import only_with, without
+from .._check.variants import OPTIMISERS
+from .._check.wording import describe_difference
+from .._portable.trace import Record
+from .memory import PAGE, Excerpt, Pages, Tensor, size_of
+from .sparse import SparseMemory
+from .subject import Subject
+
+#: The sample grows until one run of it takes this long, or needs this much more memory.
+_SECONDS, _BYTES = 0.04, 6 << 20
+#: Only a whole launch can be judged by what it adds up atomically.
+_ALLOWANCE_FOR_ATOMICS = 8
+#: The first program and the last.
+_FEWEST_PROGRAMS = 2
+_MOST_GROWTH = 128
+_MOST_BYTES = 96 << 20
+#: Each follows addresses one step further.
+_MOST_REQUESTS = 24
+_MOST_PROGRAMS = 1 << 32
+
+
+class Sample(Judge):
+    """Call `advance` until it wants no more pages, and then `judge_result`."""
+
+    def __init__(self, folder: Path, subject: Subject, launch: Record) -> None:
+        super().__init__(launch, [])
+        self._subject, self._whole = subject, launch
+        self._total = math.prod(launch["grid"])
+        self._is_renumbered = subject.can_be_sampled and 1 < self._total <= _MOST_PROGRAMS
+        self._count = _FEWEST_PROGRAMS if self._is_renumbered else self._total
+        #: The most programs that have run on nothing but the launch's own data.
+        self._complete = 0
+        self._pages: Pages = [np.zeros(0, np.int64) for _ in launch["buffers"]]
+        self.before: list[Any] = [np.zeros(0, np.uint8) for _ in launch["buffers"]]
+        self._given = self._requests = 0
+        self._seconds = 0.0
+        self._helper: workers.Copy | None = None
+        os.environ["TRITON_CACHE_DIR"] = str(folder / "cache")
+        with triton_graft_cpu.active():
+            self._target = triton.runtime.driver.active.get_current_target()
+        #: They hold for the life of this process.
+        self._settings = contextlib.ExitStack()
+        if subject.target.backend != self._target.backend:
+            # A kernel that asks what it is compiled for must get the answer that it had.
+            self._settings.enter_context(triton_graft.disabled("cpu"))
+        self._settings.enter_context(without([*OPTIMISERS, "tune"]))
+        self._settings.enter_context(only_with(["errata"]))
+        steering.configure(sample=launch["grid"] if self._is_renumbered else None)
+
+    def _compile(self, **options: Any) -> Any:
+        subject = self._subject
+        options = {
+            **subject.record["options"],
+            "default_dot_input_precision": subject.options.get("default_dot_input_precision"),
+            # The CPU's own kernels are held against code that its optimiser has not seen.
+            "cpu_general": subject.target.backend == self._target.backend,
+            **options,
+        }
+        return triton.compile(subject.source, target=self._target, options=options)
+
+    def _execute(self, compiled: Any) -> list[Any]:
+        self._memory = SparseMemory(self._whole, self._pages, self.before)
+        with triton_graft_cpu.active():
+            launcher = compiled[(self._count, 1, 1) if self._is_renumbered else self._whole["grid"]]
+            start = time.perf_counter()
+            launcher(*self._memory.arguments)
+            self._seconds = time.perf_counter() - start
+        return self._memory.contents()
+
+    def _locate(self, error: triton_graft_cpu.KernelError) -> tuple[str, Record]:
+        where, _, _ = str(error).partition(": in ")
+        return where, {}
+
+    @property
+    def _can_run_backwards(self) -> bool:
+        return self._is_renumbered
+
+    def prepare(self) -> str:
+        """Compiles the kernel. Returns why the CPU cannot run it, or ""."""
+        if system.usable_cpus() > 1:
+            # Most results need the noisy build too, which this leaves in the cache meanwhile.
+            self._helper = workers.Copy(lambda _: self)
+            self._helper.begin("build_with_noise")
+        try:
+            _ = self._checked
+        except CannotJudge as reason:
+            return str(reason)
+        return ""
+
+    def build_with_noise(self) -> None:
+        _ = self._perturbed
+
+    @property
+    def traits(self) -> Record:
+        if self._helper:
+            with contextlib.suppress(workers.CopyFailed):  # The same will go wrong here.
+                self._helper.finish()
+            self._settings.callback(self._helper.close)  # Ending it takes a while.
+            self._helper = None
+        return super().traits
+
+    def _take_in(self, pages: Pages, rows: Sequence[Any]) -> None:
+        for index, (new, content) in enumerate(zip(pages, rows, strict=True)):
+            if len(new):
+                numbers = np.concatenate([self._pages[index], new])
+                order = np.argsort(numbers, kind="stable")
+                merged = np.concatenate([self.before[index].reshape(-1, PAGE), content])
+                self._pages[index], self.before[index] = numbers[order], merged[order].ravel()
+        self._given = self._given or size_of(self._pages)
+
+    def _next_count(self) -> int:
+        allowance = _ALLOWANCE_FOR_ATOMICS if self._subject.has_atomics else 1
+        fetched = size_of(self._pages) - self._given
+        room = allowance * min(_SECONDS / max(self._seconds, 1e-6), _BYTES / max(fetched, 1))
+        if room * self._count >= self._total / 2 and self._total <= _MOST_GROWTH * self._count:
+            return self._total
+        return min(int(self._count * min(room, _MOST_GROWTH)), self._total) if room >= 2 else 0
+
+    def _grow(self) -> Pages | None:
+        """The pages that the next run needs, or None when the sample is as large as it gets."""
+        while True:
+            fault = None
+            try:
+                with on_one_thread():
+                    result = self._run(self._checked)
+            except InvalidLaunch as error:
+                fault = error  # It may come of the zeros in a page that is still missing.
+            if size_of(missed := self._memory.missed()):
+                self._requests += 1
+                is_allowed = size_of(missed) + size_of(self._pages) <= _MOST_BYTES
+                if is_allowed and self._requests <= _MOST_REQUESTS:
+                    return missed
+                if self._complete in (0, self._count):
+                    raise CannotJudge("even its fewest programs touch too much memory for the CPU")
+                self._count, self._requests = self._complete, _MOST_REQUESTS
+                continue
+            if fault:
+                raise fault
+            self._complete, self.expected = self._count, result
+            if self._requests >= _MOST_REQUESTS or self._next_count() <= self._count:
+                return None
+            self._count = self._next_count()
+
+    def _find_writes(self, read: Collection[int], written: Collection[int]) -> list[Any]:
+        """For each buffer, which bytes the programs have written, as far as that can be told."""
+        masks = [one != other for one, other in zip(self.before, self.expected)]
+        # A write of the value that was there shows only in a run that starts with another.
+        if unread := [index for index in written if index not in read]:
+            before = self.before
+            self.before = [~each if index in unread else each for index, each in enumerate(before)]
+            try:
+                with on_one_thread():
+                    again = self._run(self._checked)
+            finally:
+                self.before = before
+            for index in unread:
+                masks[index] = again[index] == self.expected[index]
+        for lanes in partition(self.launch, self.before):
+            elements = lanes.bits(masks)
+            elements[elements != 0] = int.from_bytes(b"\1" * elements.itemsize, "little")
+        return masks
+
+    def _choose_what_counts(self, read: Sequence[Tensor], written: Sequence[Tensor]) -> Record:
+        self._excerpt = Excerpt(self._whole, self._pages)
+        self.launch, self._stays_in_bounds = self._excerpt.launch, True
+        inputs, outputs = ({each.allocation for each in it} for it in (read, written))
+        self._counts = self._find_writes(inputs, outputs)
+        spans = {}
+        for index, mask in enumerate(self._counts):
+            if mask.any():
+                ends = int(mask.argmax()), len(mask) - 1 - int(mask[::-1].argmax())
+                low, high = (self._excerpt.offset_of(index, end) for end in ends)
+                spans[index] = low, high + 1
+        is_whole, is_partial = self._count == self._total, False
+        if is_whole:
+            # So that a write where there should be none is seen too.
+            for tensor in filter(lambda it: it.is_dense, written):
+                low, high = (self._excerpt.place_of(tensor.allocation, it) for it in tensor.span)
+                self._counts[tensor.allocation][low:high] = True
+        elif self._subject.has_atomics:
+            for index in inputs & outputs:
+                self._counts[index][:], is_partial = False, True
+        if not is_whole and not any(mask.any() for mask in self._counts):
+            raise CannotJudge(
+                "it is too large to run whole on the CPU, and "
+                + ("it writes only by atomics" if is_partial else "a sample of it changes nothing")
+            )
+        pages = [it if index in outputs else it[:0] for index, it in enumerate(self._pages)]
+        return {"programs": self._count, "is_partial": is_partial, "pages": pages, "spans": spans}
+
+    def advance(
+        self, pages: Pages, rows: Sequence[Any], read: Sequence[Tensor], written: Sequence[Tensor]
+    ) -> Record:
+        """Takes in these pages, as they are before the launch. The result is one of three.
+
+        - `wanted` has the pages to call it with next.
+        - `reason` says why the launch cannot be judged, and `is_invalid` if that is its own fault.
+        - `programs` have run, and written within `spans`. `judge_result` needs `pages`. If the
+          result `is_partial`, it leaves out the tensors that the kernel writes by atomics.
+        """
+        self._take_in(pages, rows)
+        try:
+            if (wanted := self._grow()) is not None:
+                return {"wanted": wanted}
+            return self._choose_what_counts(read, written)
+        except CannotJudge as error:
+            return _unjudged(error)
+
+    def judge_result(self, rows: Sequence[Any]) -> Record:
+        """The `verdict` is "right", "wrong" with `differences` and `bounds`, or "unjudged"."""
+        actual = [
+            np.where(counts, content.ravel(), expected) if len(content) else expected
+            for counts, content, expected in zip(self._counts, rows, self.expected, strict=True)
+        ]
+        try:
+            result = self.compare(actual)
+            bounds = self.bounds
+            if result.get("is_marginal"):
+                # The tolerance is statistical, and a program must not be stopped on a whisker.
+                first = self._excerpt.in_whole(result, [])["differences"][0]
+                told = describe_difference(first, "the CPU")
+                raise CannotJudge(f"it differs by little more than rounding explains ({told})")
+            if result["verdict"] == "wrong":
+                self.validate()
+        except CannotJudge as error:
+            return _unjudged(error)
+        return self._excerpt.in_whole(result, bounds)
+
+    def inputs(self) -> tuple[Pages, Sequence[Any]]:
+        return self._pages, self.before
+
+
+def _unjudged(error: CannotJudge) -> Record:
+    reason = str(error)
+    if isinstance(error, InvalidLaunch):
+        kind = error.finding["kind"].replace("_", " ")
+        reason = f"the CPU finds a fault of its own, which `graft check` explains ({kind}: {error})"
+    return {"verdict": "unjudged", "reason": reason, "is_invalid": isinstance(error, InvalidLaunch)}
