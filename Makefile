@@ -1,7 +1,8 @@
 # `make demo` and `make test` do all set-up. CONTRIBUTING.md lists the other targets.
 
 FOLDERS := support backend/cpu pass/split pass/align pass/widen pass/intensity pass/errata \
-	dialect/tile extensions/compat extensions/tlx extensions/tune extensions/launch tools
+	dialect/tile extensions/compat extensions/tlx extensions/tune extensions/launch tools \
+	extensions/verify
 RELEASES := 3.3 3.4 3.5 3.6 3.7 3.8 3.9
 # .venv has the newest release, which PyTorch brings.
 TESTED_RELEASES ?= 3.3 3.6

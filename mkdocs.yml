@@ -28,6 +28,7 @@ nav:
       - extensions/tune/README.md
       - extensions/launch/README.md
       - pass/errata/README.md
+      - extensions/verify/README.md
       - compat:
           - Overview: extensions/compat/README.md
           - docs/triton-changes.md

@@ -20,6 +20,7 @@ FOLDERS = {
     "tune": "extensions/tune",
     "launch": "extensions/launch",
     "tools": "tools",
+    "verify": "extensions/verify",
 }
 # As in triton_graft.system, which is not installed yet when this runs.
 OFF = ("", "0", "false", "no", "off")

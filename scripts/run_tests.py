@@ -24,6 +24,7 @@ LONGEST = {"test", "support/test", "tools/test", "backend/cpu/test"}
 LONGEST |= {"extensions/tlx/test", "extensions/compat/test"}
 #: These depend little on Triton's release, so the newest and the oldest stand for the others.
 ALIKE = {"backend/cpu/test", "tools/test", "pass/intensity/test", "pass/widen/test"}
+ALIKE |= {"extensions/verify/test"}
 
 
 def run(job: tuple[Path, list[str]]) -> bool:

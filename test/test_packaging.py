@@ -14,7 +14,7 @@ GLIBC = {"libc", "libdl", "libm", "libpthread", "librt"}
 
 
 def test_wheels_are_small_and_need_only_glibc(tmp_path):
-    assert len(WHEELS) == 14
+    assert len(WHEELS) == 15
     assert sum(wheel.stat().st_size for wheel in WHEELS) < 50e6
     for wheel in WHEELS:
         assert re.search(r"-(py3-none|cp310-abi3)-", wheel.name)
@@ -54,7 +54,7 @@ def test_a_wheel_can_be_published_and_leaves_triton_alone(wheel):
 def test_the_meta_wheel_refers_to_no_folder():
     (meta,) = ROOT.glob("dist/triton_graft-*.whl")
     text = zipfile.ZipFile(meta).read("triton_graft-0.1.0.dist-info/METADATA").decode()
-    assert len(re.findall(r"^Requires-Dist: triton-graft-\w+==", text, re.MULTILINE)) == 13
+    assert len(re.findall(r"^Requires-Dist: triton-graft-\w+==", text, re.MULTILINE)) == 14
 
 
 def test_the_quickstart_runs_outside_the_checkout(tmp_path):

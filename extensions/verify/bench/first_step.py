@@ -1,0 +1,104 @@
+"""Times a training step from an empty cache, with and without verify, and then what it costs later.
+
+It needs a GPU, and transformers, liger-kernel or fla-core. Each run is a process of its own.
+"""
+
+import argparse
+import collections
+import json
+import os
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+WORKLOADS = ["gpt2", "llama", "liger", "fla"]
+LATER_STEPS = 20
+
+
+def language_model(name):
+    import torch
+    import transformers as tf
+
+    if name == "gpt2":
+        model = tf.GPT2LMHeadModel(tf.GPT2Config(n_layer=2, use_cache=False))
+    else:
+        if name == "liger":
+            from liger_kernel.transformers import apply_liger_kernel_to_llama
+
+            apply_liger_kernel_to_llama()
+        sizes = {"hidden_size": 1024, "intermediate_size": 2816, "num_attention_heads": 16}
+        model = tf.LlamaForCausalLM(tf.LlamaConfig(num_hidden_layers=2, use_cache=False, **sizes))
+    model = model.to("cuda", torch.bfloat16).train()
+    forward = model if name == "liger" else torch.compile(model)
+    tokens = torch.randint(30000, (4, 512), device="cuda")
+    return lambda: forward(input_ids=tokens, labels=tokens).loss.backward()
+
+
+def linear_attention():
+    import torch
+    from fla.ops.simple_gla import chunk_simple_gla
+
+    shape = 1, 1021, 8, 128
+    q, k, v = (torch.randn(shape, device="cuda").div(12).bfloat16().requires_grad_() for _ in "qkv")
+    return lambda: chunk_simple_gla(q, k, v)[0].sum().backward()
+
+
+def child(workload):
+    import torch
+
+    torch.manual_seed(0)
+    step = linear_attention() if workload == "fla" else language_model(workload)
+
+    def timed():
+        start = time.perf_counter()
+        step()
+        torch.cuda.synchronize()
+        return time.perf_counter() - start
+
+    report = {"first": timed(), "later": min(timed() for _ in range(LATER_STEPS))}
+    report["host MiB"] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10
+    report["device MiB"] = torch.cuda.max_memory_allocated() >> 20
+    if verify := sys.modules.get("triton_graft_verify"):
+        report["verdicts"] = collections.Counter(each.status for each in verify.verdicts())
+    print(json.dumps(report))
+
+
+def measure(workload, extensions, runs):
+    """A report for each run. They share a cache, which starts empty."""
+    with tempfile.TemporaryDirectory() as cache:
+        caches = {"TRITON_CACHE_DIR": f"{cache}/triton", "TORCHINDUCTOR_CACHE_DIR": cache}
+        environment = {**os.environ, **caches, "GRAFT_EXTENSIONS": extensions}
+        for run in range(runs):
+            command = [sys.executable, __file__, "--child", workload]
+            output = subprocess.check_output(command, env=environment, text=True)
+            report = json.loads(output.splitlines()[-1])
+            print(workload, extensions or "stock", f"run {run + 1}:", report, flush=True)
+            yield report
+
+
+def compare(workload, options):
+    sides = options.beside, f"{options.beside},verify".lstrip(",")
+    with ThreadPoolExecutor(2 if options.together else 1) as pool:
+        plain, verified = pool.map(lambda it: list(measure(workload, it, options.runs)), sides)
+    for run, (theirs, ours) in enumerate(zip(plain, verified), 1):
+        first, later = (ours[step] / theirs[step] for step in ("first", "later"))
+        print(f"{workload}, run {run}: first step {first:.2f}x, later steps {later:.2f}x")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("workloads", nargs="+", choices=WORKLOADS)
+    parser.add_argument("--beside", default="", help="extensions for both sides, such as standard")
+    parser.add_argument("--runs", type=int, default=2, help="all but the first have a full cache")
+    parser.add_argument("--together", action="store_true", help="run both sides at once")
+    parser.add_argument("--child", action="store_true", help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    for workload in options.workloads:
+        child(workload) if options.child else compare(workload, options)
+
+
+if __name__ == "__main__":
+    main()
