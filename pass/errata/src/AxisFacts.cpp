@@ -167,8 +167,6 @@ private:
   AxisFacts deriveArgument(BlockArgument argument) const {
     AxisFacts facts(countFacts(argument));
     if (scf::ForOp loop = getLoopOfCounter(argument)) {
-      if (has(&AxisFlaws::inCounters) && !result.get(argument).empty())
-        return result.get(argument);
       facts[0].divisibility = kMostDivisor;
       for (Value each : {loop.getLowerBound(), loop.getStep()})
         for (const AxisFact &fact : result.get(each))

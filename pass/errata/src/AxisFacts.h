@@ -46,9 +46,6 @@ struct AxisFlaws {
   /// A run's divisor is kept although one of these breaks the run: a sum; a
   /// `select`; a minimum, a maximum or a meeting of control flow.
   bool inSums = false, inSelects = false, inMeets = false;
-  /// A loop's counter keeps the divisor that it had on an outer loop's first
-  /// trip.
-  bool inCounters = false;
   /// Nothing is known after a reshape, which can expose one of the above.
   bool stopsAtReshape = false;
 };

@@ -72,4 +72,30 @@ llvm::SetVector<Operation *> getSlice(ValueRange values, Operation *scope) {
   return slice;
 }
 
+Value createOpaqueFalse(ImplicitLocOpBuilder &b) {
+  Value id = tt::GetProgramIdOp::create(b, b.getI32Type(), tt::ProgramIDDim::X);
+  return arith::CmpIOp::create(b, arith::CmpIPredicate::slt, id,
+                               createInteger(b, id.getType(), 0));
+}
+
+void pretendToStore(ImplicitLocOpBuilder &b, Value value) {
+  auto shaped = [&](Type element) {
+    return withElement(value.getType(), element);
+  };
+  if (isa<tt::PointerType>(elementOf(value)))
+    value = tt::PtrToIntOp::create(b, shaped(b.getI64Type()), value);
+  else if (elementOf(value).isInteger(1))
+    value = arith::ExtUIOp::create(b, shaped(b.getI8Type()), value);
+  else if (!elementOf(value).isIntOrFloat())
+    return;
+  Value never = createOpaqueFalse(b);
+  if (!getShape(value).empty())
+    never = tt::SplatOp::create(b, shaped(b.getI1Type()), never);
+  Value nowhere = tt::IntToPtrOp::create(
+      b, shaped(tt::PointerType::get(elementOf(value), 1)),
+      createInteger(b, shaped(b.getI64Type()), 0));
+  tt::StoreOp::create(b, nowhere, value, never, tt::CacheModifier::NONE,
+                      tt::EvictionPolicy::NORMAL);
+}
+
 } // namespace errata

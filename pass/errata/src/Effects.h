@@ -23,6 +23,13 @@ bool precedes(Operation *first, Operation *second);
 /// The ops inside `scope` that `values` are computed from.
 llvm::SetVector<Operation *> getSlice(ValueRange values, Operation *scope);
 
+/// False, in a way that Triton cannot fold, though LLVM can.
+Value createOpaqueFalse(ImplicitLocOpBuilder &builder);
+
+/// Builds a store that never happens. Triton must keep `value`, and take memory
+/// to have changed.
+void pretendToStore(ImplicitLocOpBuilder &builder, Value value);
+
 } // namespace errata
 
 #endif // GRAFT_ERRATA_EFFECTS_H

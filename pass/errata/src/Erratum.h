@@ -5,7 +5,7 @@
 
 #include "graft/Analysis/Ranges.h"
 #include "graft/Dialect/TT/Utils.h"
-#include "graft/Dialect/TTG/Layout.h"
+#include "graft/Dialect/TTG/Ops.h"
 #include "mlir/IR/Matchers.h"
 #include "llvm/Support/JSON.h"
 
@@ -74,6 +74,16 @@ inline void setHintToOne(Operation *op, StringRef name) {
 
 /// Makes a masked load fill with zeros, and selects its `other` afterwards.
 void fillBySelect(tt::LoadOp load);
+
+/// Gives `result` another layout, and converts it back for its users.
+inline void changeLayout(ImplicitLocOpBuilder &after, Value result,
+                         Attribute layout) {
+  auto type = cast<RankedTensorType>(result.getType());
+  auto restored =
+      ttg::ConvertLayoutOp::create(after, result, type.getEncoding());
+  result.replaceAllUsesExcept(restored.getResult(), restored);
+  result.setType(type.cloneWithEncoding(layout));
+}
 
 inline void replaceOp(Operation *op, Value replacement) {
   op->getResult(0).replaceAllUsesWith(replacement);

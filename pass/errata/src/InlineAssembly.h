@@ -33,6 +33,18 @@ inline const llvm::Regex &getCollectivePattern() {
   return pattern;
 }
 
+/// Whether running the text twice differs from running it once.
+inline bool accumulates(tt::ElementwiseInlineAsmOp assembly) {
+  StringRef text = assembly.getAsmString();
+  static const llvm::Regex updates(
+      R"((^|[^a-z.]|multimem\.)red\.|atom|cp\.reduce)");
+  // Like `bar.arrive`, this counts threads unless it is given a block.
+  if (text.contains("mbarrier.arrive"))
+    return isa<RankedTensorType>(assembly.getResult().front().getType());
+  return updates.match(text) || (text.contains("ld.") && text.contains("st.") &&
+                                 !getCollectivePattern().match(text));
+}
+
 } // namespace errata
 
 #endif // GRAFT_ERRATA_INLINEASSEMBLY_H

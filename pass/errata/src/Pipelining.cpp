@@ -36,7 +36,12 @@ SmallVector<std::pair<scf::ForOp, int>> getPipelinedLoops(Search &search) {
   return pipelined;
 }
 
-SmallVector<Operation *> getPrefetchedLoads(scf::ForOp loop) {
+static bool isLoad(Operation *op) {
+  return isa<tt::LoadOp, tt::DescriptorLoadOp, tt::DescriptorGatherOp>(op);
+}
+
+/// The loads that the pipeliner sets out to issue early.
+static SmallVector<Operation *> getChosenLoads(scf::ForOp loop) {
   // A flattened loop takes over the stages that its inner loop asks for.
   bool takesAll = loop->hasAttr("tt.num_stages");
   for (auto inner : loop.getOps<scf::ForOp>())
@@ -48,9 +53,32 @@ SmallVector<Operation *> getPrefetchedLoads(scf::ForOp loop) {
     else if (auto dot = dyn_cast<tt::DotOp>(op))
       needed.append({dot.getA(), dot.getB()});
   });
-  return llvm::filter_to_vector(
-      getSlice(needed, loop),
-      llvm::IsaPred<tt::LoadOp, tt::DescriptorLoadOp, tt::DescriptorGatherOp>);
+  return llvm::filter_to_vector(getSlice(needed, loop), isLoad);
+}
+
+llvm::SetVector<Operation *> getEarlyOps(scf::ForOp loop) {
+  llvm::SetVector<Value> needed;
+  for (Operation *load : getChosenLoads(loop))
+    needed.insert_range(load->getOperands());
+  llvm::SetVector<Operation *> early;
+  for (size_t next = 0; next < needed.size(); ++next) {
+    if (auto carried = dyn_cast<BlockArgument>(needed[next])) {
+      if (OpOperand *update = loop.getTiedLoopYieldedValue(carried))
+        needed.insert(update->get());
+      continue;
+    }
+    Operation *op = needed[next].getDefiningOp();
+    if (loop->isProperAncestor(op) && early.insert(op))
+      op->walk(
+          [&](Operation *each) { needed.insert_range(each->getOperands()); });
+  }
+  return early;
+}
+
+SmallVector<Operation *> getPrefetchedLoads(scf::ForOp loop) {
+  llvm::SetVector<Operation *> loads(llvm::from_range, getChosenLoads(loop));
+  loads.insert_range(llvm::filter_to_vector(getEarlyOps(loop), isLoad));
+  return loads.takeVector();
 }
 
 void stopPrefetching(scf::ForOp loop) {

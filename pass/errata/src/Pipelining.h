@@ -13,6 +13,10 @@ SmallVector<std::pair<scf::ForOp, int>> getPipelinedLoops(Search &search);
 /// The loads that the pipeliner may issue early.
 SmallVector<Operation *> getPrefetchedLoads(scf::ForOp loop);
 
+/// The ops that compute the addresses of those loads, on this trip or on an
+/// earlier one. They run as early as the loads do.
+llvm::SetVector<Operation *> getEarlyOps(scf::ForOp loop);
+
 /// Whether Triton flattens the loop or spreads it over groups of warps.
 bool isReshaped(scf::ForOp loop);
 

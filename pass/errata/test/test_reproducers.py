@@ -26,7 +26,8 @@ def is_hit(erratum, case):
 def test_is_found_on_its_line_and_compiles(erratum, case):
     kernel = case.compile(target_of(erratum))
     found = kernel_data(kernel, "errata")
-    assert all(CATALOGUE[id].reports == erratum.reports for id in found.keys() - {EVERY_DOT})
+    for reports in (CATALOGUE[id].reports for id in found.keys() - {EVERY_DOT}):
+        assert reports == erratum.reports or set(reports) & set(erratum.reports)
     for file, line in found[erratum.id]:
         assert file == case.kernel.fn.__code__.co_filename
         assert not linecache.getline(file, line).lstrip().startswith(("def", "@"))

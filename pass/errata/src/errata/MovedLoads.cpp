@@ -71,20 +71,11 @@ static Detector loadPastAsm("load-merged-past-asm", [](Search &search) {
   });
   if (search.findings.empty() || !search.shouldCure)
     return;
-  // A store that never happens stops CSE, and `ptxas` removes it.
   for (Operation *op : search.all<Operation *>()) {
     if (!isImpure(op))
       continue;
     ImplicitLocOpBuilder b(op->getLoc(), op->getNextNode());
-    Value id =
-        tt::GetProgramIdOp::create(b, b.getI32Type(), tt::ProgramIDDim::X);
-    Value never = arith::CmpIOp::create(b, arith::CmpIPredicate::slt, id,
-                                        createInteger(b, id.getType(), 0));
-    Value nowhere =
-        tt::IntToPtrOp::create(b, tt::PointerType::get(id.getType(), 1),
-                               createInteger(b, b.getI64Type(), 0));
-    tt::StoreOp::create(b, nowhere, id, never, tt::CacheModifier::NONE,
-                        tt::EvictionPolicy::NORMAL);
+    pretendToStore(b, createInteger(b, b.getI32Type(), 0));
   }
 });
 

@@ -32,6 +32,20 @@ static Detector loadPastWait("pipeline-load-past-wait", [](Search &search) {
   }
 });
 
+// For a trip past the loop's end, the pipeliner makes a condition false.
+static Detector extraElse("pipeline-extra-else", [](Search &search) {
+  for (auto [loop, stages] : getPipelinedLoops(search))
+    for (Operation *op : getEarlyOps(loop)) {
+      auto branch = dyn_cast<scf::IfOp>(op);
+      if (branch &&
+          llvm::any_of(
+              *branch.elseBlock(),
+              [](Operation &each) { return mayChangeMemory(&each); }) &&
+          search.hit(branch))
+        stopPrefetching(loop);
+    }
+});
+
 // The stages of a load lie end to end, and TMA needs each at a multiple of 128.
 static Detector smallStage("descriptor-small-stage", [](Search &search) {
   for (auto [loop, stages] : getPipelinedLoops(search))

@@ -172,18 +172,6 @@ void RunOnce::replace() {
   assembly.erase();
 }
 
-/// Whether running the text twice differs from running it once.
-static bool accumulates(Assembly assembly) {
-  StringRef text = assembly.getAsmString();
-  static const llvm::Regex updates(
-      R"((^|[^a-z.]|multimem\.)red\.|atom|cp\.reduce)");
-  // Like `bar.arrive`, this counts threads unless it is given a block.
-  if (text.contains("mbarrier.arrive"))
-    return isa<RankedTensorType>(assembly.getResult().front().getType());
-  return updates.match(text) || (text.contains("ld.") && text.contains("st.") &&
-                                 !getCollectivePattern().match(text));
-}
-
 static bool mayBeReplicated(Value value, int64_t blocks) {
   auto type = dyn_cast<RankedTensorType>(value.getType());
   std::optional<ttg::Layout> layout;

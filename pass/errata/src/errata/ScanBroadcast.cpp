@@ -40,11 +40,7 @@ static Detector scanBroadcast("scan-broadcast", [](Search &search) {
     for (auto [input, result] :
          llvm::zip(scan->getOpOperands(), scan->getResults())) {
       input.set(ttg::ConvertLayoutOp::create(before, input.get(), fitted));
-      auto restored =
-          ttg::ConvertLayoutOp::create(after, result, type.getEncoding());
-      result.replaceAllUsesExcept(restored.getResult(), restored);
-      result.setType(
-          cast<RankedTensorType>(result.getType()).cloneWithEncoding(fitted));
+      changeLayout(after, result, fitted);
     }
   }
 });

@@ -13,7 +13,7 @@ using graft::AxisFacts;
 graft::AxisFlaws getAxisFlaws(int release, bool stopsAtReshape) {
   graft::AxisFlaws flaws;
   flaws.inMeets = release <= 305;
-  flaws.inSums = flaws.inSelects = flaws.inCounters = release <= 307;
+  flaws.inSums = flaws.inSelects = release <= 307;
   flaws.stopsAtReshape = stopsAtReshape;
   return flaws;
 }

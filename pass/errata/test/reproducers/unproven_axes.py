@@ -22,13 +22,6 @@ def kernel(out, src, n, FORM: tl.constexpr):
         tl.store(out + flat, tl.load(src + flat.to(tl.uint8).to(tl.int32)) + (flat.to(tl.int8) < 0))
     elif FORM == "pointer-cast":
         tl.store(out + flat, tl.load((src + flat).to(tl.pointer_type(tl.int8))))
-    elif FORM == "counter":
-        start, total = 0, tl.zeros([2048], tl.int32)
-        for _ in range(n):
-            for first in range(start, 64, 64):
-                total += (first + flat) // 4
-            start += n - 2
-        tl.store(out + flat, total)
     else:
         tl.store(cells, (row * 16 + row)[:, None] * col[None, :])
 
@@ -43,7 +36,6 @@ def cases():
         ("shift", (row * 2 + col) // 4, True),
         ("narrowed", x[flat % 256] + (flat % 256 >= 128), True),
         ("pointer-cast", x, True),
-        ("counter", sum((first + flat) // 4 for first in range(3)), RELEASE < (3, 8)),
         ("harmless", row * 17 * col, False),
     ]:
         yield Case(form, kernel, want.ravel().astype(np.int32), (x, 3), {"FORM": form}, hit=hit)

@@ -1,0 +1,12 @@
+from .._erratum import Erratum
+
+ERRATUM = Erratum(
+    id="block-pointer-merge",
+    effect="wrong",
+    fault="A block pointer that a branch or loop chooses keeps the base, shape and strides of "
+    "just one choice.",
+    cure="Carry all its fields.",
+    reports=(),
+    fixed_in=(3, 8),
+    at="source",
+)

@@ -1,0 +1,97 @@
+//===- ReduceScatteredLanes.cpp - A reduction over the wrong threads ------===//
+
+#include "Erratum.h"
+
+#include "graft/Dialect/TTG/Ops.h"
+
+namespace errata {
+
+/// The lowering takes each dimension to have a stretch of the bits of a lane's
+/// or warp's number to itself. It steps over copies, except within `axis`.
+static bool hasOneStretchEach(const ttg::Distribution::Bases &bases,
+                              std::optional<int64_t> axis) {
+  constexpr int64_t kCopies = -1;
+  SmallVector<int64_t> stretches;
+  int64_t previous = kCopies;
+  for (ArrayRef<int64_t> basis : bases) {
+    auto moves = [](int64_t step) { return step != 0; };
+    if (llvm::count_if(basis, moves) > 1)
+      return false;
+    const int64_t *step = llvm::find_if(basis, moves);
+    int64_t dim = step == basis.end() ? kCopies : step - basis.begin();
+    if (dim != kCopies && dim != previous) {
+      if (llvm::is_contained(stretches, dim) &&
+          (stretches.back() != dim || dim == axis))
+        return false;
+      stretches.push_back(dim);
+    }
+    previous = dim;
+  }
+  return true;
+}
+
+/// A blocked layout that fills the last dimensions first.
+static Attribute getPlainLayout(RankedTensorType type,
+                                const ttg::Distribution &threads) {
+  SmallVector<int64_t> room(type.getShape()), sizes(type.getRank(), 1);
+  auto order = llvm::to_vector(llvm::reverse(llvm::seq(type.getRank())));
+  auto deal = [&](int64_t left) {
+    SmallVector<int64_t> counts(type.getRank());
+    for (int64_t dim : order) {
+      counts[dim] = dim == 0 ? left : std::min(left, room[dim]);
+      left /= counts[dim];
+      room[dim] = std::max<int64_t>(1, room[dim] / counts[dim]);
+    }
+    return counts;
+  };
+  SmallVector<int64_t> lanes = deal(int64_t{1} << threads.lane.size());
+  SmallVector<int64_t> warps = deal(int64_t{1} << threads.warp.size());
+  return ttg::Layout::blocked(type.getContext(), sizes, lanes, warps, order)
+      .getAttribute();
+}
+
+static Detector scatteredLanes("reduce-scattered-lanes", [](Search &search) {
+  auto ctas = search.module->getAttrOfType<IntegerAttr>("ttg.num-ctas");
+  for (auto reduce : search.all<tt::ReduceOp>()) {
+    auto type = cast<RankedTensorType>(reduce.getOperand(0).getType());
+    std::optional<ttg::Distribution> threads = ttg::getDistribution(type);
+    if (!threads)
+      continue;
+    int64_t axis = reduce.getAxis();
+    auto movesAlongAxis = [&](ArrayRef<int64_t> basis) {
+      return basis[axis] != 0;
+    };
+    // Within one warp, only the lanes along the axis matter.
+    bool crossesWarps = llvm::any_of(threads->warp, movesAlongAxis);
+    auto fromFirst = ArrayRef(threads->lane).drop_until(movesAlongAxis);
+    bool isRight = crossesWarps
+                       ? hasOneStretchEach(threads->lane, axis) &&
+                             hasOneStretchEach(threads->warp, std::nullopt)
+                       : llvm::none_of(fromFirst.drop_while(movesAlongAxis),
+                                       movesAlongAxis);
+    if (isRight)
+      continue;
+    auto block = dyn_cast<RankedTensorType>(reduce->getResult(0).getType());
+    auto slice = block ? ttg::Layout::read(block.getEncoding()) : std::nullopt;
+    if ((ctas && ctas.getInt() > 1) || (block && !slice)) {
+      search.refuse(reduce, "this reduction would combine the wrong threads; "
+                            "reduce before you reshape, or use num_ctas=1");
+      continue;
+    }
+    if (!search.hit(reduce))
+      continue;
+
+    Attribute plain = getPlainLayout(type, *threads);
+    ImplicitLocOpBuilder before(reduce.getLoc(), reduce);
+    ImplicitLocOpBuilder after(reduce.getLoc(), reduce->getNextNode());
+    for (auto [input, result] :
+         llvm::zip(reduce->getOpOperands(), reduce->getResults())) {
+      input.set(ttg::ConvertLayoutOp::create(before, input.get(), plain));
+      if (slice)
+        changeLayout(after, result,
+                     slice->with("parent", plain).getAttribute());
+    }
+  }
+});
+
+} // namespace errata

@@ -1,0 +1,29 @@
+import numpy as np
+import triton
+import triton.language as tl
+from cases import Case, integers
+
+
+@triton.jit(noinline=True)
+def add_up(src):
+    return tl.sum(tl.load(src + tl.arange(0, 1024)).to(tl.float32))
+
+
+@triton.jit
+def kernel(out, src, n, MULTIPLIES: tl.constexpr):
+    cells = tl.arange(0, 64)[:, None] * 64 + tl.arange(0, 64)[None, :]
+    x = tl.load(src + cells)
+    total = tl.zeros([64, 64], tl.float32)
+    for row in range(n):
+        total += tl.max(total) * 0 + add_up(src + row * 1024)
+        if MULTIPLIES:
+            total = tl.dot(x, x, total)
+    tl.store(out + cells, total)
+
+
+def cases():
+    x = integers(64, 64, dtype=np.float16)
+    wide = x.astype(np.float32)
+    for name, multiplies in ("beside-a-dot", True), ("alone", False):
+        want = wide.sum() + 4 * multiplies * (wide @ wide)
+        yield Case(name, kernel, want, (x, 4), {"MULTIPLIES": multiplies}, hit=multiplies)
