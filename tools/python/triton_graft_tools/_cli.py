@@ -78,13 +78,17 @@ def parser(name: str, main: Main, usage: str | None = None) -> argparse.Argument
     return result
 
 
-def add_runner_options(parser: argparse.ArgumentParser, timeout: int = 300) -> None:
+def add_runner_options(
+    parser: argparse.ArgumentParser, timeout: int = 300, names_kernels: bool = True
+) -> None:
     add = parser.add_argument_group("running").add_argument
     add("-j", "--jobs", type=positive, metavar="N", help="processes at once (one for each CPU)")
     add("--shard", type=_shard, default=(1, 1), metavar="I/N", help="do the Ith part of N, from 1")
     add("--scheduler", metavar="ADDRESS", help="run on this Dask cluster")
     add("--resume", action="store_true", help="keep the results of the last such run")
-    add("--kernel", metavar="NAME", help="only kernels whose name or id holds this")
+    parser.set_defaults(kernel=None)
+    if names_kernels:
+        add("--kernel", metavar="NAME", help="only kernels whose name or id holds this")
     add("--allow-unjudged", action="store_true", help="exit 0 even if a part was not judged")
     add(
         "--timeout",

@@ -37,10 +37,10 @@ def task(case: Case, environment: Environment = Environment(), **extra: object) 
 
 
 def require_targets(
-    runner: Runner, chosen: Sequence[Case], environment: Environment = Environment()
+    runner: Runner, wanted: Sequence[Record], environment: Environment = Environment()
 ) -> None:
     """If a Triton cannot compile anything for a target, that says nothing of a kernel."""
-    targets = list({_targets.name(target): target for _, _, target in chosen}.values())
+    targets = list({_targets.name(target): target for target in wanted}.values())
     tasks = [Task("_portable.kernels:try_target", {"target": x}, environment) for x in targets]
     results = runner.run(tasks, timeout=max(runner.timeout, _PROBE_SECONDS), remember=False)
     for target, result in zip(targets, results):
@@ -96,7 +96,7 @@ def examine(
 ) -> tuple[list[Record], list[Record]]:
     """A row for each case, and the findings."""
     rows, findings = [], []
-    require_targets(runner, chosen)
+    require_targets(runner, [target for _, _, target in chosen])
     tasks = [task(each) if stock else task(each, _as_recorded(each[1])) for each in chosen]
     for case, result in zip(chosen, runner.run(tasks, "compiling")):
         entry = {**_cli.identify(case[1]), "target": _targets.name(case[2])}

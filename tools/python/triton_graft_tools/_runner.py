@@ -13,10 +13,10 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from triton_graft import GraftError, program
 
@@ -25,11 +25,14 @@ from ._portable.trace import Record, Trace, digest
 
 #: Makes this package importable in any Python, without adding its neighbours to the path.
 _BOOTSTRAP = """
-import sys, types
+import contextlib, sys, types
 sys.path[:] = filter(None, sys.path)
 package = sys.modules["triton_graft_tools"] = types.ModuleType("triton_graft_tools")
 package.__path__ = [sys.argv[1]]
 from triton_graft_tools._portable.worker import main
+for module in sys.argv[3:]:
+    with contextlib.suppress(ImportError):
+        __import__(module)
 main(sys.argv[2])
 """
 #: A crash prints its reason first, then the whole module, then the pass and the stack.
@@ -46,6 +49,8 @@ class Environment:
     variables: tuple[tuple[str, str], ...] = ()
     #: To switch on in our own Python.
     extensions: tuple[str, ...] = ()
+    #: Modules that are slow to import, so that a worker's replacement should inherit them.
+    preloaded: tuple[str, ...] = ()
 
     def prepare(self) -> dict[str, str]:
         """The variables of a process in this environment."""
@@ -72,6 +77,15 @@ class Task:
     inputs: Any = None
 
 
+_T = TypeVar("_T")
+#: Yields a task at a time, is sent its result, and returns what it has concluded.
+Search = Generator[Task, Record, _T]
+
+
+def _single(key: str, task: Task) -> Search[tuple[str, Record]]:
+    return key, (yield task)
+
+
 def launch_task(function: str, trace: Trace, launch: Record, /, **extra: object) -> Task:
     """A launch keeps its id when it is recorded again with other data."""
     arguments = {"trace": str(trace.folder), "launch": launch["id"], **extra}
@@ -90,8 +104,9 @@ class _Worker:
             "TRITON_CACHE_DIR": str(folder / "cache"),
             "TMPDIR": str(folder / "tmp"),
         }
+        arguments = [str(Path(__file__).parent), str(folder), *environment.preloaded]
         self._process: Any = subprocess.Popen(
-            [python, "-c", _BOOTSTRAP, str(Path(__file__).parent), str(folder)],
+            [python, "-c", _BOOTSTRAP, *arguments],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._log,
@@ -250,24 +265,50 @@ class Runner:
     ) -> list[Record]:
         """The results in order. Each has a `status`: ok, error, crash or hang."""
         keys = [self._key(task) for task in tasks]
-        results = {key: self._known[key] for key in keys if key in self._known}
-        waiting = iter({k: task for k, task in zip(keys, tasks) if k not in results}.items())
-        submit: Callable[..., Any] = self._executor.submit
-        running: dict[Any, str] = {}
-        progress = Progress(label, len(set(keys)))
+        searches = [_single(key, task) for key, task in dict(zip(keys, tasks)).items()]
+        results = dict(self.pursue(searches, label, len(searches), at_once, timeout, remember))
+        return [results[key] for key in keys]
+
+    def pursue(
+        self,
+        searches: Iterable[Search[_T]],
+        label: str = "",
+        total: int = 0,
+        at_once: int = 0,
+        timeout: float = 0,
+        remember: bool = True,
+    ) -> Iterator[_T]:
+        """Runs searches side by side, starting each as there is room. Gives their conclusions."""
+        waiting = iter(searches)
+        running: dict[Any, tuple[Search[_T], str]] = {}
+        ready: list[tuple[Search[_T], Any]] = []
+        progress, done = Progress(label, total), itertools.count(1)
         while True:
-            for key, task in itertools.islice(waiting, (at_once or 2 * self.jobs) - len(running)):
-                running[submit(_perform, task, timeout or self.timeout)] = key
+            if not ready and len(running) < (at_once or 2 * self.jobs):
+                ready += [(search, None) for search in itertools.islice(waiting, 1)]
+            if ready:
+                search, result = ready.pop()
+                try:
+                    task = search.send(result)
+                except StopIteration as end:
+                    progress.show(next(done))
+                    yield end.value
+                    continue
+                if (key := self._key(task)) in self._known:
+                    ready.append((search, self._known[key]))
+                else:
+                    future = self._executor.submit(_perform, task, timeout or self.timeout)
+                    running[future] = search, key
+                continue
             if not running:
-                return [results[key] for key in keys]
+                return
             for future in concurrent.futures.wait(running, return_when="FIRST_COMPLETED").done:
-                key, result = running.pop(future), future.result()
+                (search, key), result = running.pop(future), future.result()
                 if result["status"] == "damaged":
                     raise GraftError(result["text"])
-                results[key] = result
                 if remember:
                     print(json.dumps([key, result]), file=self._journal, flush=True)
-                progress.show(len(results))
+                ready.append((search, result))
 
 
 def _close_idle_workers() -> None:

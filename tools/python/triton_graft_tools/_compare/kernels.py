@@ -103,7 +103,7 @@ class Comparison:
 
     def compile(self, cases: Sequence[_compile.Case]) -> Iterator[Finding]:
         for side in self._sides:
-            _compile.require_targets(self._runner, cases, side)
+            _compile.require_targets(self._runner, [case[2] for case in cases], side)
         makers = [lambda attempt, c=case: _compile.task(c, attempt=attempt) for case in cases]
         for case, (old, new) in zip(cases, self._repeat(makers)):
             _, kernel, target = case

@@ -34,7 +34,7 @@ raise SystemExit(bool(wrong))
 """
 
 
-def _comment(text: str) -> str:
+def comment(text: str) -> str:
     return "".join(f"# {line}\n" for line in textwrap.wrap(ascii(text)[1:-1], 96))
 
 
@@ -54,10 +54,10 @@ def _signature(kernel: Record) -> str:
     return "{" + ", ".join(f"{k!r}: {spell(v)}" for k, v in kernel["signature"].items()) + "}"
 
 
-def _compilation(kernel: Record, target: Record) -> str:
+def compilation(options: Record, target: Record) -> str:
     return (
         f"target = GPUTarget({target['backend']!r}, {target['arch']!r}, {target['warp_size']!r})\n"
-        f"compiled = triton.compile(source, target=target, options={kernel['options']!r})\n"
+        f"compiled = triton.compile(source, target=target, options={options!r})\n"
     )
 
 
@@ -69,11 +69,11 @@ def from_source(title: str, trace: Trace, kernel: Record, target: Record) -> str
     if kernel["gluon"]:
         home = "triton.experimental.gluon._runtime import GluonASTSource as ASTSource"
     return (
-        f"{_comment(title)}from triton.backends.compiler import GPUTarget\nfrom {home}\n"
+        f"{comment(title)}from triton.backends.compiler import GPUTarget\nfrom {home}\n"
         f"{trace.source(kernel['source'])}\n\n"
         f"signature = {_signature(kernel)}\n"
         f"source = ASTSource({kernel['function']}, signature, {{{constants}}}, {attributes!r})\n"
-        f'{_compilation(kernel, target)}print("compiled")\n'
+        f'{compilation(kernel["options"], target)}print("compiled")\n'
     )
 
 
@@ -82,10 +82,10 @@ def from_ir(title: str, kernel: Record, target: Record, text: str) -> str:
 
     constants = {tuple(path): None for path, _ in kernel["constants"]}
     return (
-        f"{_comment(title)}{_IMPORTS}\nIR = {_block(text)}\n\n\n{inspect.getsource(TextSource)}\n\n"
+        f"{comment(title)}{_IMPORTS}\nIR = {_block(text)}\n\n\n{inspect.getsource(TextSource)}\n\n"
         f"source = TextSource(IR, {kernel['function']!r}, {_signature(kernel)})\n"
         f"source.constants = {constants!r}\n"
-        f'{_compilation(kernel, target)}print("compiled")\n'
+        f'{compilation(kernel["options"], target)}print("compiled")\n'
     )
 
 
