@@ -11,6 +11,7 @@ nav:
       - docs/installing.md
       - docs/using.md
       - docs/bumping-triton.md
+      - docs/fuzzing.md
       - docs/compatibility.md
       - CHANGELOG.md
   - Extensions:

@@ -92,7 +92,7 @@ def test_it_runs_on_a_cluster(fuzz):
 
     settings = {"processes": False, "protocol": "tcp", "host": "127.0.0.1"}
     with LocalCluster(n_workers=1, threads_per_worker=1, dashboard_address=None, **settings) as it:
-        arguments = "--target", "cuda:80,hip:gfx942", "--no-gpu", "--seed", 4, "--count", 1
+        arguments = "--target", "cuda:80,cuda:90", "--no-gpu", "--seed", 4, "--count", 1
         status, report = fuzz(*arguments, "--with", "errata", "--scheduler", it.scheduler_address)
     assert status == 0
     assert [each["compiled"] for each in report["targets"].values()] == [1, 1]

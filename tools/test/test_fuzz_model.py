@@ -96,14 +96,25 @@ def test_kernels_follow_from_the_seed_and_use_only_what_the_target_has():
     assert all(x.tobytes() == rich[7][1].after[k].tobytes() for k, x in again[1].after.items())
     text = "\n".join(each.body for each, _ in rich)
     optional = ["make_tensor_descriptor", "float8"]
-    common = ["tl.dot(", "flatten=True", "num_stages", "if ", "tl.sum", "cumsum", "gather", "atomic"]
+    common = [
+        "tl.dot(",
+        "flatten=True",
+        "num_stages",
+        "if ",
+        "tl.sum",
+        "cumsum",
+        "gather",
+        "atomic",
+    ]
     assert [each for each in common + optional if each not in text] == []
     plain = "\n".join(generator.generate(seed, ())[0].body for seed in range(30))
     assert [each for each in [*optional, "warp_specialize", "dot_scaled"] if each in plain] == []
 
 
 def test_edits_end_at_a_small_kernel():
-    kernel = next(x for x, _ in (generator.generate(n, ()) for n in range(99)) if "gather" in x.body)
+    kernel = next(
+        x for x, _ in (generator.generate(n, ()) for n in range(99)) if "gather" in x.body
+    )
     start = 0
     while found := next((x for x in edits.legal(kernel, start) if "gather" in x[1].body), None):
         start, kernel, _ = found

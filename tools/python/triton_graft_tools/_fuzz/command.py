@@ -86,9 +86,7 @@ def _benches(runner: Runner, options: argparse.Namespace) -> list[Bench]:
     # BLAS would start a thread for each core, in each worker, for the model's small products.
     environment = Environment("", (), (("OMP_NUM_THREADS", "1"),), extensions, preloaded)
     version = digest([path.read_text() for path in sorted(Path(__file__).parent.rglob("*.py"))])
-    return [
-        Bench(x, x in (gpu, CPU), environment, version) for x in targets
-    ]
+    return [Bench(x, x in (gpu, CPU), environment, version) for x in targets]
 
 
 def _in_time(seeds: Iterable[int], seconds: int | None) -> Iterator[int]:
@@ -102,7 +100,9 @@ def _describe(finding: Finding) -> str:
     return f"{kind}{f' in {failure.at_fault}' * bool(failure.at_fault)}: {failure.message}"
 
 
-def _script(title: Sequence[str], bench: Bench, case: Case, runs: bool, names: Sequence[str]) -> str:
+def _script(
+    title: Sequence[str], bench: Bench, case: Case, runs: bool, names: Sequence[str]
+) -> str:
     imports = [f"import {_installed.extensions()[name]}" for name in names]
     if bench.target == CPU:
         return script.launching(title, [*imports, "import triton_graft_cpu"], case, "cpu")
@@ -185,8 +185,8 @@ def _lines(report: Record) -> Iterator[str]:
             if counts["ran"]
             else f"{counts['compiled']} compiled but not run"
         )
-        kernels = _cli.count(counts["kernels"], "kernel")
-        yield f"{name}: {kernels}, {passed}, {counts['failed']} failed, {counts['unjudged']} not judged"
+        rest = f"{counts['failed']} failed, {counts['unjudged']} not judged"
+        yield f"{name}: {_cli.count(counts['kernels'], 'kernel')}, {passed}, {rest}"
     if report["errata"]:
         yield f"known faults found again: {', '.join(report['errata'])}"
     yield _cli.count(len(report["findings"]), "cause")

@@ -36,7 +36,7 @@ _SCALING_AMD = ("gfx942", "gfx950")
 def abilities(backend: str, arch: Any, warp_size: int) -> frozenset[str]:
     """What the installed Triton lets a kernel do on this target."""
     if backend == "cpu":
-        return abilities(**_RICHEST)  # type: ignore[arg-type]
+        return abilities(**_RICHEST)
     options = triton.compiler.make_backend(GPUTarget(backend, arch, warp_size)).parse_options({})
     has_tma = backend == "cuda" and arch >= 90
     has_descriptors = has_tma or features.has_pass("ttir.rewrite_tensor_descriptor_to_pointer")

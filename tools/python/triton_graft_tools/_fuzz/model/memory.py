@@ -163,7 +163,9 @@ class Memory:
             require(np.isfinite(array), "finite operands")
             if kind == "add" and len(offsets):
                 buffer.magnitudes += np.bincount(offsets, abs(array[chosen])).max()
-                require_exact_sum(array, buffer.magnitudes + abs(buffer.before).max(), buffer.dtype)
+                require_exact_sum(
+                    array, buffer.magnitudes + np.abs(buffer.before).max(), buffer.dtype
+                )
             _ATOMICS[kind].at(buffer.now, offsets, array[chosen])
 
     def exchange(self, kind: str, pointers: Any, *operands: Any, **hints: Any) -> Value:

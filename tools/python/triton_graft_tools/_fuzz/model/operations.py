@@ -311,8 +311,9 @@ def dot(
     return exact(product + start, dtype)
 
 
-def _unscaled(value: Any, scale: Any, form: str, is_right: bool) -> Any:
+def _unscaled(operand: Sequence[Any], is_right: bool) -> Any:
     """An operand of `dot_scaled` as plain numbers, with the terms of each sum along a row."""
+    value, scale, form = operand
     array = block(_block(value), SCALED_TYPES[form]).array
     array = array.T if is_right else array
     if form == "e2m1":
@@ -329,7 +330,7 @@ def _unscaled(value: Any, scale: Any, form: str, is_right: bool) -> Any:
 @_builtin
 def dot_scaled(*operands: Any, acc: Any = None) -> Value:
     require(operands[1] is not None or operands[4] is not None, "a scale")
-    left, right = _unscaled(*operands[:3], False), _unscaled(*operands[3:], True)
+    left, right = _unscaled(operands[:3], False), _unscaled(operands[3:], True)
     require(left.shape[1] >= 64, "64 terms or more")
     # Doubled, the smallest four-bit float is a whole number.
     product = dot(exact(2 * left, "bfloat16"), exact(2 * right.T, "bfloat16"))
