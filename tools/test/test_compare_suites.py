@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from triton_graft._cli import main
-from triton_graft_tools._check import culprit
+from triton_graft_tools._check import variants
 
 #: The bump swaps `minimum` for `maximum`, and makes `ravel` fail.
 CONFTEST = """
@@ -173,9 +173,9 @@ def test_copy():
 
 def test_wrong_values_are_traced_to_a_pass(compare, monkeypatch):
     """The result is wrong whenever Triton has moved the `exp` ahead of the broadcast."""
-    every = culprit.suspects
+    every = variants.suspects
     few = "ttir.combine", "ttir.reorder_broadcast"
-    monkeypatch.setattr(culprit, "suspects", lambda names: [x for x in every(names) if x in few])
+    monkeypatch.setattr(variants, "suspects", lambda names: [x for x in every(names) if x in few])
     assert by_fault(compare(MISCOMPILED)[1]) == {"ttir.reorder_broadcast": ["copy"]}
 
 
