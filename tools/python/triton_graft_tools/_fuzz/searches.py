@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from .. import _faults, _installed, _targets
-from .._check import culprit
+from .._check import variants
 from .._portable.trace import Record, digest
 from .._runner import Environment, Search, Task
 from . import edits
@@ -141,7 +141,7 @@ def _explain(finding: Finding) -> Search[Finding]:
     for name, variant in _variants(finding) if finding.failure.kind != "hang" else ():
         if is_sound((yield finding.attempt({**finding.variant, **variant}))):
             cures[name] = variant
-    at_fault = "num_ctas" if "num_ctas=1" in cures else culprit.blame(list(cures.values()))
+    at_fault = "num_ctas" if "num_ctas=1" in cures else variants.blame(list(cures.values()))
     return blaming(at_fault, cures=tuple(cures))
 
 
