@@ -89,6 +89,14 @@ def test_a_barrier_orders_a_programs_accesses():
     assert model.run(case(body)).after["out"][:8].tolist() == [0, 1, 2, 3, 3, 2, 1, 0]
 
 
+def test_a_row_may_be_read_back_only_if_each_thread_has_one_element():
+    body = "r = tl.arange(0, 64)\ntl.store(out + r, r)\ntl.store(out + 64 + r, tl.load(out + r))"
+    assert model.run(case(body, num_warps=2)).after["out"][127] == 63
+    for warps in (1, 4):
+        with pytest.raises(model.Illegal, match="no race"):
+            model.run(case(body, num_warps=warps))
+
+
 def test_kernels_follow_from_the_seed_and_use_only_what_the_target_has():
     rich = [generator.generate(seed, EVERYTHING) for seed in range(80)]
     again = generator.generate(7, EVERYTHING)

@@ -75,6 +75,7 @@ class Case:
     descriptors: dict[str, Record]
     programs: int
     options: dict[str, int]
+    warp_size: int = 32
 
     def with_(self, **changes: Any) -> "Case":
         return dataclasses.replace(self, **changes)
@@ -82,6 +83,10 @@ class Case:
     @property
     def parameters(self) -> list[str]:
         return [*self.buffers, *self.scalars, *self.descriptors]
+
+    @property
+    def threads(self) -> int:
+        return self.warp_size * self.options.get("num_warps", 4)
 
     @property
     def source(self) -> str:

@@ -55,7 +55,7 @@ def _parser() -> argparse.ArgumentParser:
         "--reduce",
         choices=["all", "new", "none"],
         default="all",
-        help="new: what errata does not cure (all)",
+        help="new: what no erratum names (all)",
     )
     add("--examples", type=_cli.positive, default=1, metavar="N", help="scripts for each cause (1)")
     add(
@@ -82,11 +82,17 @@ def _benches(runner: Runner, options: argparse.Namespace) -> list[Bench]:
     _compile.require_targets(runner, [each for each in targets if each != CPU])
     gpu = gpu if gpu in targets and not options.no_gpu else None
     extensions = tuple(_extensions(options))
-    preloaded = ("triton_graft_tools._fuzz.tasks", *["torch"] * bool(gpu))
-    # BLAS would start a thread for each core, in each worker, for the model's small products.
-    environment = Environment("", (), (("OMP_NUM_THREADS", "1"),), extensions, preloaded)
     version = digest([path.read_text() for path in sorted(Path(__file__).parent.rglob("*.py"))])
-    return [Bench(x, x in (gpu, CPU), environment, version) for x in targets]
+
+    def bench(target: Record) -> Bench:
+        # BLAS would start a thread for each core, in each worker, for the model's small products.
+        # And Triton keeps tables that it made for its first target, so each target has own workers.
+        variables = ("OMP_NUM_THREADS", "1"), ("GRAFT_FUZZ_TARGET", _targets.name(target))
+        preloaded = ("triton_graft_tools._fuzz.tasks", *["torch"] * (target == gpu))
+        environment = Environment("", (), variables, extensions, preloaded)
+        return Bench(target, target in (gpu, CPU), environment, version)
+
+    return list(map(bench, targets))
 
 
 def _in_time(seeds: Iterable[int], seconds: int | None) -> Iterator[int]:
@@ -138,7 +144,7 @@ def _report_causes(
         groups.setdefault(each.cause, []).append(each)
     reductions = []
     for group in groups.values():
-        is_wanted = options.reduce == "all" or (options.reduce == "new" and group[0].errata is None)
+        is_wanted = options.reduce == "all" or (options.reduce == "new" and not group[0].errata)
         seconds = options.reduce_limit * is_wanted
         reductions += [searches.reduce(each, seconds) for each in group[: options.examples]]
     examples = collections.defaultdict(list)
@@ -164,13 +170,13 @@ def _report_causes(
                 "examples": [entry for _, entry in written],
             }
         )
-    return sorted(causes, key=lambda each: (each["errata"] is not None, -each["count"], each["id"]))
+    return sorted(causes, key=lambda each: (bool(each["errata"]), -each["count"], each["id"]))
 
 
 def _lines(report: Record) -> Iterator[str]:
     for each in report["findings"]:
         yield f"[{each['id']}] {each['summary']}"
-        known = ", ".join(each["errata"] or ()) or "by another attempt"
+        known = ", ".join(each["errata"] or ()) or "by compiling in another way"
         cure = "" if each["errata"] is None else f"; errata cures it ({known})"
         yield f"  {_cli.count(each['count'], 'kernel')} for {', '.join(each['targets'])}{cure}"
         yield from [f"  it goes away with each of: {', '.join(each['cures'])}"] * bool(

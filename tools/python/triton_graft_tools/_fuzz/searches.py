@@ -25,6 +25,8 @@ _OPTIONAL = (
     "ttgpuir.pipeline",
     "ttgpuir.reorder_instructions",
 )
+#: The erratum that stands for every crash that errata gets round without knowing it.
+_RETRY = "unlisted-crash"
 _WITH_ERRATA = {"extensions": ["errata"]}
 _WITHOUT_ERRATA = {"without": "errata"}
 
@@ -87,7 +89,7 @@ class Finding:
     #: How it is compiled when it fails, and a way in which it does not.
     variant: Record
     cure: Record | None = None
-    #: The errata that cure it, or None if `errata` does not.
+    #: The errata that cure it, or None if `errata` does not. A retry that works names none.
     errata: list[str] | None = None
     cures: tuple[str, ...] = ()
     is_reduced: bool = False
@@ -103,11 +105,9 @@ class Finding:
     @property
     def cause(self) -> str:
         """Findings that have one id have one cause, as far as can be told."""
-        if self.errata:
-            return digest(self.errata)[:8]
         failure = self.failure
         clue = failure.at_fault or self.cures if failure.is_of_launch else ""
-        return digest([self.bench.target["backend"], failure.key, clue, self.errata])[:8]
+        return digest([failure.key, clue, self.errata])[:8]
 
     def attempt(self, variant: Record, **changes: Any) -> Task:
         return self.bench.task("try_case", variant, **{"case": self.case, **changes})
@@ -150,8 +150,13 @@ def _name_errata(finding: Finding, hits: list[str]) -> Search[Finding]:
     for each in hits if len(hits) > 1 else ():
         cure = {**_WITH_ERRATA, "errata": [each]}
         if is_sound((yield finding.attempt(cure))):
-            return finding.with_(errata=[each], cure=cure)
-    return finding.with_(errata=hits, cure=_WITH_ERRATA)
+            hits = [each]
+            break
+    else:
+        cure = _WITH_ERRATA
+    named = [each for each in hits if each != _RETRY]
+    # A reduction would wait too long for each search for a way round.
+    return finding.with_(errata=named, cure=cure if named else None)
 
 
 def examine(bench: Bench, seed: int) -> Search[tuple[Bench, int, Record, Finding | None]]:

@@ -49,6 +49,7 @@ def abilities(backend: str, arch: Any, warp_size: int) -> frozenset[str]:
         "host descriptors": has_descriptors and features.has("host_descriptors"),
         "warp_specialize": has_tma and features.has("warp_specialized_loops"),
         "dot_scaled": arch in _SCALING_AMD if backend == "hip" else arch >= 80,
+        "wide warps": warp_size == 64,
         "masked histograms": "mask" in inspect.signature(tl.histogram).parameters,
     }
     return frozenset(name for name, has in found.items() if has)

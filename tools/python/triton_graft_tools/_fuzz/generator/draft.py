@@ -72,6 +72,7 @@ class Draft:
     def __init__(self, seed: str, abilities: Collection[str]) -> None:
         self.random = random.Random(seed)
         self.abilities = abilities
+        self.warp_size = 64 if "wide warps" in abilities else 32
         # Each kernel has much of a few features and none of some, which finds more than a blend.
         self._taste: dict[object, float] = collections.defaultdict(
             lambda: self.random.choice([0.01, 0.01, 0.3, 1, 1, 1, 3, 8])
@@ -228,7 +229,8 @@ class Draft:
             self.scalars[self.name("unused")] = 0
         sizes = [f"{dim.text}: tl.constexpr = {dim.size}" for dim in self.dims]
         body = "\n".join([*sizes, *self.lines])
-        return Case(body, self.buffers, self.scalars, self.descriptors, self.programs, self.options)
+        arguments = self.buffers, self.scalars, self.descriptors
+        return Case(body, *arguments, self.programs, self.options, self.warp_size)
 
 
 def row_unit(dtype: str) -> int:

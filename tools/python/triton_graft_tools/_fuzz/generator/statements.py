@@ -237,7 +237,7 @@ def _through_memory(draft: Draft) -> None:
     dtype = "int32" if kind == "bound" else draft.dtype(["int32", "float32", "int64", "float16"])
     shape = () if kind == "bound" else draft.shape()
     if kind == "row":
-        shape = (draft.dim(draft.options["num_warps"] * draft.random.choice([64, 128, 256])),)
+        shape = (draft.dim(draft.options["num_warps"] * draft.warp_size),)
     offsets = indices.lanes(shape, 0) if kind == "row" else indices.cells(draft, shape)[0]
     size = product(shape)
     room = size.size * (8 if kind == "row" else 4) + 1024

@@ -36,7 +36,7 @@ class Buffer:
         self.before = self.now = np.zeros(0, np.float64 if is_float(self.dtype) else np.int64)
         #: For each element, the time of its first and last read and last write, or -1.
         self.first_read = self.last_read = self.written = np.zeros(0, np.int32)
-        #: The length of the aligned row that each element was written in, or else 0.
+        #: 1 where an element was last written as part of a row that has one for each thread.
         self.row = self.written
         #: The atomic operation that programs share it by. Nothing else may touch it then.
         self.shared_by = ""
@@ -72,7 +72,7 @@ class Memory:
     def __init__(self, case: Case) -> None:
         self.buffers = {name: Buffer(each) for name, each in case.buffers.items()}
         self._numbered = list(self.buffers.values())
-        self._options = case.options
+        self._threads, self._is_one_cta = case.threads, case.options.get("num_ctas", 1) == 1
         self._time = 0
 
     def pointer(self, name: str) -> Value:
@@ -84,7 +84,7 @@ class Memory:
 
     def debug_barrier(self) -> None:
         # It holds back only the threads of one CTA.
-        self._time += Rules.is_live and self._options.get("num_ctas", 1) == 1
+        self._time += Rules.is_live and self._is_one_cta
 
     def _places(self, pointers: Any, mask: Any) -> list[tuple[Buffer, Any, Any]]:
         """For each buffer, which elements of the block touch it, and at what offsets."""
@@ -107,43 +107,41 @@ class Memory:
         require(array.shape == pointers.shape, "an operand no larger than the pointers")
         return array
 
-    def _row_length(self, pointers: Value, mask: Any) -> int:
-        """Each thread has the same elements of any two aligned rows that are as long as this."""
-        threads = 64 * self._options.get("num_warps", 4) * self._options.get("num_ctas", 1)
-        array = pointers.array
-        is_row = mask is None and array.ndim == 1 and len(array) >= threads
-        is_row = is_row and array[0] % len(array) == 0 and (np.diff(array) == 1).all()
-        return len(array) if is_row else 0
+    def _is_row(self, pointers: Value, mask: Any) -> bool:
+        """Whether each thread has one element, which is the same in any such access."""
+        array, threads = pointers.array, self._threads
+        if mask is not None or array.shape != (threads,) or not self._is_one_cta:
+            return False
+        return bool(array[0] % threads == 0 and (np.diff(array) == 1).all())
 
     def _require_past(self, times: Any, is_own: Any = False) -> None:
         is_earlier = (times // _PROGRAM == self._time // _PROGRAM) & ((times < self._time) | is_own)
         require((times < 0) | is_earlier, "no race")
 
-    def _read(self, buffer: Buffer, offsets: Any, row: int = 0) -> Any:
+    def _read(self, buffer: Buffer, offsets: Any, is_row: bool = False) -> Any:
         require(not buffer.shared_by, "no race with an atomic")
         buffer.is_used = True
         if buffer.is_written:
-            self._require_past(buffer.written[offsets], (buffer.row[offsets] == row) & (row > 0))
+            self._require_past(buffer.written[offsets], (buffer.row[offsets] == 1) & is_row)
         buffer.last_read[offsets] = self._time
         buffer.first_read[offsets[buffer.first_read[offsets] < 0]] = self._time
         return buffer.now[offsets]
 
-    def _write(self, buffer: Buffer, offsets: Any, values: Any, row: int = 0) -> None:
+    def _write(self, buffer: Buffer, offsets: Any, values: Any, is_row: bool = False) -> None:
         require(not buffer.shared_by, "no race with an atomic")
         buffer.is_used = buffer.is_written = True
         for times in (buffer.written, buffer.first_read, buffer.last_read):
             self._require_past(times[offsets])
-        order = np.arange(len(offsets))
-        buffer.row[offsets] = order
-        require(buffer.row[offsets] == order, "one store for each address")
-        buffer.now[offsets], buffer.written[offsets], buffer.row[offsets] = values, self._time, row
+        require(np.diff(np.sort(offsets)) > 0, "one store for each address")
+        buffer.now[offsets], buffer.written[offsets] = values, self._time
+        buffer.row[offsets] = is_row
 
     def load(self, pointers: Any, mask: Any = None, other: Any = None, **hints: Any) -> Value:
         require((mask is None) == (other is None), "a value for what is masked")
         places, dtype = self._places(pointers, mask), pointers.dtype[1:]
         array = self._spread(0 if other is None else other, dtype, pointers).copy()
         for buffer, chosen, offsets in places:
-            array[chosen] = self._read(buffer, offsets, self._row_length(pointers, mask))
+            array[chosen] = self._read(buffer, offsets, self._is_row(pointers, mask))
         is_signed = not isinstance(other, Value) and not any(x[0].is_written for x in places)
         return Value(array, dtype, has_signed_zeros=is_signed)
 
@@ -151,7 +149,7 @@ class Memory:
         places = self._places(pointers, mask)
         array = self._spread(value, pointers.dtype[1:], pointers)
         for buffer, chosen, offsets in places:
-            self._write(buffer, offsets, array[chosen], self._row_length(pointers, mask))
+            self._write(buffer, offsets, array[chosen], self._is_row(pointers, mask))
 
     def combine(self, kind: str, pointers: Any, value: Any, mask: Any = None, **hints: Any) -> None:
         """An atomic whose result is not used. Any number of them may meet at an address."""
