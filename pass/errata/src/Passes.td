@@ -8,7 +8,11 @@ def Remedy : Pass<"errata-remedy", "mlir::ModuleOp"> {
     whether inline assembly may count on the number of threads as
     `names_threads`.
   }];
-  let options = [ListOption<"rewrites", "rewrites", "std::string", "Their names">];
+  let options = [
+    ListOption<"rewrites", "rewrites", "std::string", "Their names">,
+    Option<"deadCode", "dead-code", "bool", "false",
+           "Only remove the code that never runs, which takes inlined IR">
+  ];
 }
 
 def Errata : Pass<"errata", "mlir::ModuleOp"> {

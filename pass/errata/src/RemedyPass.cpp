@@ -5,6 +5,8 @@
 #include "PlainDots.h"
 
 #include "graft/Support/Report.h"
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Transforms/Passes.h"
 
 namespace errata {
 #define GEN_PASS_DEF_REMEDY
@@ -30,6 +32,39 @@ static bool dropAlignment(Operation *op) {
         hadAny |= bool(function.removeArgAttr(index, hint));
   }
   return hadAny;
+}
+
+static size_t countOps(ModuleOp module) {
+  size_t count = 0;
+  module.walk([&](Operation *) { ++count; });
+  return count;
+}
+
+/// Triton's AxisInfo knows nothing of code that it can prove is never run, and
+/// the passes that ask it then fail.
+static LogicalResult removeDeadCode(ModuleOp module) {
+  PassManager passes(module.getContext());
+  passes.addPass(createCSEPass());
+  passes.addPass(createCanonicalizerPass());
+  passes.addPass(createSCCPPass());
+  passes.addPass(createCanonicalizerPass());
+  // Each round may let the next prove more.
+  for (bool hasChanged = true; hasChanged;) {
+    size_t count = countOps(module);
+    if (failed(passes.run(module)))
+      return failure();
+    module.walk([](scf::WhileOp loop) {
+      scf::ConditionOp test = loop.getConditionOp();
+      if (!matchPattern(test.getCondition(), m_Zero()))
+        return;
+      IRRewriter rewriter(loop);
+      rewriter.inlineBlockBefore(loop.getBeforeBody(), loop, loop.getInits());
+      rewriter.replaceOp(loop, test.getArgs());
+      test.erase();
+    });
+    hasChanged = countOps(module) < count;
+  }
+  return success();
 }
 
 /// Returns whether it changed `op`. Any other name is that of a loop's hint.
@@ -58,6 +93,8 @@ struct RemedyPass : impl::RemedyBase<RemedyPass> {
 
   void runOnOperation() override {
     ModuleOp module = getOperation();
+    if (deadCode)
+      return failed(removeDeadCode(module)) ? signalPassFailure() : void();
     llvm::json::Array rewritten;
     for (const std::string &name : rewrites) {
       bool hasChanged = false;

@@ -14,8 +14,8 @@ def target_of(erratum):
     return MI300 if erratum.targets == ("hip",) else HOPPER
 
 
-#: It changes any kernel that has a `wgmma`.
-EVERY_DOT = "wgmma-descriptor"
+#: These change any kernel that has a `wgmma`, or an atomic in assembly on a small block.
+BROAD = {"wgmma-descriptor", "replicated-asm"}
 
 
 def is_hit(erratum, case):
@@ -26,7 +26,7 @@ def is_hit(erratum, case):
 def test_is_found_on_its_line_and_compiles(erratum, case):
     kernel = case.compile(target_of(erratum))
     found = kernel_data(kernel, "errata")
-    for reports in (CATALOGUE[id].reports for id in found.keys() - {EVERY_DOT}):
+    for reports in (CATALOGUE[id].reports for id in found.keys() - BROAD):
         assert reports == erratum.reports or set(reports) & set(erratum.reports)
     for file, line in found[erratum.id]:
         assert file == case.kernel.fn.__code__.co_filename

@@ -273,3 +273,21 @@ def test_a_warning_that_is_an_error_does_not_spoil_the_search(crash_llvm):
     crash_llvm(is_pipelined)
     with pytest.raises(GraftWarning, match="without pipelining"):
         matmul_case().compile()
+
+
+@triton.jit
+def never_loops(out):
+    i, trip = tl.arange(0, 4), 0
+    total = tl.load(out + i) + 1
+    while trip < 0:
+        total += tl.load(out + trip + i)
+        trip += 1
+    tl.store(out + i, total)
+
+
+@pytest.mark.parametrize("run", RUNS)
+def test_code_that_never_runs(force, run):
+    force("without code that never runs")
+    case = Case("", never_loops, np.ones(4, np.int32))
+    assert "scf.while" not in case.compile().asm["ttir"]
+    assert same(run(case), case.want)

@@ -69,6 +69,7 @@ def test_each_erratum_has_a_reproducer():
     # These have test_rescue.py and test_keys.py.
     reproduced = {id for id, case in all_cases() if case.hit} | {"unlisted-crash"}
     reproduced |= {"captured-constants", "equal-constants", "function-arguments"}
+    reproduced |= {"repeated-asm"} if RELEASE >= (3, 9) else set()
     assert reproduced >= {id for id, each in CATALOGUE.items() if each.since <= RELEASE}
 
 

@@ -9,6 +9,7 @@ from typing import Any
 class Remedy:
     #: A rewrite of the pass `errata-remedy`.
     rewrite: str | None = None
+    removes_dead_code: bool = False
     #: Passes of Triton's to leave out, as far as this release and target have them.
     skip: tuple[str, ...] = ()
     options: Mapping[str, Any] = dataclasses.field(default_factory=dict)
@@ -33,6 +34,7 @@ REMEDIES: dict[str, Remedy] = {
     **_dropping("flatten"),
     **_dropping("loop_unroll_factor"),
     "without `tl.assume`": Remedy(rewrite="assumptions", for_any_kernel=True),
+    "without code that never runs": Remedy(removes_dead_code=True),
     "with `dot_scaled` written out": Remedy(rewrite="scaled-dots", for_ptxas=True),
     **_skipping(
         "ttgpuir.optimize_thread_locality",

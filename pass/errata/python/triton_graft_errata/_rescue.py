@@ -27,8 +27,12 @@ def _may_help(remedy: Remedy, failure: Failure, compilation: Compilation) -> boo
         return failure.stage == "cubin" and not getattr(compilation.options, "ptx_options", True)
     if remedy.skip:
         return any(each.partition("#")[0] in remedy.skip for each in compilation.passes_run)
-    return bool(remedy.rewrite) or any(
-        getattr(compilation.options, name) != value for name, value in remedy.options.items()
+    return (
+        bool(remedy.rewrite)
+        or remedy.removes_dead_code
+        or any(
+            getattr(compilation.options, name) != value for name, value in remedy.options.items()
+        )
     )
 
 
@@ -77,7 +81,7 @@ def _skip_passes(compilation: Compilation) -> None:
     if not (remedies := _chosen(compilation)):
         return
     rewritten, names_threads = map(compilation.data.pop, ("rewritten", "names_threads"))
-    if not rewritten and not any(each.skip or each.options for each in remedies):
+    if not rewritten and all(each.rewrite and not each.options for each in remedies):
         raise CompileError("the remedy changes nothing")
     if names_threads and any(_SHAPE_THE_BLOCK & each.options.keys() for each in remedies):
         raise CompileError("inline assembly counts on the number of threads")
@@ -103,3 +107,9 @@ def add_steps(extension: Extension) -> None:
         when=_chosen,
     )
     extension.hook("source")(_skip_passes)
+    extension.add_pass(
+        "errata-remedy",
+        at="ttir",
+        options={"dead_code": True},
+        when=lambda compilation: any(each.removes_dead_code for each in _chosen(compilation)),
+    )

@@ -1,22 +1,13 @@
 import numpy as np
-import triton
-import triton.language as tl
-from cases import Case, integers
+from cases import RELEASE, Case
 
-
-@triton.jit
-def kernel(out, counts, IS_USED: tl.constexpr):
-    i = tl.arange(0, 1024)
-    count: tl.constexpr = "atom.global.add.u32 $0, [$1], 1;"
-    old = tl.inline_asm_elementwise(count, "=r,l", [counts + i], tl.int32, False, 1)
-    if IS_USED:
-        tl.store(out + i, old)
-    tl.debug_barrier()
-    tl.store(out + 1024 + i, tl.load(counts + i))
+from .replicated_asm import pairs
 
 
 def cases():
-    x = integers(1024, dtype=np.int32)
-    for name, is_used in ("used", True), ("unused", False):
-        want = np.concatenate([x * is_used, x + 1])
-        yield Case(name, kernel, want, (x,), {"IS_USED": is_used}, hit=is_used, on_cpu=False)
+    constants, before = {"ROWS": 2, "COLUMNS": 1}, np.array([1, 2, 3, 4], np.float32)
+    want = np.array([4, 6, -2, -4], np.float32)
+    # From 3.9 Triton converts this one by choice.
+    if RELEASE < (3, 9):
+        options = {"num_warps": 8}
+        yield Case("column", pairs, want, (), constants, options, on_cpu=False, initial=before)

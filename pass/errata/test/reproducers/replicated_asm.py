@@ -50,7 +50,7 @@ def cases():
         )
     want = np.array([8, *range(7, 263)], np.int32)
     yield Case("scalar", ticket, want, on_cpu=False, initial=np.full(257, 7, np.int32))
-    for rows, columns in (2, 1), (4, 8), (16, 8):
+    for rows, columns in (1, 2), (4, 8), (16, 8):
         old, step = np.arange(1, 2 * rows * columns + 1, dtype=np.float32).reshape(2, -1)
         yield Case(
             f"packed-{rows}x{columns}",

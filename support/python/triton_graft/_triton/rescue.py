@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import math
 import time
 import warnings
 from collections.abc import Callable, Mapping, Sequence
@@ -20,6 +21,8 @@ from .orders import Order, compile_in_worker
 
 _HOPELESS = "hopeless.graft"
 _POLL_SECONDS = 0.005
+#: A trial has hung once it has taken this long, and this many times as long as the failure did.
+_LEAST_SECONDS, _SLOWDOWN = 20, 20
 
 
 def _try_in_worker(order: Order) -> bool:
@@ -31,7 +34,12 @@ class Failure:
     """How Triton has failed on a kernel, as a rescuer gets it."""
 
     def __init__(
-        self, error: Exception, stage: str, is_plain: bool, order_for: Callable[[Any], Order]
+        self,
+        error: Exception,
+        stage: str,
+        is_plain: bool,
+        order_for: Callable[[Any], Order],
+        seconds: float,
     ) -> None:
         #: What Triton raised.
         self.error = error
@@ -41,6 +49,7 @@ class Failure:
         #: numbers of warps and CTAs, and on their layouts.
         self.is_plain = is_plain
         self._order_for = order_for
+        self._limit = min(time_limit() or math.inf, max(_LEAST_SECONDS, _SLOWDOWN * seconds))
         #: False once a trial has been cut short, and might succeed another time.
         self._is_conclusive = True
 
@@ -59,7 +68,7 @@ class Failure:
         orders = list(map(self._order_for, remedies))
         tasks = [Task(functools.partial(_try_in_worker, each)) for each in orders]
         outcomes: dict[int, Outcome] = {}
-        with contextlib.closing(Pool(tasks, None, time_limit())) as pool:
+        with contextlib.closing(Pool(tasks, None, self._limit)) as pool:
             try:
                 note_waiting(True)
                 for index, remedy in enumerate(remedies):
@@ -74,7 +83,11 @@ class Failure:
 
 
 def _find_remedy(
-    job: Job, error: Exception, options: Mapping[str, Any] | None, attempt: Callable[[], Any]
+    job: Job,
+    error: Exception,
+    seconds: float,
+    options: Mapping[str, Any] | None,
+    attempt: Callable[[], Any],
 ) -> dict[str, Any]:
     assert job.failure
     stage, progress = job.failure
@@ -99,7 +112,9 @@ def _find_remedy(
     is_conclusive, is_plain = True, not progress.is_gluon and not progress.flagged
     for step in job.rescuers:
         assert step.function
-        failure = Failure(error, stage, is_plain, functools.partial(order_for, step.extension))
+        failure = Failure(
+            error, stage, is_plain, functools.partial(order_for, step.extension), seconds
+        )
         if (remedy := step.function(failure, Compilation(progress, step.extension))) is not None:
             return {step.extension: remedy}
         is_conclusive &= failure._is_conclusive
@@ -111,6 +126,7 @@ def _find_remedy(
 
 def compile(job: Job, options: Mapping[str, Any] | None, attempt: Callable[[], Any]) -> Any:
     """Calls `attempt`, and again with a remedy if Triton fails. With none, the error stands."""
+    began = time.monotonic()
     try:
         return attempt()
     except Exception as error:
@@ -118,7 +134,7 @@ def compile(job: Job, options: Mapping[str, Any] | None, attempt: Callable[[], A
         if not (job.failure and job.source and job.rescuers) or isinstance(error, OSError):
             raise
         with setting(pinned, job.snapshot):
-            job.remedies = _find_remedy(job, error, options, attempt)
+            job.remedies = _find_remedy(job, error, time.monotonic() - began, options, attempt)
         if not job.remedies:
             raise
     return attempt()
