@@ -5,6 +5,7 @@ tt.func private @counts(%p: !tt.ptr<i32>, %n: i32) -> i32 {
   tt.return %old : i32
 }
 
+// CHECK: @holds_a_buffer{{.*}}allocation.offset = 0
 // CHECK: tt.barrier
 // CHECK-NEXT: tt.call
 // CHECK-NEXT: tt.barrier

@@ -30,3 +30,13 @@ tt.func @carried(%n: i32) {
   }
   tt.return
 }
+
+// CHECK-LABEL: @wraps_in_a_byte
+// CHECK: arith.divsi {{.*}}tt.constancy
+tt.func @wraps_in_a_byte() -> tensor<256xi8> {
+  %four = arith.constant dense<4> : tensor<256xi8>
+  %lanes = tt.make_range {start = 0 : i32, end = 256 : i32} : tensor<256xi32>
+  %bytes = arith.trunci %lanes : tensor<256xi32> to tensor<256xi8>
+  %quotients = arith.divsi %bytes, %four : tensor<256xi8>
+  tt.return %quotients : tensor<256xi8>
+}

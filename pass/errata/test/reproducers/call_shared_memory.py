@@ -9,13 +9,18 @@ def add_up(src):
     return tl.sum(tl.load(src + tl.arange(0, 1024)).to(tl.float32))
 
 
+@triton.jit(noinline=True)
+def start_of(row):
+    return row * 1024
+
+
 @triton.jit
 def kernel(out, src, n, MULTIPLIES: tl.constexpr):
     cells = tl.arange(0, 64)[:, None] * 64 + tl.arange(0, 64)[None, :]
     x = tl.load(src + cells)
     total = tl.zeros([64, 64], tl.float32)
     for row in range(n):
-        total += tl.max(total) * 0 + add_up(src + row * 1024)
+        total += tl.max(total) * 0 + add_up(src + start_of(row))
         if MULTIPLIES:
             total = tl.dot(x, x, total)
     tl.store(out + cells, total)

@@ -20,6 +20,8 @@ def kernel(out, table, shift, FORM: tl.constexpr):
         for _ in range(shift, 0, 512):
             moving -= 512
             tl.store(out + i, moving // 4)
+    elif FORM == "wrapped":
+        tl.store(out + i, i.to(tl.int8) // 4)
     elif FORM == "assumed":
         tl.assume(shift >= 0)
         tl.store(out + i, (i + shift) // 4)
@@ -34,6 +36,7 @@ def cases():
         ("remainder", -1024, 16 + np.fmod(i - 1024, 16)),
         ("matrix", 0, np.trunc((i % 64 - i // 64 * 16) / 8)),
         ("carried", -1024, np.trunc((i - 1024) / 4)),
+        ("wrapped", 0, np.trunc(i.astype(np.int8) / 4)),
         ("assumed", 1024, (i + 1024) // 4),
         ("from-program-id", 48, i % 48),
     ]:

@@ -9,9 +9,10 @@ static bool mayUseSharedMemory(Operation *op) {
              tt::CallOp>(op);
 }
 
-// A callee's shared memory lies above the buffers that its caller holds, but
+// A callee is allotted shared memory above the buffers that its caller holds.
+// But it is given that place only if the caller has an offset of its own, and
 // barriers are placed as if it started at zero.
-static Detector callBarrier("call-shared-memory", [](Search &search) {
+static Detector callSharedMemory("call-shared-memory", [](Search &search) {
   auto has = [](Operation *function, function_ref<bool(Operation *)> test) {
     return function && function
                            ->walk([&](Operation *op) {
@@ -28,6 +29,11 @@ static Detector callBarrier("call-shared-memory", [](Search &search) {
         call->getParentOfType<ttg::WarpSpecializeOp>() || !search.hit(call))
       continue;
     ImplicitLocOpBuilder b(call.getLoc(), call);
+    // Triton corrects the offset of each call that needs one.
+    call->getParentOfType<tt::FuncOp>().walk([&](Operation *op) {
+      if (isa<tt::FuncOp, tt::CallOp>(op))
+        op->setAttr("allocation.offset", b.getI32IntegerAttr(0));
+    });
     tt::BarrierOp::create(b);
     b.setInsertionPointAfter(call);
     tt::BarrierOp::create(b);
