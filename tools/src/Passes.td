@@ -27,13 +27,17 @@ def Sample : Pass<"graft-sample", "mlir::ModuleOp"> {
     The kernel then sees the grid `x` by `y` by `z`, whatever it is launched
     with. Program `i` of the launch, along its first axis, takes the ids of the
     `i`th program in an order that starts with the first and the last, and then
-    spreads evenly over the rest. So a longer launch runs what a shorter one
-    does, and one as long as the grid runs each program once.
+    goes back by `step` at a time, round and round the rest. So a longer launch
+    runs what a shorter one does. One as long as the grid runs each program
+    once, if `step` has no factor in common with the number after the first.
+
+    An option that is 0 comes from the hidden argument `tools.NAME`, an i64.
   }];
   let options = [
-    Option<"x", "x", "int64_t", "1", "The grid's first size">,
-    Option<"y", "y", "int64_t", "1", "The grid's second size">,
-    Option<"z", "z", "int64_t", "1", "The grid's third size">,
+    Option<"x", "x", "int64_t", "0", "The grid's first size">,
+    Option<"y", "y", "int64_t", "0", "The grid's second size">,
+    Option<"z", "z", "int64_t", "0", "The grid's third size">,
+    Option<"step", "step", "int64_t", "0", "From one program to the next">,
     Option<"backwards", "backwards", "bool", "false",
            "Take the same programs in reverse order">,
   ];

@@ -1,15 +1,17 @@
-// RUN: graft-opt --load=%tools --pass='graft-sample{x=5 y=2}' %s | FileCheck %s
-// RUN: not graft-opt --load=%tools --pass='graft-sample{x=0}' %s 2>&1 | FileCheck %s --check-prefix=EMPTY
+// RUN: graft-opt --load=%tools --pass='graft-sample{x=5 y=2 z=1 step=7}' %s | FileCheck %s
+// RUN: graft-opt --load=%tools --pass='graft-sample{x=5 z=1 step=7}' %s | FileCheck %s --check-prefix=HIDDEN
 
-// The nine programs after the first are taken in steps of five, from the last.
-// CHECK-LABEL: @ids
+// CHECK-LABEL: @ids()
+// CHECK: %[[STEP:.*]] = arith.constant 7 : i64
 // CHECK: tt.get_program_id x
-// CHECK: %[[STEP:.*]] = arith.constant 5 : i64
 // CHECK: arith.muli %{{.*}}, %[[STEP]]
 // CHECK: %[[ID:.*]] = arith.trunci
-// CHECK-NEXT: %[[SIZE:.*]] = arith.constant 2 : i32
+// CHECK: %[[TWO:.*]] = arith.constant 2 : i64
+// CHECK: %[[SIZE:.*]] = arith.trunci %[[TWO]]
 // CHECK-NEXT: tt.return %[[ID]], %[[SIZE]]
-// EMPTY: a grid to sample has 1 to 2**32 programs
+
+// HIDDEN: @ids(%[[Y:.*]]: i64 {{.*}}"tools.y"
+// HIDDEN: arith.trunci %[[Y]]
 tt.func @ids() -> (i32, i32) {
   %id = tt.get_program_id y : i32
   %size = tt.get_num_programs y : i32

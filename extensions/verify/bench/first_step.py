@@ -59,6 +59,12 @@ def child(workload):
         return time.perf_counter() - start
 
     report = {"first": timed(), "later": min(timed() for _ in range(LATER_STEPS))}
+    # Unlike a time, this does not depend on what else the machine is doing.
+    events = []
+    sys.setprofile(lambda frame, event, _: events.append(event))
+    step()
+    sys.setprofile(None)
+    report["later calls"] = events.count("call")
     report["host MiB"] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10
     report["device MiB"] = torch.cuda.max_memory_allocated() >> 20
     if verify := sys.modules.get("triton_graft_verify"):

@@ -4,21 +4,25 @@ import pytest
 
 COMPILED = """
     import torch, triton_graft_verify
+    from triton_graft_verify import _stations
 
+    stations, stock = [], _stations.Station
+    _stations.Station = lambda *arguments: stations.append(None) or stock(*arguments)
+    _stations._IDLE_SECONDS = 600
     torch._inductor.config.cpu_backend = "triton"
     x = torch.randn(37, 200, device={device!r}, requires_grad=True)
-    function = lambda x: (x.softmax(1) * x).sum()
+    function = lambda x: (x.softmax(1) * x).sum(1).cumsum(0).sum()
     gradients = [torch.autograd.grad(it(x), x) for it in (torch.compile(function), function)]
     torch.testing.assert_close(*gradients)
     verdicts = triton_graft_verify.verdicts()
-    print({{each.status for each in verdicts}}, len(verdicts) >= 2)
+    print({{each.status for each in verdicts}}, len(verdicts) > 2, len(stations) <= 2)
 """
 
 
 @pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
-def test_compiled_kernels_are_judged(device, python):
+def test_compiled_kernels_are_judged_with_one_copy_for_each_graph(device, python):
     extensions = "cpu,verify" if device == "cpu" else "standard,verify"
-    assert python(COMPILED.format(device=device), extensions).stdout == "{'right'} True\n"
+    assert python(COMPILED.format(device=device), extensions).stdout == "{'right'} True True\n"
 
 
 @pytest.mark.gpu

@@ -1,9 +1,10 @@
 """What `graft check` judges by, for a launch that a running program is about to make.
 
-Importing this module switches nothing on. `sample` and `builder` do, so they are for a
+Importing this module switches nothing on. `station` and `builder` do, so they are for a
 `triton_graft.workers.Copy`.
 """
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -32,16 +33,16 @@ __all__ = [
     "describe",
     "describe_difference",
     "is_capturing",
-    "sample",
+    "station",
     "write_reproducer",
 ]
 
 
-def sample(subject: Subject, launch: Record, folder: Path) -> Any:
-    """Holds a `Memory`'s launch against the CPU: see `_live.sample.Sample`."""
-    from ._live.sample import Sample
+def station(subjects: Mapping[str, Subject], folder: Path) -> Any:
+    """Holds launches of these kernels against the CPU: see `_live.station.Station`."""
+    from ._live.station import Station
 
-    return Sample(folder, subject, launch)
+    return Station(folder, subjects)
 
 
 def builder(subject: Subject, folder: Path) -> Any:

@@ -12,6 +12,7 @@ from . import _device, _verdicts
 from ._cures import Build
 from ._device import Backup
 from ._repair import Repair
+from ._stations import station_for
 from ._verdicts import Status, Verdict
 from ._witnesses import ConservativeBuild, Cpu, Scene, Unfit, Witness
 
@@ -76,8 +77,10 @@ class Examination:
         self._scene = Scene(self._launch)
         witnesses: list[Witness] = []
         try:
-            cpu = self._cleanup.enter_context(contextlib.closing(Cpu(self._scene)))
-            cpu.prepare()
+            if self._scene.subject.is_gluon:
+                raise Unfit("the CPU back end does not compile Gluon")
+            station = self._cleanup.enter_context(station_for(self._launch, self._scene.subject))
+            cpu = Cpu(self._scene, station)
             if not cpu.is_partial:
                 return [cpu]
             witnesses.append(cpu)

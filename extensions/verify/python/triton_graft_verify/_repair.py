@@ -60,7 +60,9 @@ class Repair:
         subject, launch = self._scene.subject, self._scene.memory.launch
         try:
             inputs = self._accuser.inputs()
-            path = judging.write_reproducer(subject, launch, inputs, result["bounds"])
+            path = judging.write_reproducer(
+                subject, self._launch.arguments, launch, inputs, result["bounds"]
+            )
         except Exception as error:  # The cure matters more.
             return f"There is no reproducer: {error}"
         return f"To see it again: python {path}"

@@ -13,6 +13,7 @@ from triton_graft_tools import judging
 from triton_graft_tools.judging import Memory, Pages, Record, Span, Subject, Tensor
 
 from . import _cures, _device
+from ._stations import Station
 
 #: The CPU gets this much of the smallest tensors unasked, and asks for the rest by the page.
 _FIRST_BYTES = 4 << 20
@@ -20,8 +21,6 @@ _FIRST_BYTES = 4 << 20
 _COMPARED_BYTES = 16 << 20
 #: A conservative build writes to copies, which may take this much.
 _MOST_SCRATCH_BYTES = 1 << 30
-#: For the process of the CPU's runs.
-_MOST_GROWTH_BYTES = 2 << 30
 _RUN_SECONDS = 10
 
 
@@ -88,30 +87,33 @@ class Witness(abc.ABC):
 class Cpu(Witness):
     name = "the CPU"
 
-    def __init__(self, scene: Scene) -> None:
-        self._scene = scene
-        make = functools.partial(judging.sample, scene.subject, scene.memory.launch)
-        if scene.subject.is_gluon:
-            raise Unfit("the CPU back end does not compile Gluon")
-        self._copy = workers.Copy(make, _MOST_GROWTH_BYTES)
+    def __init__(self, scene: Scene, station: Station) -> None:
+        self._scene, self._station = scene, station
+        self._prepare()
 
-    def close(self) -> None:
-        self._copy.close()
-
-    def _call(self, seconds: float | None, method: str, *arguments: Any) -> Any:
-        self._copy.begin(method, *arguments)
-        return self._finish(seconds)
+    def _begin(self, method: str, *arguments: Any) -> None:
+        self._station.is_busy = True
+        self._station.copy.begin(method, *arguments)
 
     def _finish(self, seconds: float | None) -> Any:
         try:
-            return self._copy.finish(seconds)
+            result = self._station.copy.finish(seconds)
         except workers.CopyFailed as error:
+            self._station.copy.close()  # It may still be at work.
             reason = str(error).partition("\n")[0]
             raise Unfit(f"its run on the CPU failed: {reason}", may_pass=error.may_pass) from None
+        self._station.is_busy = False
+        return result
 
-    def prepare(self) -> None:
+    def _call(self, seconds: float | None, method: str, *arguments: Any) -> Any:
+        if not self._station.copy.is_alive:
+            raise Unfit("the process of its runs on the CPU has ended", may_pass=True)
+        self._begin(method, *arguments)
+        return self._finish(seconds)
+
+    def _prepare(self) -> None:
         scene, memory = self._scene, self._scene.memory
-        self._copy.begin("prepare")
+        self._begin("prepare", scene.launch.key, memory.launch)
         tensors = scene.read, list(scene.written.values())
         _device.synchronize()
         rows = memory.read(pages := memory.smallest_tensors(_FIRST_BYTES))

@@ -2,10 +2,12 @@
 
 import contextlib
 import ctypes
+import functools
 import mmap
 import os
 import pickle
 import select
+import shutil
 import signal
 import sys
 import tempfile
@@ -17,8 +19,10 @@ from pathlib import Path
 from typing import IO, Any
 
 from .._errors import GraftError
+from .._keys.digest import digest_file, digest_package
 from .._model import job as jobs
 from .._model import snapshot as snapshots
+from .._paths import HOST, PACKAGE
 from .._pipeline import observers
 from .._workers import isolation
 from . import gates, launch_sites, orders
@@ -63,10 +67,10 @@ class _Mailbox:
             pickle.dump(message, file, pickle.HIGHEST_PROTOCOL)
         self._bell.write(b".")
 
-    def has_message(self, seconds: float = 0) -> bool:
+    def has_message(self, seconds: float | None = 0) -> bool:
         bells = select.poll()
         bells.register(self._bell, select.POLLIN)
-        return bool(bells.poll(1000 * seconds))
+        return bool(bells.poll(seconds and 1000 * seconds))
 
     def receive(self) -> Any:
         self._bell.read(1)
@@ -85,6 +89,12 @@ def _resident_bytes(pid: int) -> int:
     with contextlib.suppress(OSError, IndexError):
         return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * mmap.PAGESIZE
     return 0
+
+
+def _take_digests() -> None:
+    """Any key with an extension in it needs these, and each copy would take them anew."""
+    digest_file(HOST)
+    digest_package(PACKAGE)
 
 
 def _end(program: int, pid: int, folder: tempfile.TemporaryDirectory[str]) -> None:
@@ -106,6 +116,7 @@ class Copy:
     """
 
     def __init__(self, make: Callable[[Path], Any], most_bytes: int = sys.maxsize) -> None:
+        _take_digests()
         target, program = orders.present_target(), os.getpid()
         try:
             folder = tempfile.TemporaryDirectory(prefix="graft-", ignore_cleanup_errors=True)
@@ -129,20 +140,24 @@ class Copy:
             variable.set(None)
         warnings.simplefilter("ignore")
         tempfile.tempdir = str(folder)
-        requests, replies, subject = self._requests, self._replies, None
-        requests.connect()
-        replies.connect()
-        while os.getppid() == program:
+        self._requests.connect()
+        self._replies.connect()
+        if os.getppid() == program:
+            self._answer(functools.cache(lambda: make(folder)))
+        shutil.rmtree(folder, ignore_errors=True)
+
+    def _answer(self, subject: Callable[[], Any]) -> None:
+        patience = None
+        while self._requests.has_message(patience):
+            method, arguments = self._requests.receive()
+            patience = None if method else arguments[0]
             try:
-                subject = subject or make(folder)
-                method, arguments = requests.receive()
-                replies.send((True, gates.run_unexamined(getattr(subject, method), *arguments)))
+                result = method and gates.run_unexamined(getattr(subject(), method), *arguments)
+                self._replies.send((True, result))
             except orders.NeedsDevice:
-                replies.send((False, "the kernel's Python asks the GPU something"))
+                self._replies.send((False, "the kernel's Python asks the GPU something"))
             except Exception as error:
-                replies.send((False, f"{type(error).__name__}: {error}"))
-            if subject is None:
-                return
+                self._replies.send((False, f"{type(error).__name__}: {error}"))
 
     def begin(self, method: str, *arguments: Any) -> None:
         """Starts a call, whose result `finish` gives."""
@@ -160,6 +175,11 @@ class Copy:
         name = signal.Signals(status.si_status).name
         return CopyFailed(f"its process ended with {name}", may_pass=name == "SIGKILL")
 
+    @property
+    def is_alive(self) -> bool:
+        """False in any process but the one that made it."""
+        return self._end.alive and not self._ending()
+
     def finish(self, seconds: float | None = None) -> Any:
         """Raises `CopyFailed` if the call raises, crashes, or passes a limit."""
         deadline = time.monotonic() + (seconds or float("inf"))
@@ -174,6 +194,11 @@ class Copy:
         if not has_result:
             raise CopyFailed(result)
         return result
+
+    def rest(self, seconds: float) -> None:
+        """Has the copy end by itself, unless another call begins within this time."""
+        self.begin("", seconds)
+        self.finish()
 
     def close(self) -> None:
         """Ends the copy, whatever it is doing."""

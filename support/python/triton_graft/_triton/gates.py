@@ -5,6 +5,7 @@ import contextvars
 import functools
 import sys
 import threading
+import weakref
 from collections.abc import Callable
 from typing import Any
 
@@ -16,6 +17,8 @@ from .launch_info import Launcher, LaunchInfo, Layer, launcher_of
 
 #: Only the last is asked.
 examiners: list[Callable[["FirstLaunch"], object]] = []
+#: Those of torch.compile's kernels, as they were loaded, which is the order of their launches.
+_in_graphs: "weakref.WeakKeyDictionary[Gate, None]" = weakref.WeakKeyDictionary()
 _is_exempt = contextvars.ContextVar("exempt", default=False)
 
 
@@ -61,6 +64,7 @@ class Gate(Layer):
         self._prefix = prefix
         #: The kernel's hash, if that alone says what it means, and what gives the CompiledKernel.
         self.key, self.load = key, load
+        self.kernel: Any = None
         self._is_settled, self._lock = False, threading.RLock()
         #: Each puts a launcher in a place that holds the gate.
         self.holders: list[Callable[[Launcher], object]] = []
@@ -84,7 +88,8 @@ class Gate(Layer):
         return self._launcher(*values)
 
     def _settle(self, launcher: Launcher) -> None:
-        self._launcher, self._is_settled = launcher, True
+        self._launcher, self._is_settled, self.kernel = launcher, True, None
+        _in_graphs.pop(self, None)
         while self.holders:
             self.holders.pop()(launcher)
 
@@ -94,6 +99,11 @@ def find(launcher: Launcher) -> Gate | None:
     while isinstance(launcher, Layer) and not isinstance(launcher, Gate):
         launcher = launcher._launcher
     return launcher if isinstance(launcher, Gate) else None
+
+
+def note_in_graph(launcher: Launcher) -> None:
+    if gate := find(launcher):
+        _in_graphs[gate] = None
 
 
 def before(
@@ -134,8 +144,19 @@ class FirstLaunch(LaunchInfo):
     @property
     def kernel(self) -> Any:
         """Triton's CompiledKernel: the version that runs, if launch facts give it several."""
-        self._kernel = self._kernel or self._gate.load()
+        self._kernel = self._kernel or self._gate.kernel or self._gate.load()
+        if not self._gate._is_settled:
+            self._gate.kernel = self._kernel
         return self._kernel
+
+    def upcoming(self) -> list["FirstLaunch"]:
+        """The first launches that are likely to follow, in order, as far as a graph tells.
+
+        They have a kernel and a key, but no grid or arguments yet, and cannot be run.
+        """
+        waiting = [gate for each in _in_graphs.keyrefs() if (gate := each())]
+        later = waiting[waiting.index(self._gate) + 1 :] if self._gate in waiting else []
+        return [FirstLaunch(gate, ()) for gate in later]
 
     def _launcher(self, substitute: Any) -> Launcher:
         return _substitute(substitute, self._prefix) if substitute else self._gate._launcher

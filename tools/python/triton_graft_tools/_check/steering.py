@@ -1,7 +1,9 @@
 """How a worker changes the way in which one kernel is compiled."""
 
 import contextlib
+import functools
 import importlib
+import math
 import os
 import sys
 from collections.abc import Iterator, Sequence
@@ -15,6 +17,8 @@ from .._plugin import PLUGIN
 from .._portable.trace import Record
 
 _DEFAULTS: dict[str, Any] = {"skip": "", "noise_settings": 0, "backwards": False, "sample": None}
+#: Steps of this share of a circle leave the most even gaps at every count.
+_GOLDEN_SECTION = 0.6180339887
 
 extension = triton_graft.register("tools", __name__, plugin=PLUGIN, options=_DEFAULTS)
 
@@ -32,11 +36,24 @@ extension.add_pass(
 )
 
 
+def sample_settings(grid: Sequence[int]) -> dict[str, int]:
+    """The options of `graft-sample`."""
+    others = max(math.prod(grid) - 1, 1)
+    step = int(others * _GOLDEN_SECTION) or 1
+    while math.gcd(step, others) != 1:
+        step += 1
+    return {**dict(zip("xyz", grid, strict=True)), "step": step}
+
+
 def _sample_options(compilation: triton_graft.Compilation) -> dict[str, Any]:
+    """The option `sample` is a grid, or True for the one that is in `sampled` at each launch."""
     grid, backwards = extension.options["sample"], extension.options["backwards"]
-    return {**dict(zip("xyz", grid, strict=True)), "backwards": backwards}
+    return {**({} if grid is True else sample_settings(grid)), "backwards": backwards}
 
 
+sampled = sample_settings((1, 1, 1))
+for _name in sampled:
+    extension.add_argument(_name, "i64", functools.partial(lambda name, _: sampled[name], _name))
 extension.add_pass(
     "graft-sample",
     at="ttir",

@@ -19,11 +19,15 @@ _MOST_BYTES = 2 << 30
 
 
 def write_reproducer(
-    subject: Subject, launch: Record, inputs: tuple[Pages, Sequence[Any]], bounds: Sequence[Record]
+    subject: Subject,
+    arguments: dict[str, Any],
+    launch: Record,
+    inputs: tuple[Pages, Sequence[Any]],
+    bounds: Sequence[Record],
 ) -> Path:
     """Raises `Unsupported` or `OSError`. Only its owner can read the file, which holds data."""
     recipe = Recipe(
-        subject.source, subject.target, subject.options, subject.chosen_options, subject.arguments
+        subject.source, subject.target, subject.options, subject.chosen_options, arguments
     )
     name, kernel, text = recipe.describe()
     sources: Any = types.SimpleNamespace(source=lambda _: text)

@@ -1,29 +1,21 @@
 """Runs as many of a launch's programs on the CPU as is cheap, and judges what they write.
 
-It is for a copy of the program, since it imports the CPU back end and switches extensions. It
-starts with a part of the launch's memory, and asks for each other page that a run has touched.
+It starts with a part of the launch's memory, and asks for each other page that a run has touched.
 """
 
-import contextlib
 import math
-import os
 import time
 from collections.abc import Collection, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import triton
 
-import triton_graft
 import triton_graft_cpu
-from triton_graft import system, workers
 
 from .._check.judge import CannotJudge, InvalidLaunch, Judge, on_one_thread
 from .._check.lanes import partition
-from .._check.steering import extension as steering
-from .._check.steering import only_with, without
-from .._check.variants import OPTIMISERS
+from .._check.steering import sample_settings, sampled, steered
 from .._check.wording import describe_difference
 from .._portable.trace import Record
 from .memory import PAGE, Excerpt, Pages, Tensor, size_of
@@ -44,32 +36,13 @@ _MOST_PROGRAMS = 1 << 32
 
 
 class Sample(Judge):
-    """Call `advance` until it wants no more pages, and then `judge_result`."""
+    """Call `prepare`, then `advance` until it wants no more pages, and then `judge_result`."""
 
-    def __init__(self, folder: Path, subject: Subject, launch: Record) -> None:
-        super().__init__(launch, [])
-        self._subject, self._whole = subject, launch
-        self._total = math.prod(launch["grid"])
-        self._is_renumbered = subject.can_be_sampled and 1 < self._total <= _MOST_PROGRAMS
-        self._count = _FEWEST_PROGRAMS if self._is_renumbered else self._total
-        #: The most programs that have run on nothing but the launch's own data.
-        self._complete = 0
-        self._pages: Pages = [np.zeros(0, np.int64) for _ in launch["buffers"]]
-        self.before: list[Any] = [np.zeros(0, np.uint8) for _ in launch["buffers"]]
-        self._given = self._requests = 0
-        self._seconds = 0.0
-        self._helper: workers.Copy | None = None
-        os.environ["TRITON_CACHE_DIR"] = str(folder / "cache")
-        with triton_graft_cpu.active():
-            self._target = triton.runtime.driver.active.get_current_target()
-        #: They hold for the life of this process.
-        self._settings = contextlib.ExitStack()
-        if subject.target.backend != self._target.backend:
-            # A kernel that asks what it is compiled for must get the answer that it had.
-            self._settings.enter_context(triton_graft.disabled("cpu"))
-        self._settings.enter_context(without([*OPTIMISERS, "tune"]))
-        self._settings.enter_context(only_with(["errata"]))
-        steering.configure(sample=launch["grid"] if self._is_renumbered else None)
+    def __init__(self, subject: Subject, target: Any) -> None:
+        """`target` is the CPU's."""
+        super().__init__({}, [])
+        self._subject, self._target = subject, target
+        self._is_renumbered = subject.can_be_sampled
 
     def _compile(self, **options: Any) -> Any:
         subject = self._subject
@@ -80,7 +53,8 @@ class Sample(Judge):
             "cpu_general": subject.target.backend == self._target.backend,
             **options,
         }
-        return triton.compile(subject.source, target=self._target, options=options)
+        with steered(sample=self._is_renumbered or None):
+            return triton.compile(subject.source, target=self._target, options=options)
 
     def _execute(self, compiled: Any) -> list[Any]:
         self._memory = SparseMemory(self._whole, self._pages, self.before)
@@ -97,31 +71,31 @@ class Sample(Judge):
 
     @property
     def _can_run_backwards(self) -> bool:
-        return self._is_renumbered
+        return self._is_renumbered and self._count > 1
 
-    def prepare(self) -> str:
-        """Compiles the kernel. Returns why the CPU cannot run it, or ""."""
-        if system.usable_cpus() > 1:
-            # Most results need the noisy build too, which this leaves in the cache meanwhile.
-            self._helper = workers.Copy(lambda _: self)
-            self._helper.begin("build_with_noise")
+    def build(self, with_noise: bool) -> None:
+        """Only leaves a build in the cache. They do not depend on the launch."""
+        _ = self._perturbed if with_noise else self._checked
+
+    def prepare(self, launch: Record) -> str:
+        """Returns why the CPU cannot run the launch, or ""."""
+        self.launch = self._whole = launch
+        self._total = math.prod(launch["grid"])
+        self._count = min(_FEWEST_PROGRAMS, self._total) if self._is_renumbered else self._total
+        #: The most programs that have run on nothing but the launch's own data.
+        self._complete = 0
+        self._pages: Pages = [np.zeros(0, np.int64) for _ in launch["buffers"]]
+        self.before: list[Any] = [np.zeros(0, np.uint8) for _ in launch["buffers"]]
+        self._given = self._requests = 0
+        self._seconds = 0.0
+        if self._total > _MOST_PROGRAMS:
+            return f"it has more than {_MOST_PROGRAMS:,} programs"
+        sampled.update(sample_settings(launch["grid"]))
         try:
-            _ = self._checked
+            self.build(with_noise=False)
         except CannotJudge as reason:
             return str(reason)
         return ""
-
-    def build_with_noise(self) -> None:
-        _ = self._perturbed
-
-    @property
-    def traits(self) -> Record:
-        if self._helper:
-            with contextlib.suppress(workers.CopyFailed):  # The same will go wrong here.
-                self._helper.finish()
-            self._settings.callback(self._helper.close)  # Ending it takes a while.
-            self._helper = None
-        return super().traits
 
     def _take_in(self, pages: Pages, rows: Sequence[Any]) -> None:
         for index, (new, content) in enumerate(zip(pages, rows, strict=True)):

@@ -13,7 +13,7 @@ from .._record import kernels
 class Subject:
     def __init__(self, launch: LaunchInfo) -> None:
         self.kernel, self.options = launch.kernel, launch.options
-        self.chosen_options, self.arguments = launch.chosen_options, launch.arguments
+        self.chosen_options = launch.chosen_options
         self.source, self.target = self.kernel.src, self.kernel.metadata.target
         self.is_gluon = kernels.is_gluon(self.source.fn)
         #: As in a trace.

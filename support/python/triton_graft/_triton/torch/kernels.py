@@ -129,6 +129,7 @@ def install() -> None:
         launcher = stock(result)
         if gates.examiners and (gate := gates.find(launcher_of(result.kernel))):
             gate.key, gate.load = result.kernel.hash, _loader(result, result.kernel)
+            gates.note_in_graph(gate)
             if (scope := launcher.__globals__).get("runner") is gate:
                 gate.holders.append(static.holder_in(scope))
         return launcher
@@ -147,6 +148,7 @@ def install() -> None:
             launcher = stock(result)
             if gates.examiners:
                 static.add_gate(result.kernel, launcher.__globals__, _loader(result, None))
+                gates.note_in_graph(launcher.__globals__["runner"])
             return launcher
 
         # Such a kernel's binary goes into the graph's cache entry, and bypasses Triton's launcher.
