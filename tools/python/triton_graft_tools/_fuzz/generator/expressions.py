@@ -293,6 +293,9 @@ def _gather(draft: Draft, dtype: str, shape: Shape) -> str:
         return ""
     axis = draft.random.randrange(len(shape))
     rows = draft.axis(shape[:axis] + shape[axis + 1 :])
+    # Triton may shuffle each row to each result, and then takes so long that it seems to hang.
+    if len(shape) > 1 and rows.size * shape[axis].size > 1 << 16:
+        return ""
     table = value(draft, dtype, (*shape[:axis], rows, *shape[axis + 1 :]))
     return f"tl.gather({table}, {below(draft, shape, rows)}, {axis})"
 
