@@ -47,6 +47,8 @@ def abilities(backend: str, arch: Any, warp_size: int) -> frozenset[str]:
         "clusters": has_tma and arch < 120,
         "descriptors": has_descriptors and features.has("device_descriptors"),
         "host descriptors": has_descriptors and features.has("host_descriptors"),
+        "descriptor atomics": has_tma
+        and hasattr(getattr(tl, "tensor_descriptor", 0), "atomic_add"),
         "warp_specialize": has_tma and features.has("warp_specialized_loops"),
         "dot_scaled": arch in _SCALING_AMD if backend == "hip" else arch >= 80,
         "wide warps": warp_size == 64,

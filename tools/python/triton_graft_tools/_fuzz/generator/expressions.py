@@ -138,6 +138,12 @@ def _where(draft: Draft, dtype: str, shape: Shape) -> str:
     return f"tl.where({condition(draft, shape)}, {', '.join(sides)})"
 
 
+@_production(1)
+def _conditional(draft: Draft, dtype: str, shape: Shape) -> str:
+    chosen, other = value(draft, dtype, shape), value(draft, dtype, shape, 0.2)
+    return f"{chosen} if {condition(draft, ())} else {other}"
+
+
 @_production(5)
 def _cast(draft: Draft, dtype: str, shape: Shape) -> str:
     source = draft.dtype(TYPES)

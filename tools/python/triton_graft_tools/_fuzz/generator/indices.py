@@ -155,6 +155,10 @@ def moving_offset(draft: Draft, shape: Shape) -> str:
     terms = [f"{each.text} * ({step})" for each in draft.counters if draft.chance(0.85)]
     if draft.programs > 1 and draft.chance(0.6):
         terms.append(f"tl.program_id(0) * {draft.random.choice([16, 64, 3])}")
+    if draft.likes("multiple_of", 0.05):
+        factor = draft.random.choice([2, 4, 16])
+        loaded = f"tl.load({draft.buffer('table', 'int32', 0, 15)}) * {draft.number(3 * factor, 1)}"
+        terms.append(f"tl.multiple_of({loaded}, {factor})")
     if draft.chance(0.3):
         terms.append(draft.number(draft.random.choice([16, 32, 64, 64, 1, 2, 4, 7]), 0.4))
     return "".join(f" + {each}" for each in terms)

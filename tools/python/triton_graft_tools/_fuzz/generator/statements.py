@@ -199,6 +199,12 @@ def _atomic(draft: Draft) -> None:
     kinds = ["add"] * 3 + ["max", "min"] * (bits(dtype) > 16 and not is_float(dtype))
     kind = draft.random.choice(kinds + ["and", "or", "xor"] * (not is_float(dtype)))
     shape = draft.shape()
+    is_able = "descriptor atomics" in draft.abilities and kind == "add"
+    if is_able and accesses.has_descriptor(draft, dtype, shape) and draft.chance(0.3):
+        buffer = draft.buffer("shared add", dtype)
+        name = accesses.describe(draft, buffer, buffer, shape, [dim.size for dim in shape])
+        draft.write(f"{name}.atomic_add({[0] * len(shape)}, {value(draft, dtype, shape)})")
+        return
     offsets = indices.cells(draft, shape)[0]
     if draft.chance(0.4):
         offsets = expressions.below(draft, shape, draft.axis())

@@ -10,7 +10,7 @@ import numpy as np
 from ..case import BOOL, COMBINERS, Case
 from . import operations
 from .memory import Descriptor, Memory
-from .values import Illegal, Rules, Value, block, cast, numpy_type, require
+from .values import Illegal, Rules, Value, alike, block, cast, numpy_type, require
 
 _MAX_STEPS = 1500
 #: Elements after the last that is written, in which a stray store shows.
@@ -72,6 +72,8 @@ class _Program:
             if name == "load":
                 return self._memory.load(pointers, mask, 0)
             require(block(arguments[1]).shape == pointers.shape, "a whole tile")
+            if name == "atomic_add":
+                return self._memory.combine("add", pointers, arguments[1], mask)
             return self._memory.store(pointers, arguments[1], mask)
         if not is_builtin:
             require(name == "to" and isinstance(subject, Value), "a known method")
@@ -105,6 +107,12 @@ class _Program:
                 return operations.unary(node.op, self._evaluate(node.operand))
             case ast.Call():
                 return self._call(node)
+            case ast.IfExp():
+                # Both sides are evaluated here, which can only refuse more.
+                sides = alike(block(self._evaluate(node.body)), block(self._evaluate(node.orelse)))
+                require(sides[0].shape == sides[1].shape, "sides of one shape")
+                require("atomic" not in ast.unparse(node), "sides that change nothing")
+                return sides[not self._truth(node.test)]
             case ast.Subscript(slice=ast.Tuple(elts=axes)):
                 value = block(self._evaluate(node.value))
                 index = [slice(None) if isinstance(each, ast.Slice) else None for each in axes]

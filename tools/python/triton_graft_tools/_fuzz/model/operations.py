@@ -175,6 +175,13 @@ def assume(condition: Value) -> None:
 
 
 @_builtin
+def multiple_of(value: Value, factor: int) -> Value:
+    require(not block(value, "int32").shape and isinstance(value, Value), "a scalar")
+    Rules.require(value.array % factor == 0, "a hint that holds")
+    return value
+
+
+@_builtin
 def broadcast_to(value: Any, shape: Sequence[int]) -> Value:
     require(len(block(value).shape) in (0, len(shape)), "the same rank")
     return value.holding(np.broadcast_to(value.array, shape))
