@@ -27,7 +27,7 @@ import triton_graft
 import triton_graft_errata  # noqa: F401
 
 MODES = "stock", "errata"
-SEQUENCES = ("delta_rule", "gla", "retention", "simple_gla", "attn")
+SEQUENCES = ("delta_rule", "gla", "retention", "attn")
 ROWS = ("rms_norm", "layer_norm", "swiglu", "geglu", "cross_entropy", "softmax")
 WORKLOADS = [*SEQUENCES, *ROWS, "compiled_block", "compiled_loss"]
 
@@ -53,7 +53,6 @@ def sequence_op(name):
     more = {
         "delta_rule": [random(4, 4096, 8).sigmoid()],
         "gla": [F.logsigmoid(random(4, 4096, 8, 128))],
-        "simple_gla": [F.logsigmoid(random(4, 4096, 8))],
     }
     op = fla.ops.parallel_attn if name == "attn" else getattr(fla.ops, f"chunk_{name}")
     return op, [q, k, v, *more.get(name, ())]

@@ -39,6 +39,10 @@ static Detector fp64Conversion("fp64-conversion", [](Search &search) {
         replaceOp(convert, narrow);
       else
         convert.getSrcMutable().assign(narrow);
+    } else if (isFp8(from) && isFp8(to) && search.hit(convert)) {
+      convert.getSrcMutable().assign(tt::FpToFpOp::create(
+          b, withElement(source.getType(), b.getF16Type()), source, nullptr));
+      convert.setRounding(tt::RoundingMode::RTNE);
     } else if (to.isF64() && search.hit(convert)) {
       Value single = tt::FpToFpOp::create(
           b, withElement(source.getType(), b.getF32Type()), source, nullptr);

@@ -20,6 +20,10 @@ def cases():
         src, want = (np.resize(np.r_[x, -x, 0.0, -0.0, np.nan], 512) for x in (src, want))
         yield Case(f"to-{dtype.__name__}", kernel, want.astype(dtype), (src,), {"ROUNDING": None})
     yield Case("from-fp8", kernel, want, (want.astype(E4M3),), {"ROUNDING": None})
+    # All the numbers of one kind of fp8, as the other.
+    others = np.resize(np.arange(255, dtype=np.uint8).view(E4M3), 512)
+    nearest = others.astype(np.float32).astype(E5M2)
+    yield Case("between-fp8", kernel, nearest, (others,), {"ROUNDING": None})
     whole = integers(512, low=-99, high=99, dtype=np.float64)
     for dtype in np.float32, np.float16:
         name = f"toward-zero-{dtype.__name__}"

@@ -15,7 +15,14 @@ def kernel(out, src, BOTH: tl.constexpr):
         tl.store(out + 4096 + (y + 16 * x), narrow)
 
 
+@triton.jit
+def filled(out, src):
+    i = tl.arange(0, 1024)
+    tl.store(out + i, tl.load(src + i, (i ^ -5) >= 0, 1.0).to(tl.float32).to(tl.float8e5))
+
+
 def cases():
+    yield Case("filled", filled, np.ones(1024, E5M2), (np.zeros(1024, E5M2),))
     x = integers(16, 256, low=-40, high=40)
     values = 4 * x - x.max(0)
     for name, dtype, both in ("e5m2", E5M2, True), ("e4m3", E4M3, True), ("one-copy", E4M3, False):

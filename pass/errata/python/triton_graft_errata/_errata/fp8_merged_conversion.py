@@ -13,6 +13,7 @@ from .._erratum import Erratum
 _CONVERSION = re.compile(r"(cvt\.\S*satfinite\S*\.e[45]m[23]x2\.\w+\s+)(%rs\d+)(,[^;]*;)")
 _PACKING = re.compile(r"\{[\s%\w]+,[\s%\w,]+\}|cvt\.u32\.u16[^;]*;")
 _REGISTER = re.compile(r"%rs\d+")
+_NEVER_TRUE = re.compile(r"mov\.pred\s+%p\d+,\s*0;")
 
 # The xor is with zero, which ptxas cannot know.
 _SHIELDED = (
@@ -26,10 +27,12 @@ def _shield_shared_pairs(ptx: str) -> tuple[str, list[int]]:
         return ptx, []
     mentions = collections.Counter(_REGISTER.findall(ptx))
     packed = set(_REGISTER.findall(" ".join(_PACKING.findall(ptx))))
+    # Behind a mask that is always false, ptxas finds equal conversions that LLVM did not.
+    hides_equals = bool(_NEVER_TRUE.search(ptx))
     offsets = []
 
     def shield(conversion: re.Match[str]) -> str:
-        if conversion[2] not in packed or mentions[conversion[2]] <= 2:
+        if conversion[2] not in packed or (mentions[conversion[2]] <= 2 and not hides_equals):
             return conversion[0]
         offsets.append(conversion.start())
         return _SHIELDED.format(*conversion.groups())
