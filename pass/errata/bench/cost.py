@@ -94,7 +94,8 @@ def matmul(C, A, B, n):
         total = tl.zeros([128, 128], tl.float32)
         for first in range(0, n, 64):
             a = tl.load(A + rows * n + first + inner[None, :])
-            total = tl.dot(a, tl.load(B + (first + inner[:, None]) * n + columns), total)
+            b = tl.load(B + (first + inner[:, None]) * n + columns)
+            total = tl.dot(a.to(b.dtype), b, total)
         tl.store(C + rows * n + columns, total.to(tl.float16))
 
 
@@ -153,6 +154,8 @@ def main():
         report(id, launch)
     arrays = [torch.randn(4096, 4096, device="cuda", dtype=torch.half) for _ in range(3)]
     report("arguments apart", lambda: matmul[(132,)](*arrays, 4096))
+    narrow = arrays[1].to(torch.int8)
+    report("register-operand", lambda: matmul[(132,)](arrays[0], narrow, arrays[2], 4096))
     report("their launch on the host", lambda: matmul[(1,)](*arrays, 0), host_milliseconds)
 
 
