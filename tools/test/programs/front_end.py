@@ -7,6 +7,7 @@ import ml_dtypes
 import numpy as np
 import triton
 import triton.language as tl
+from triton.language.extra import libdevice
 
 import triton_graft_cpu  # noqa: F401
 
@@ -42,7 +43,7 @@ def narrow_floats(x, out):
     """The interpreter would cut the bits off a bfloat16, and add them as integers."""
     lanes = tl.arange(0, 4)
     value = (tl.load(x + lanes) * 1.7).to(tl.bfloat16)
-    tl.store(out + lanes, value + value * 3)
+    tl.store(out + lanes, value + value * 3 + tl.sum(value) * libdevice.tanh(0.1 * lanes))
 
 
 @triton.jit

@@ -174,6 +174,11 @@ def _guard_reductions(budget: _Budget) -> None:
     def apply(stock: Any, reduction: Any, operands: Any) -> Any:
         handle = operands[0].handle
         budget.spend()
+        if handle.dtype.scalar.is_bf16() and reduction.combine_fn == tl.standard._sum_combine:
+            wide = tl.tensor(_widened(handle), tl.block_type(tl.float32, list(handle.data.shape)))
+            result = apply(stock, reduction, (wide,))
+            is_bare = isinstance(result, tl.tensor)
+            return result.to(tl.bfloat16) if is_bare else [result[0].to(tl.bfloat16)]
         is_sum = reduction.combine_fn == tl.standard._sum_combine
         if not (_are_plain if is_sum else _have_no_nan)(handle):
             raise Untrusted("a reduction of NaN, or of narrow floats")

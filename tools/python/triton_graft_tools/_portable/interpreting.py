@@ -71,6 +71,34 @@ def _extreme(plain: Any, name: str) -> Callable[..., Any]:
     return extreme
 
 
+def _library_function(name: str) -> Callable[..., Any]:
+    """The interpreter has none of libdevice, whose declarations would give None."""
+
+    def call(value: Any, *others: Any) -> Any:
+        if name not in _LIBRARY or others or value.dtype not in (tl.float32, tl.float64):
+            raise Untrusted(f"libdevice's {name}")
+        handle = interpreter.TensorHandle(_LIBRARY[name](value.handle.data), value.dtype)
+        return tl.tensor(handle, value.type)
+
+    return call
+
+
+def _interpretable(value: Any) -> Any:
+    """What stands for one of a kernel's globals."""
+    if isinstance(value, types.ModuleType) and value.__name__.endswith(".libdevice"):
+        return types.SimpleNamespace(**{name: _library_function(name) for name in vars(value)})
+    if isinstance(value, types.FunctionType) and str(value.__module__).endswith(".libdevice"):
+        return _library_function(value.__name__)
+    return value
+
+
+_LIBRARY: dict[str, Callable[[Any], Any]] = {
+    **{
+        it: getattr(np, it)
+        for it in ("exp", "exp2", "expm1", "log", "log2", "log1p", "sqrt", "tanh")
+    },
+    "rsqrt": lambda data: 1 / np.sqrt(data),
+}
 _NAMES = {
     "range": _range,
     "min": _extreme(min, "minimum"),
@@ -124,7 +152,7 @@ def _as_python(function: Any, source: str) -> Callable[..., Any]:
     for argument in ast.walk(definition.args):
         if isinstance(argument, ast.arg):
             argument.annotation = None
-    scope = {**_NAMES, **function.__globals__}
+    scope = {**_NAMES, **{k: _interpretable(v) for k, v in function.__globals__.items()}}
     code = compile(ast.fix_missing_locations(_Rewriter().visit(tree)), "<kernel>", "exec")
     defined: dict[str, Any] = {}
     exec(code, scope, defined)
