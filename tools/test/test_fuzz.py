@@ -60,6 +60,12 @@ def test_a_crash_gives_a_script_that_needs_no_graft(fuzz, plant):
     assert status == 1 and "cannot be combined" in output
 
 
+def test_an_extension_that_steps_aside_is_a_finding(fuzz, plant):
+    plant("failing_extension = 0")
+    status, report = fuzz("--target", "cpu", "--count", 1, "--reduce", "none")
+    assert status == 1 and "division by zero" in report["findings"][0]["message"]
+
+
 @pytest.fixture
 def flawed_gpu(monkeypatch, plant):
     plant("tl.store(planted + tl.program_id(0), 9)")
@@ -75,6 +81,12 @@ def test_trouble_on_the_gpu_costs_one_kernel(fuzz, flawed_gpu, trouble):
     assert (status, finding["kind"], finding["errata"]) == (1, trouble, None)
     assert finding["at_fault"] == ("" if trouble == "hang" else "ttir.combine")
     assert report["targets"]["cuda:90"]["right"] == finding["count"] == 1
+
+
+def test_a_full_gpu_is_no_finding_and_no_all_clear(fuzz, flawed_gpu):
+    flawed_gpu("memory")
+    status, report = fuzz("--seed", 1, "--count", 2)
+    assert (status, report["findings"], [x["seed"] for x in report["unjudged"]]) == (3, [], [1])
 
 
 def test_shards_part_the_seeds_and_a_run_resumes(fuzz, flawed_gpu):

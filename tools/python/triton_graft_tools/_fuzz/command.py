@@ -3,6 +3,7 @@
 import argparse
 import collections
 import itertools
+import os
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
@@ -206,7 +207,7 @@ def _campaign(runner: Runner, options: argparse.Namespace, benches: Sequence[Ben
     examinations = (searches.examine(bench, seed) for seed in chosen for bench in benches)
     counts = {x.name: {"ran": x.runs, "kernels": 0, **dict.fromkeys(_VERDICTS, 0)} for x in benches}
     found, unjudged = [], []
-    total = len(seeds) * len(benches) * (options.shard[1] == 1)
+    total = options.count * len(benches) * (options.shard[1] == 1)
     for bench, seed, result, finding in runner.pursue(examinations, "fuzzing", total):
         counts[bench.name]["kernels"] += 1
         counts[bench.name]["failed" if finding else result["verdict"]] += 1
@@ -237,8 +238,9 @@ def _show(bench: Bench, seed: int) -> None:
 def main(argv: list[str]) -> int:
     """Generate kernels with exact results, to find Triton's crashes and miscompiles."""
     options = _parser().parse_args(argv)
-    if options.output.exists() and not options.output.is_dir():
-        raise GraftError(f"{options.output} is not a folder; name another with --output")
+    nearest = next(x for x in (options.output, *options.output.absolute().parents) if x.exists())
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK):
+        raise GraftError(f"{nearest} is not a folder to write in; name another with --output")
     identity = options.seed, options.target, options.extensions, options.no_gpu, options.show
     with Runner(options, "fuzz", *identity) as runner:
         benches = _benches(runner, options)

@@ -1,6 +1,7 @@
 """Follows one kernel from its first attempt to a cause, and then to a smaller kernel."""
 
 import dataclasses
+import re
 import time
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -135,13 +136,17 @@ def _explain(finding: Finding) -> Search[Finding]:
     if on_cpu.get("verdict") == "wrong":
         return blaming("the front end")
     if is_sound((yield finding.attempt({**finding.variant, "again": True}))):
-        return blaming("a race, since a second launch is right")
+        return blaming("a race")
     cures = {}
     # Each attempt that hangs takes the whole timeout.
     for name, variant in _variants(finding) if finding.failure.kind != "hang" else ():
         if is_sound((yield finding.attempt({**finding.variant, **variant}))):
             cures[name] = variant
-    at_fault = "num_ctas" if "num_ctas=1" in cures else variants.blame(list(cures.values()))
+    at_fault = (
+        "the handling of clusters"
+        if "num_ctas=1" in cures
+        else variants.blame(list(cures.values()))
+    )
     return blaming(at_fault, cures=tuple(cures))
 
 
@@ -163,18 +168,14 @@ def examine(bench: Bench, seed: int) -> Search[tuple[Bench, int, Record, Finding
     result = yield bench.task("try_seed", {}, seed=seed)
     if not (failure := failure_of(result)):
         return bench, seed, result, None
-    if "case" not in result:
-        return (
-            bench,
-            seed,
-            {"verdict": "unjudged", "message": f"no kernel: {failure.message}"},
-            None,
-        )
+    # Neither the machine's lack of memory nor a failure to write a kernel is Triton's fault.
+    if "case" not in result or re.search("^SIGKILL$|out of memory", result.get("text", "")):
+        return bench, seed, {"verdict": "unjudged", "message": failure.message}, None
     finding = Finding(bench, seed, result["case"], failure, {})
     if "errata" in _installed.extensions() and not bench.has_errata:
         cured = yield finding.attempt(_WITH_ERRATA)
         if not (left := failure_of(cured)):
-            if cured["errata"] or not failure.is_of_launch:
+            if not failure.is_of_launch or (cured["errata"] and is_sound(cured)):
                 return bench, seed, {}, (yield from _name_errata(finding, cured["errata"]))
         elif failure.is_of_launch or left.kind != "hang":
             finding = finding.with_(failure=left, variant=_WITH_ERRATA)

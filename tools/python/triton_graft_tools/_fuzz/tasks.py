@@ -8,6 +8,7 @@ import inspect
 import runpy
 import signal
 import tempfile
+import warnings
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -74,6 +75,9 @@ def _compiling(variant: Record) -> Iterator[None]:
     and turn `ptxas_off`.
     """
     with contextlib.ExitStack() as stack:
+        stack.enter_context(warnings.catch_warnings())
+        # An extension that fails and steps aside has a fault too.
+        warnings.filterwarnings("error", ".*compiling kernel without ", triton_graft.GraftWarning)
         stack.enter_context(steering.only_with(variant.get("extensions", [])))
         if "without" in variant:
             stack.enter_context(triton_graft.disabled(variant["without"]))

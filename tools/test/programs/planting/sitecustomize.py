@@ -39,6 +39,8 @@ def imitate():
             if trouble == "hang":
                 signal.setitimer(signal.ITIMER_REAL, 0.05)
                 time.sleep(600)
+            if trouble == "memory":
+                raise RuntimeError("CUDA error: out of memory")
             faults.extend([trouble] * (trouble == "fault"))
             if faults:
                 raise RuntimeError("an unspecified launch failure of the CUDA kind")
@@ -64,6 +66,12 @@ def plant():
         return case, generator.model.run(case)
 
     generator.generate = generate
+    if "failing_extension" in os.environ["PLANTED"]:
+        import triton_graft
+
+        triton_graft.register("failing", __name__, on_failure="warn").hook("source")(
+            lambda _: 1 / 0
+        )
 
 
 when_imported("triton_graft_tools._fuzz.generator", plant)
