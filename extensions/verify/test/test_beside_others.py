@@ -1,5 +1,8 @@
 """With the extensions of `standard`, on the CPU back end."""
 
+import pytest
+import triton
+
 
 def test_each_version_is_judged_once_and_then_launched_natively(python):
     done = python(
@@ -30,6 +33,9 @@ def test_each_version_is_judged_once_and_then_launched_natively(python):
     assert done.stdout == "['right'] True\n['right', 'right'] 7 5\n"
 
 
+@pytest.mark.only_if(
+    hasattr(triton.JITFunction, "get_capture_scope"), reason="this Triton has no closures"
+)
 def test_a_kernel_that_the_cache_takes_for_another_has_a_verdict_of_its_own(python):
     done = python(
         """

@@ -16,6 +16,7 @@ from triton.runtime.cache import get_cache_manager
 import triton_graft
 import triton_graft_verify
 from triton_graft import GraftWarning, workers
+from triton_graft_tools import judging
 from triton_graft_verify import MiscompileError, _device
 
 
@@ -152,3 +153,24 @@ def test_errata_cures_a_fault_of_the_front_end_without_being_switched_on(verdict
     with pytest.warns(GraftWarning, match="import triton_graft_errata"):
         count_down[(1,)](out, 10, -2)
     assert out[0] == 30
+
+
+def test_no_build_passes_on_what_another_has_written(verdict, monkeypatch):
+    """Not even where the output is too large to save."""
+
+    @triton.jit
+    def fill(out):
+        tl.store(out + tl.arange(0, 4096), 1)
+
+    @stands_for(fill)
+    def _(build, out):
+        if build.metadata.num_warps == 1:
+            out.view("i4")[:4096] = 1
+
+    variants = [{"options": {"num_warps": count}} for count in (1, 2)]
+    monkeypatch.setattr(judging.Subject, "variants", lambda *_: [variants])
+    monkeypatch.setattr(judging, "best_first", lambda cures: cures[::-1])
+    monkeypatch.setattr(_device, "_MOST_OUTPUT_BYTES", 0)
+    with pytest.warns(GraftWarning, match="launch with num_warps=1(?s:.*)too large to save"):
+        fill[(1,)](out := put(np.zeros(4096, "i4")))
+    assert (out == 1).all()

@@ -2,13 +2,13 @@
 
 import contextlib
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from triton_graft import system
-from triton_graft_tools.judging import Memory, Span
+from triton_graft_tools.judging import Memory, Pages, Span
 
 #: What a launch only writes is kept up to this size. A cure writes it all again.
 _MOST_OUTPUT_BYTES = 64 << 20
@@ -63,10 +63,15 @@ def copy_of(data: Any) -> Any:
 
 
 class Backup:
-    """What a launch is about to overwrite. `spans` are by allocation, and it reads `inputs` too."""
+    """What a launch is about to overwrite. `spans` are by allocation, and it reads `inputs` too.
 
-    def __init__(self, memory: Memory, spans: Mapping[int, Span], inputs: set[int]) -> None:
-        self._saved: list[tuple[Any, Any]] = []
+    Where a span is not saved, the `compared` pages are, so that no trial passes on another's work.
+    """
+
+    def __init__(
+        self, memory: Memory, spans: Mapping[int, Span], inputs: set[int], compared: Sequence[Pages]
+    ) -> None:
+        self._saved: list[tuple[Any, Any, Any]] = []
         #: Whether the launch can be made again, and whether no trace of the first would be left.
         self.has_inputs = self.has_all = True
         allowance = _MOST_OUTPUT_BYTES
@@ -74,12 +79,15 @@ class Backup:
             data = memory.allocations[index].between(span)
             is_wanted = index in inputs or len(data) <= allowance
             if is_wanted and (saved := copy_of(data)) is not None:
-                self._saved.append((data, saved))
+                self._saved.append((data, slice(None), saved))
                 allowance -= len(data) * (index not in inputs)
-            else:
-                self.has_all, self.has_inputs = False, self.has_inputs and index not in inputs
+                continue
+            self.has_all, self.has_inputs = False, self.has_inputs and index not in inputs
+            for pages in compared:
+                parts = memory.allocations[index].parts(pages[index])
+                self._saved += [(array, where, array[where]) for array, where, _ in parts]
 
     def restore(self) -> None:
         synchronize()  # A GPU may be writing to the host's memory.
-        for data, saved in self._saved:
-            data[:] = saved
+        for array, where, saved in self._saved:
+            array[where] = saved

@@ -100,7 +100,8 @@ class Examination:
 
     def _save(self, witnesses: Sequence[Witness]) -> Backup:
         spans = {index: span for each in witnesses for index, span in each.spans.items()}
-        return Backup(self._scene.memory, spans, {each.allocation for each in self._scene.read})
+        inputs = {each.allocation for each in self._scene.read}
+        return Backup(self._scene.memory, spans, inputs, [each.pages for each in witnesses])
 
     def _examine(self) -> Verdict:
         try:

@@ -66,6 +66,8 @@ class Witness(abc.ABC):
     name: str
     #: For each allocation, all that the launch is known to write there.
     spans: dict[int, Span]
+    #: Those that `judge` looks at.
+    pages: Pages
 
     @abc.abstractmethod
     def judge(self) -> Record:
@@ -123,7 +125,7 @@ class Cpu(Witness):
             rows = memory.read(pages := found["wanted"])
         if "reason" in found:
             raise Unfit(found["reason"], is_final=found["is_invalid"])
-        self._pages, self._programs = found["pages"], found["programs"]
+        self.pages, self._programs = found["pages"], found["programs"]
         #: Whether it leaves out the tensors that the kernel writes by atomics.
         self.is_partial: bool = found["is_partial"]
         self.spans = found["spans"]
@@ -133,7 +135,7 @@ class Cpu(Witness):
 
     def judge(self) -> Record:
         _device.synchronize()
-        rows = self._scene.memory.read(self._pages)
+        rows = self._scene.memory.read(self.pages)
         try:
             return dict(self._call(workers.time_limit(), "judge_result", rows))
         except Unfit as error:
@@ -180,18 +182,18 @@ class ConservativeBuild(Witness):
         copies = {index: _device.copy_of(each.data) for index, each in allocations.items()}
         if any(each is None for each in copies.values()):
             raise Unfit("there is no room to run it a second time", may_pass=True)
-        self._build, self._pages = built, memory.spread_over(written, _COMPARED_BYTES)
+        self._build, self.pages = built, memory.spread_over(written, _COMPARED_BYTES)
         self.spans = {index: (0, each.size) for index, each in allocations.items()}
         scratch = memory.moved_to(copies)
         scene.launch.try_out(built.kernel, scene.launch.grid, scratch.arguments)
-        self._expected = scratch.read(self._pages)
+        self._expected = scratch.read(self.pages)
 
     def judge(self) -> Record:
         memory = self._scene.memory
         _device.synchronize()
-        results = self._expected, memory.read(self._pages)
+        results = self._expected, memory.read(self.pages)
         return judging.compare_builds(
-            memory.launch, self._pages, *results, self._scene.subject.rounds
+            memory.launch, self.pages, *results, self._scene.subject.rounds
         )
 
     def describe_agreement(self) -> str:

@@ -4,7 +4,7 @@ import copy
 import dataclasses
 import mmap
 import sys
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -50,21 +50,23 @@ class Allocation:
     def between(self, span: Span) -> Any:
         return self.data[max(span[0] - self.padding, 0) : max(span[1] - self.padding, 0)]
 
-    def read(self, pages: Any) -> Any:
-        """A row for each page. What is outside the allocation reads as zero."""
-        rows = np.zeros((len(pages), PAGE), np.uint8)
+    def parts(self, pages: Any) -> Iterator[tuple[Any, Any, Any]]:
+        """Where these pages are: each `array[index]`, and its place among a row for each page."""
         first, last = int(self.padding > 0), (self.padding + len(self.data)) // PAGE
         is_full = (first <= pages) & (pages < last)
         if is_full.any():
             full = self.between((first * PAGE, last * PAGE)).reshape(-1, PAGE)
-            rows[is_full] = _on_host(full[pages[is_full] - first])
+            yield full, pages[is_full] - first, is_full
         for row in np.flatnonzero(~is_full):
             start = int(pages[row]) * PAGE
-            part, skipped = (
-                _on_host(self.between((start, start + PAGE))),
-                self.padding * (not start),
-            )
-            rows[row, skipped : skipped + len(part)] = part
+            part, skipped = self.between((start, start + PAGE)), self.padding * (not start)
+            yield part, np.arange(len(part)), (row, slice(skipped, skipped + len(part)))
+
+    def read(self, pages: Any) -> Any:
+        """A row for each page. What is outside the allocation reads as zero."""
+        rows = np.zeros((len(pages), PAGE), np.uint8)
+        for array, index, place in self.parts(pages):
+            rows[place] = _on_host(array[index])
         return rows
 
 
