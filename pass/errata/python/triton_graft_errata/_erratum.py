@@ -72,6 +72,9 @@ class Erratum:
     at: Literal["source", "ttir", "ttgir"] | None = None
     #: For a detector that prepares at one point what it finishes at another.
     again_at: Literal["ttgir"] | None = None
+    #: A pattern that the text of TTGIR has if it can be hit. Most kernels have none, and so are
+    #: spared a call of the host.
+    ttgir_sign: str = ""
     #: Installs a hook in the front end.
     patch: Callable[[Patch], None] | None = None
     #: Gives the cured PTX, and the offsets of the faults in the PTX that it was given.

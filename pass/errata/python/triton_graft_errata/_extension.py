@@ -53,7 +53,8 @@ def disable(erratum: str, *more: str) -> None:
 
 
 def selected() -> list[Erratum]:
-    only, off = extension.options["only"], extension.options["off"]
+    options = extension.options
+    only, off = options["only"], options["off"]
     return [CATALOGUE[id] for id in (CATALOGUE if only is None else only) if id not in off]
 
 
@@ -68,6 +69,13 @@ def _detectors(point: str, compilation: Compilation) -> list[str]:
         and (not each.needs_cluster or getattr(compilation.options, "num_ctas", 1) > 1)
         and each.affects(compilation.target)
     ]
+
+
+def _may_be_hit(point: str, compilation: Compilation) -> bool:
+    signs = [CATALOGUE[id].ttgir_sign for id in _detectors(point, compilation)]
+    if point != "ttgir" or not signs or not all(signs):
+        return bool(signs)
+    return bool(re.search("|".join(signs), compilation.ir))
 
 
 def _pass_options(point: str, compilation: Compilation) -> dict[str, Any]:
@@ -134,7 +142,7 @@ for _point in ("source", "ttir", "ttgir"):
         "errata",
         at=_point,
         options=functools.partial(_pass_options, _point),
-        when=functools.partial(_detectors, _point),
+        when=functools.partial(_may_be_hit, _point),
     )
     extension.hook(_point)(_act_on_findings)
 

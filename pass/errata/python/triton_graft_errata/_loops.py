@@ -2,7 +2,7 @@
 
 import ast
 import copy
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import triton.language as tl
 
@@ -23,9 +23,23 @@ def is_new_to(node: ast.AST, erratum: str) -> bool:
     return erratum not in vars(node)
 
 
+def _names_in(node: ast.AST) -> tuple[set[str], set[str]]:
+    """Those that it reads, and those that it assigns. Triton comes to a loop's body many times."""
+    if "graft_names" not in vars(node):
+        names = [each for each in ast.walk(node) if isinstance(each, ast.Name)]
+        vars(node)["graft_names"] = tuple(
+            {each.id for each in names if isinstance(each.ctx, use)}
+            for use in (ast.Load, ast.Store)
+        )
+    return cast(tuple[set[str], set[str]], vars(node)["graft_names"])
+
+
+def read_by(node: ast.AST) -> set[str]:
+    return _names_in(node)[0]
+
+
 def assigned_in(statements: list[ast.stmt]) -> set[str]:
-    nodes = (each for statement in statements for each in ast.walk(statement))
-    return {it.id for it in nodes if isinstance(it, ast.Name) and isinstance(it.ctx, ast.Store)}
+    return set().union(*(_names_in(each)[1] for each in statements))
 
 
 def given(value: Any, in_place_of: ast.expr) -> ast.expr:

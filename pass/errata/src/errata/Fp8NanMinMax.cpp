@@ -53,7 +53,6 @@ static Detector fp8NanMinMax("fp8-nan-minmax", [](Search &search) {
   for (Operation *op : ops) {
     ImplicitLocOpBuilder b(op->getLoc(), op);
     auto clamp = dyn_cast<tt::ClampFOp>(op);
-    auto assembly = dyn_cast<tt::ElementwiseInlineAsmOp>(op);
     if (isa<arith::MaximumFOp, arith::MinimumFOp>(op) && search.hit(op)) {
       replaceOp(op, createSelectMinMax(b, op->getOperand(0), op->getOperand(1),
                                        isa<arith::MaximumFOp>(op)));
@@ -61,10 +60,6 @@ static Detector fp8NanMinMax("fp8-nan-minmax", [](Search &search) {
                search.hit(op)) {
       Value raised = createSelectMinMax(b, clamp.getX(), clamp.getMin(), true);
       replaceOp(op, createSelectMinMax(b, raised, clamp.getMax(), false));
-    } else if (assembly && assembly.getAsmString().contains(".NaN")) {
-      op->emitWarning("fp8-nan-minmax: this ptxas may corrupt fp8 values in a "
-                      "kernel with min.NaN or max.NaN, and inline assembly "
-                      "cannot be rewritten");
     }
   }
 });

@@ -10,4 +10,5 @@ ERRATUM = Erratum(
     targets=("cuda",),
     in_gluon=True,
     at="ttgir",
+    ttgir_sign="cacheModifier|cache_modifier|isVolatile",
 )

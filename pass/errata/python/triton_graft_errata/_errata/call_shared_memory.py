@@ -9,4 +9,5 @@ ERRATUM = Erratum(
     reports=("https://github.com/triton-lang/triton/pull/9327",),
     fixed_in=(3, 9),
     at="ttgir",
+    ttgir_sign="tt.call",
 )

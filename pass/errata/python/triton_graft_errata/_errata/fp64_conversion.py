@@ -8,4 +8,5 @@ ERRATUM = Erratum(
     reports=("https://github.com/triton-lang/triton/pull/11897",),
     in_gluon=True,
     at="ttgir",
+    ttgir_sign="tt.fp_to_fp",
 )

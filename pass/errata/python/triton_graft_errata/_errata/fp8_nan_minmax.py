@@ -12,4 +12,5 @@ ERRATUM = Erratum(
     archs=range(80, 1000),
     in_gluon=True,
     at="ttgir",
+    ttgir_sign="f8E",
 )

@@ -9,4 +9,5 @@ ERRATUM = Erratum(
     targets=("cuda",),
     in_gluon=True,
     at="ttgir",
+    ttgir_sign="f8E5M2",
 )

@@ -10,4 +10,5 @@ ERRATUM = Erratum(
     targets=("cuda",),
     archs=range(90, 100),
     at="ttgir",
+    ttgir_sign="warp_group_dot",
 )

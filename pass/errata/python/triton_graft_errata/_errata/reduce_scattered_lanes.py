@@ -9,4 +9,5 @@ ERRATUM = Erratum(
     fixed_in=(3, 8),
     in_gluon=True,
     at="ttgir",
+    ttgir_sign="linear|mma|mfma",
 )

@@ -8,4 +8,5 @@ ERRATUM = Erratum(
     reports=(),
     at="ttir",
     again_at="ttgir",
+    ttgir_sign="pure = false",
 )

@@ -9,4 +9,5 @@ ERRATUM = Erratum(
     reports=("https://github.com/triton-lang/triton/issues/11065",),
     in_gluon=True,
     at="ttgir",
+    ttgir_sign="pure = false",
 )

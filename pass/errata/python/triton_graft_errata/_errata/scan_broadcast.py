@@ -12,4 +12,5 @@ ERRATUM = Erratum(
     fixed_in=(3, 7),
     in_gluon=True,
     at="ttgir",
+    ttgir_sign="tt.scan",
 )

@@ -9,4 +9,5 @@ ERRATUM = Erratum(
     fixed_in=(3, 9),
     at="ttir",
     again_at="ttgir",
+    ttgir_sign="errata.scaled_dot",
 )

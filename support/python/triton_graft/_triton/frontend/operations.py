@@ -45,8 +45,8 @@ def wrap_operation(
         raise GraftError(f"this Triton's front end has no operation {' or '.join(names)}")
     context = "self" if _CLASS else "builder"
 
-    def operation(signature: Any, stock: Any, /, *args: Any, **kwargs: Any) -> Any:
-        arguments = signature.bind(*args, **kwargs).arguments
+    def operation(parameters: list[str], stock: Any, /, *args: Any, **kwargs: Any) -> Any:
+        arguments = dict(zip(parameters, args), **kwargs)
         given = arguments.pop(context)
         operations = given if _CLASS else _FunctionsAsMethods(given)
         bound = (
@@ -55,5 +55,5 @@ def wrap_operation(
         return replacement(operations, bound, **arguments)
 
     for owner in _owners(found):
-        signature = inspect.signature(getattr(owner, found))
-        patch.wrap(owner, found, functools.partial(operation, signature))
+        parameters = list(inspect.signature(getattr(owner, found)).parameters)
+        patch.wrap(owner, found, functools.partial(operation, parameters))
