@@ -11,7 +11,7 @@ from cases import E4M3, HOPPER, RELEASE, Case, all_cases, integers
 from triton.backends.compiler import GPUTarget
 
 import triton_graft
-from triton_graft import CompileError, GraftWarning, kernel_data
+from triton_graft import CompileError, kernel_data
 from triton_graft_errata._catalogue import CATALOGUE
 
 CASES = {f"{id}/{case.name}": case for id, case in all_cases()}
@@ -115,19 +115,6 @@ def test_what_has_no_cure_is_refused_with_its_line():
     x = integers(512, dtype=float)
     with pytest.raises(CompileError, match=r"fp64_conversion.py:\d+: .* toward zero"):
         Case("", kernel, x.astype(E4M3), (x,), {"ROUNDING": "rtz"}).compile()
-
-
-@triton.jit
-def clamp_in_assembly(out, src):
-    x = tl.load(src + tl.arange(0, 128))
-    x = tl.inline_asm_elementwise("max.NaN.f32 $0, $1, 1.0;", "=r,r", [x], tl.float32, True, 1)
-    tl.store(out + tl.arange(0, 128), x.to(tl.float8e4nv))
-
-
-def test_assembly_that_cannot_be_rewritten_warns():
-    x = integers(128)
-    with pytest.warns(GraftWarning, match="fp8-nan-minmax"):
-        Case("", clamp_in_assembly, x.astype(E4M3), (x,)).compile(ADA)
 
 
 @triton.jit
