@@ -46,7 +46,7 @@ static bool mayHaveWrapped(Value value, ModuleOp module) {
     Value each = sources[next];
     sources.insert_range(graft::getIncomingInFunction(each));
     Operation *op = each.getDefiningOp();
-    if (!op || !isPure(op))
+    if (!op || !isPure(op) || isa<arith::ExtUIOp>(op))
       continue;
     sources.insert_range(op->getOperands());
     if (!isa<arith::TruncIOp, arith::AddIOp, arith::MulIOp, arith::ShLIOp>(

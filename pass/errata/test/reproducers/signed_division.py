@@ -21,7 +21,7 @@ def kernel(out, table, shift, FORM: tl.constexpr):
             moving -= 512
             tl.store(out + i, moving // 4)
     elif FORM == "wrapped":
-        tl.store(out + i, i.to(tl.int8) // 4)
+        tl.store(out + i, i.to(tl.int8).to(tl.int32) // 4)
     elif FORM == "assumed":
         tl.assume(shift >= 0)
         tl.store(out + i, (i + shift) // 4)

@@ -7,7 +7,7 @@ ERRATUM = Erratum(
     cure="Mask such values.",
     reports=("https://github.com/triton-lang/triton/issues/9050",),
     since=(3, 4),
-    fixed_in=(3, 7),
+    fixed_in=(3, 8),
     targets=("cuda",),
     at="ttir",
 )
