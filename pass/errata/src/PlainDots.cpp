@@ -77,10 +77,18 @@ bool expandScaledDot(tt::DotScaledOp dot) {
 
 bool avoidTensorCores(tt::DotOp dot) {
   Type element = elementOf(dot.getA());
-  if (!isa<FloatType>(element) || element.isF64() ||
+  if (element.isF64() || element.isInteger(32) ||
       (element.isF32() && dot.getInputPrecision() == tt::InputPrecision::IEEE))
     return false;
   ImplicitLocOpBuilder b(dot.getLoc(), dot);
+  if (element.isInteger()) {
+    for (OpOperand *factor : {&dot.getAMutable(), &dot.getBMutable()})
+      factor->set(arith::ExtSIOp::create(
+          b, withElement(factor->get().getType(), b.getI32Type()),
+          factor->get()));
+    dot.setInputPrecision(tt::InputPrecision::IEEE);
+    return true;
+  }
   SmallVector<Value> singles;
   for (Value operand : dot->getOperands())
     singles.push_back(decodeToSingle(b, operand, nullptr));

@@ -11,8 +11,8 @@ namespace errata {
 /// on a card that cannot scale. Returns whether it could.
 bool expandScaledDot(tt::DotScaledOp dot);
 
-/// Has a dot of floats run in f32 without tensor cores. Returns whether it did
-/// not already.
+/// Has a dot run in 32 bits, without tensor cores. Returns whether it did not
+/// already.
 bool avoidTensorCores(tt::DotOp dot);
 
 } // namespace errata

@@ -32,10 +32,10 @@ def empty_cache(monkeypatch, tmp_path):
 def matmul(out, lhs, rhs, steps, N: tl.constexpr):
     i = tl.arange(0, N)
     cell = i[:, None] * N + i[None, :]
-    total = tl.zeros([N, N], tl.float32)
+    total = tl.zeros([N, N], tl.int32 if lhs.dtype.element_ty.is_int() else tl.float32)
     for step in range(steps):
         left = tl.load(lhs + step * N * N + cell, eviction_policy="evict_last")
-        total = tl.dot(left, tl.load(rhs + step * N * N + cell), total)
+        total = tl.dot(left, tl.load(rhs + step * N * N + cell), total, out_dtype=total.dtype)
     tl.store(out + cell, total - tl.max(total, 1)[:, None])
 
 
@@ -239,7 +239,7 @@ def test_a_scaled_dot_written_out(force, formats, run):
 
 
 @pytest.mark.parametrize("run", RUNS)
-@pytest.mark.parametrize("dtype", [np.float16, BF16, E4M3, np.float32])
+@pytest.mark.parametrize("dtype", [np.float16, BF16, E4M3, np.float32, np.int8])
 def test_a_dot_without_tensor_cores(force, dtype, run):
     force("without tensor cores")
     case = matmul_case(32, dtype)
