@@ -28,7 +28,9 @@ nav:
           - docs/tlx-cpu.md
       - extensions/tune/README.md
       - extensions/launch/README.md
-      - pass/errata/README.md
+      - errata:
+          - Overview: pass/errata/README.md
+          - docs/errata-internals.md
       - extensions/verify/README.md
       - compat:
           - Overview: extensions/compat/README.md

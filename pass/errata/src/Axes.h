@@ -3,8 +3,9 @@
 #ifndef GRAFT_ERRATA_AXES_H
 #define GRAFT_ERRATA_AXES_H
 
-#include "AxisFacts.h"
 #include "Erratum.h"
+
+#include "graft/Analysis/AxisFacts.h"
 
 namespace errata {
 

@@ -1,9 +1,9 @@
 //===- ErrataPass.cpp - Runs detectors and publishes findings -------------===//
 
-#include "AxisFacts.h"
 #include "Erratum.h"
 #include "Passes.h"
 
+#include "graft/Analysis/AxisFacts.h"
 #include "graft/Analysis/ValueFlow.h"
 #include "graft/Plugin.h"
 #include "graft/Support/Report.h"

@@ -1,6 +1,6 @@
 //===- AxisFacts.cpp - Runs, divisors and repeats along each dimension ----===//
 
-#include "AxisFacts.h"
+#include "graft/Analysis/AxisFacts.h"
 
 #include "graft/Analysis/AxisModel.h"
 #include "graft/Analysis/IndexAnalysis.h"
