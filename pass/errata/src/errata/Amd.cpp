@@ -29,6 +29,49 @@ static Detector mergedPointers("amd-merged-pointers", [](Search &search) {
       search.hit(op);
 });
 
+/// Does `swap` on `operands`, in parts of at most `most` elements.
+static Value swapInParts(ImplicitLocOpBuilder &b, tt::AtomicCASOp swap,
+                         ValueRange operands, int64_t most) {
+  auto type = cast<RankedTensorType>(operands.back().getType());
+  if (type.getNumElements() <= most) {
+    Value address = tt::IntToPtrOp::create(
+        b, type.clone(elementOf(swap.getPtr())), operands[0]);
+    return tt::AtomicCASOp::create(b, type, address, operands[1], operands[2],
+                                   swap.getSem(), swap.getScope());
+  }
+  auto reshape = [&](Value value, ArrayRef<int64_t> shape) -> Value {
+    return tt::ReshapeOp::create(
+        b, RankedTensorType::get(shape, elementOf(value)), value);
+  };
+  SmallVector<Value> even, odd;
+  for (Value operand : operands) {
+    auto halves = tt::SplitOp::create(
+        b, reshape(operand, {type.getNumElements() / 2, 2}));
+    even.push_back(halves->getResult(0));
+    odd.push_back(halves->getResult(1));
+  }
+  Value first = swapInParts(b, swap, even, most);
+  Value second = swapInParts(b, swap, odd, most);
+  return reshape(tt::JoinOp::create(b, first, second), type.getShape());
+}
+
+// The lowering takes a thread's n-th old value from field n of the answer.
+static Detector blockCas("amd-block-cas", [](Search &search) {
+  int64_t threads = search.numWarps * search.warpSize;
+  for (auto swap : search.all<tt::AtomicCASOp>()) {
+    auto type = dyn_cast<RankedTensorType>(swap.getType());
+    if (!type || type.getNumElements() <= threads || !search.hit(swap))
+      continue;
+    ImplicitLocOpBuilder b(swap.getLoc(), swap);
+    // CanonicalizePointers cannot follow pointers through a split.
+    Value address =
+        tt::PtrToIntOp::create(b, type.clone(b.getI64Type()), swap.getPtr());
+    replaceOp(
+        swap,
+        swapInParts(b, swap, {address, swap.getCmp(), swap.getVal()}, threads));
+  }
+});
+
 static Detector floatCas("amd-float-cas", [](Search &search) {
   for (auto swap : search.all<tt::AtomicCASOp>()) {
     auto real = dyn_cast<FloatType>(elementOf(swap));
