@@ -11,7 +11,7 @@ add_library(crash-guard MODULE tools/crash-guard/CrashGuard.cpp)
 target_compile_features(crash-guard PRIVATE cxx_std_17)
 target_compile_options(crash-guard PRIVATE -fno-exceptions)
 target_link_options(crash-guard PRIVATE -pthread -static-libstdc++ -static-libgcc)
-install(TARGETS crash-guard LIBRARY DESTINATION triton_graft/bin COMPONENT runtime)
+install(TARGETS crash-guard LIBRARY DESTINATION triton_graft/lib COMPONENT runtime)
 
 install(DIRECTORY cmake include lib DESTINATION triton_graft/sdk COMPONENT sdk)
 install(FILES triton_graft.pth DESTINATION . COMPONENT sdk)

@@ -86,10 +86,10 @@ def looped(out, src, n, step, ID: tl.constexpr):
 
 
 @triton.jit
-def matmul(C, A, B, n):
+def matmul(C, A, B, n, FLAT: tl.constexpr = True):
     """Persistent, so its loads could overtake its stores if `C` were `A` or `B`."""
     d, inner = tl.arange(0, 128), tl.arange(0, 64)
-    for tile in tl.range(tl.program_id(0), (n // 128) * (n // 128), 132, flatten=True):
+    for tile in tl.range(tl.program_id(0), (n // 128) * (n // 128), 132, flatten=FLAT):
         rows, columns = tile // (n // 128) * 128 + d[:, None], tile % (n // 128) * 128 + d[None, :]
         total = tl.zeros([128, 128], tl.float32)
         for first in range(0, n, 64):
@@ -155,7 +155,7 @@ def main():
     arrays = [torch.randn(4096, 4096, device="cuda", dtype=torch.half) for _ in range(3)]
     report("arguments apart", lambda: matmul[(132,)](*arrays, 4096))
     narrow = arrays[1].to(torch.int8)
-    report("register-operand", lambda: matmul[(132,)](arrays[0], narrow, arrays[2], 4096))
+    report("register-operand", lambda: matmul[(132,)](arrays[0], narrow, arrays[2], 4096, False))
     report("their launch on the host", lambda: matmul[(1,)](*arrays, 0), host_milliseconds)
 
 

@@ -138,7 +138,10 @@ def time_all():
     for name in WORKLOADS:
         step = make_step(name)
         stock, cured = map(step, MODES)
-        error = max(float((a - b).abs().max() / b.abs().max()) for a, b in zip(stock, cured))
+        error = max(
+            float((a - b).detach().abs().max() / b.detach().abs().max())
+            for a, b in zip(stock, cured)
+        )
         times = device_times([{mode: lambda mode=mode, step=step: step(mode) for mode in MODES}])
         ratios.append(sum(times["errata"].values()) / sum(times["stock"].values()))
         print(f"{name:16}{ratios[-1]:.3f}, results differ by {error:.0e}", flush=True)

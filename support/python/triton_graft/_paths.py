@@ -4,4 +4,4 @@ from pathlib import Path
 
 PACKAGE = "triton_graft"
 HOST = Path(__file__).parent / "bin" / "graft-opt"
-CRASH_GUARD = HOST.with_name("libcrash-guard.so")
+CRASH_GUARD = Path(__file__).parent / "lib" / "libcrash-guard.so"
