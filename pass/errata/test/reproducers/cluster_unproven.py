@@ -1,7 +1,7 @@
 import numpy as np
 import triton
 import triton.language as tl
-from cases import Case, integers
+from cases import RELEASE, Case, integers
 
 
 @triton.jit
@@ -17,6 +17,14 @@ def kernel(out, src, FORM: tl.constexpr):
     tl.store(out + lanes, x)
 
 
+@triton.jit
+def multiply(out, src, FORM: tl.constexpr):
+    tiles = tl.make_tensor_descriptor(src, [128, 64], [64, 1], [64, 64])
+    x, y = tiles.load([0, 0]), tiles.load([64, 0])
+    product = tl.dot(x.T, y) if FORM == "transposed" else tl.dot(x, y)
+    tl.store(out + tl.arange(0, 64)[:, None] * 64 + tl.arange(0, 64)[None, :], product)
+
+
 def cases():
     x = integers(1024, low=1, high=64, dtype=np.int32)
     for form, want in {
@@ -26,3 +34,9 @@ def cases():
         "copy": x,
     }.items():
         yield Case(form, kernel, want, (x,), {"FORM": form}, {"num_ctas": 4}, hit=form != "copy")
+
+    x, y = pair = integers(2, 64, 64)
+    products = {"transposed": x.T @ y, "plain": x @ y}
+    for form, want in products.items() if RELEASE >= (3, 4) else ():
+        inputs, hit = (pair.astype(np.float16),), form == "transposed"
+        yield Case(form, multiply, want, inputs, {"FORM": form}, {"num_ctas": 2}, hit=hit)

@@ -3,8 +3,8 @@ from .._erratum import Erratum
 ERRATUM = Erratum(
     id="cluster-unproven",
     effect="wrong",
-    fault="With `num_ctas` above 1, a gather, a scan or the result of an atomic can miss what "
-    "other CTAs hold.",
+    fault="With `num_ctas` above 1, a gather, a scan, the result of an atomic, or a narrow or "
+    "transposed descriptor load is shared out wrongly.",
     cure="`num_ctas=1`.",
     reports=(),
     targets=("cuda",),
