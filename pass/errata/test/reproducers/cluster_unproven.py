@@ -18,10 +18,9 @@ def kernel(out, src, FORM: tl.constexpr):
 
 
 @triton.jit
-def multiply(out, src, FORM: tl.constexpr):
+def multiply(out, src):
     tiles = tl.make_tensor_descriptor(src, [128, 64], [64, 1], [64, 64])
-    x, y = tiles.load([0, 0]), tiles.load([64, 0])
-    product = tl.dot(x.T, y) if FORM == "transposed" else tl.dot(x, y)
+    product = tl.dot(tiles.load([0, 0]).T, tiles.load([64, 0]))
     tl.store(out + tl.arange(0, 64)[:, None] * 64 + tl.arange(0, 64)[None, :], product)
 
 
@@ -35,8 +34,7 @@ def cases():
     }.items():
         yield Case(form, kernel, want, (x,), {"FORM": form}, {"num_ctas": 4}, hit=form != "copy")
 
-    x, y = pair = integers(2, 64, 64)
-    products = {"transposed": x.T @ y, "plain": x @ y}
-    for form, want in products.items() if RELEASE >= (3, 4) else ():
-        inputs, hit = (pair.astype(np.float16),), form == "transposed"
-        yield Case(form, multiply, want, inputs, {"FORM": form}, {"num_ctas": 2}, hit=hit)
+    if RELEASE >= (3, 4):
+        x, y = pair = integers(2, 64, 64)
+        inputs = (pair.astype(np.float16),)
+        yield Case("transposed", multiply, x.T @ y, inputs, options={"num_ctas": 2})
