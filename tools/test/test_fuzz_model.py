@@ -119,11 +119,18 @@ def test_kernels_follow_from_the_seed_and_use_only_what_the_target_has():
     assert [each for each in [*optional, "warp_specialize", "dot_scaled"] if each in plain] == []
 
 
-def test_edits_end_at_a_small_kernel():
-    kernel = next(
-        x for x, _ in (generator.generate(n, ()) for n in range(99)) if "gather" in x.body
-    )
-    start = 0
-    while found := next((x for x in edits.legal(kernel, start) if "gather" in x[1].body), None):
-        start, kernel, _ = found
-    assert "gather" in kernel.body and len(kernel.body.splitlines()) < 12
+def test_edits_end_at_the_smallest_kernel():
+    body = """
+    N: tl.constexpr = 64
+    x = tl.arange(0, N) * 3
+    for k in tl.range(n, 4, num_stages=2):
+        if k > 0:
+            x = x + tl.cumsum(tl.where(x < 9, x, 1), 0, reverse=True)
+    tl.store(out + i, i)
+    tl.store(out + 4 + tl.arange(0, N), x, x > n)
+    """
+    kernel = case(body, num_warps=2)
+    while found := next((x for _, x, _ in edits.legal(kernel, 0) if "cumsum" in x.body), None):
+        kernel = found
+    assert len(kernel.body.splitlines()) <= 3 and kernel.options == {}
+    assert [x for x in ("for ", "if ", "where", "reverse", "64", "> n") if x in kernel.body] == []
