@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 import triton
 import triton.language as tl
-from cases import BF16, E4M3, E5M2, HOPPER, Case, all_cases, integers, same
+from cases import BF16, E4M3, E5M2, HOPPER, RELEASE, Case, all_cases, integers, same
 
 import triton_graft
 import triton_graft_errata as errata
@@ -238,8 +238,11 @@ def test_a_scaled_dot_written_out(force, formats, run):
     assert same(run(case), case.want)
 
 
+# Before 3.5, Triton has no dot of integers without tensor cores, so a trial of this remedy fails.
 @pytest.mark.parametrize("run", RUNS)
-@pytest.mark.parametrize("dtype", [np.float16, BF16, E4M3, np.float32, np.int8])
+@pytest.mark.parametrize(
+    "dtype", [np.float16, BF16, E4M3, np.float32] + [np.int8] * (RELEASE >= (3, 5))
+)
 def test_a_dot_without_tensor_cores(force, dtype, run):
     force("without tensor cores")
     case = matmul_case(32, dtype)
