@@ -419,6 +419,19 @@ def test_patchers_run_in_the_order_of_their_extensions(register, device):
     assert x[0] == 2 * (2 * -1 + 1) + 100
 
 
+def test_a_wrapper_further_down_may_name_its_parameters_as_it_likes(register, device):
+    def minus(operations, stock, input):
+        return operations.add(stock(input=input), 1, False)
+
+    owner = getattr(tl.semantic, "TritonSemantic", tl.semantic)
+    register("first").patcher(
+        lambda patch: patch.wrap(owner, "minus", lambda stock, one, other: stock(one, other))
+    )
+    register("second").patcher(lambda patch: language.wrap_operation(patch, "minus", minus))
+    negated[(1,)](x := device.array([5]))
+    assert x[0] == -4
+
+
 @triton.jit
 def negated(X):
     tl.store(X, -tl.load(X))

@@ -3,6 +3,7 @@
 import functools
 import importlib
 import inspect
+import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -48,10 +49,15 @@ def wrap_operation(
     def operation(parameters: list[str], stock: Any, /, *args: Any, **kwargs: Any) -> Any:
         arguments = dict(zip(parameters, args), **kwargs)
         given = arguments.pop(context)
+        others = [each for each in parameters if each != context]
         operations = given if _CLASS else _FunctionsAsMethods(given)
-        bound = (
-            functools.partial(stock, given) if _CLASS else functools.partial(stock, builder=given)
-        )
+
+        def bound(*first: Any, **named: Any) -> Any:
+            # By position, as Triton calls it: a wrapper further down has names of its own.
+            named |= {context: given, **dict(zip(others, first))}
+            leading = itertools.takewhile(named.__contains__, parameters)
+            return stock(*[named.pop(each) for each in list(leading)], **named)
+
         return replacement(operations, bound, **arguments)
 
     for owner in _owners(found):
