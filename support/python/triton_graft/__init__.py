@@ -8,8 +8,8 @@ from ._model.registry import disabled, enable
 from ._native import load_native
 from ._patch import Patch
 from ._pipeline.host import run_tool
+from ._triton.failure import Failure
 from ._triton.modules import generic_text
-from ._triton.rescue import Failure
 from ._triton.run_passes import run_passes
 
 __version__ = "0.1.0"
