@@ -14,8 +14,8 @@ def target_of(erratum):
     return MI300 if erratum.targets == ("hip",) else HOPPER
 
 
-#: These change any kernel that has a `wgmma`, a scale, a dot's operand in registers, or an atomic in
-#: assembly on a small block.
+#: These change any kernel that has a `wgmma`, a scale, a dot's operand in registers, or an atomic
+#: in assembly on a small block.
 BROAD = {"wgmma-descriptor", "smallest-scale", "register-operand", "replicated-asm"}
 
 
