@@ -14,6 +14,7 @@ Python_add_library(_launcher MODULE
   Module.cpp
   NativeCaller.cpp
   Print.cpp
+  Sightings.cpp
   Sums.cpp
   Threads.cpp
   WriteLog.cpp

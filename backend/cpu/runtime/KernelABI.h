@@ -49,6 +49,12 @@ constexpr uint64_t kSumLayers = 16;
 constexpr uint64_t kSumLayerBytes = kSumPages * kSumPageBytes + 320;
 constexpr uint64_t kSumLengthsOffset = kSumLayers * kSumLayerBytes;
 
+/// How much work a thread does between two calls of `graft_pause`. One element
+/// of a sum takes 1.
+constexpr int64_t kFuel = 1 << 20;
+/// A position names at most this many loops, the innermost.
+constexpr int kMaxReportedLoops = 8;
+
 class Caller;
 
 /// One point of the grid.
@@ -57,6 +63,8 @@ struct Program {
   int32_t count[3];
   /// `scratch_bytes` of uninitialised memory that only this thread uses.
   void *scratch;
+  /// What is left of `kFuel`, for the thread's next program.
+  int64_t fuel = kFuel;
   /// What the thread has yet to add to some pages: totals of integers, in the
   /// first layer, and queues of floats. An address modulo `kSumPages` pages
   /// gives its offset in a layer, if the key of that slot is its page's address
@@ -114,9 +122,17 @@ void graft_print(graft::cpu::Program *program, const char *prefix,
 [[noreturn]] void graft_assert_failed(graft::cpu::Program *program,
                                       const char *where, const char *message);
 
+/// Called when the fuel is spent. It leaves if the launch has failed or is
+/// interrupted. The other arguments are a position: `text` is "file:line", with
+/// a line "call file:line" for each caller and then "loop file:line" for each
+/// of the `depth` loops around it, innermost first. `trips` count from 0.
+void graft_pause(graft::cpu::Program *program, const char *text, int32_t depth,
+                 const int64_t *trips);
+
 /// Called on each trip of a `while` loop that holds an atomic or a volatile
-/// load. It gives way to other threads, and leaves if another program failed.
-void graft_yield(graft::cpu::Program *program);
+/// load. It pauses, and gives way to other threads.
+void graft_yield(graft::cpu::Program *program, const char *text, int32_t depth,
+                 const int64_t *trips);
 
 /// Starts sums for the page that `key` names, if its slot is free; it may
 /// decline. If the slot has that page with another kind, it is added now and

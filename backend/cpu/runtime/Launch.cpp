@@ -3,12 +3,15 @@
 #include "Launch.h"
 #include "NativeCaller.h"
 #include "ScratchMemory.h"
+#include "Sightings.h"
 #include "Sums.h"
 #include "Threads.h"
 
 #include <algorithm>
 #include <chrono>
 #include <sched.h>
+#include <thread>
+#include <utility>
 
 using namespace graft::cpu;
 
@@ -23,7 +26,11 @@ constexpr uint32_t kYieldsBeforeRescue = 8192;
 /// About as many programs as a large GPU keeps resident at once.
 constexpr size_t kMaxRescuers = 2048;
 
+constexpr int64_t kSupervisionNanoseconds = 50'000'000;
+
 thread_local ScratchMemory threadScratch;
+/// While it is set, a paused program may hold this thread's memory.
+thread_local bool isSupervising = false;
 
 } // namespace
 
@@ -41,9 +48,14 @@ void Launch::plan(uint64_t scalarHash) {
   }
 }
 
-std::optional<Fault> Launch::run() {
-  runOnThreads(
-      threads, [](void *self) { static_cast<Launch *>(self)->work(); }, this);
+std::optional<Fault> Launch::run(Supervisor newSupervisor) {
+  supervisor = newSupervisor;
+  launchingThread = pthread_self();
+  if (isSupervising)
+    runOnNewThread();
+  else
+    runOnThreads(
+        threads, [](void *self) { static_cast<Launch *>(self)->work(); }, this);
   // Every program has started by now, so no rescuer can be added.
   std::vector<pthread_t> running;
   if (kernel.mayWait) {
@@ -58,17 +70,65 @@ std::optional<Fault> Launch::run() {
   return firstFault;
 }
 
+void Launch::runOnNewThread() {
+  auto body = [](void *self) -> void * {
+    auto &launch = *static_cast<Launch *>(self);
+    launch.work();
+    --launch.helpers;
+    return nullptr;
+  };
+  ++helpers;
+  pthread_t thread;
+  if (!startThread(thread, body, this))
+    return recordFault({"memory"});
+  awaitHelpers();
+  pthread_join(thread, nullptr);
+}
+
 void Launch::work() {
+  const bool isHelper = !pthread_equal(pthread_self(), launchingThread);
+  if (isHelper)
+    ++helpers;
   Worker worker;
   std::copy(grid.begin(), grid.end(), worker.count);
   worker.launch = this;
   worker.functions = functions;
   worker.scratch = threadScratch.reserve(scratchBytes);
   if (!worker.scratch)
-    return recordFault({"memory"});
-  if (!setjmp(worker.scheduler))
+    recordFault({"memory"});
+  else if (!setjmp(worker.scheduler))
     runShares(worker);
   flushSums(worker);
+  if (worker.wasSeen)
+    forgetSighting(worker);
+  if (isHelper)
+    --helpers;
+  else
+    awaitHelpers();
+}
+
+/// OpenMP and the pool would wait too, but deaf to signals. This one sleeps for
+/// a small part of the time that has passed, so it is never much too late.
+void Launch::awaitHelpers() {
+  constexpr int64_t kSpinNanoseconds = 200'000;
+  constexpr int64_t kYieldNanoseconds = 2'000'000;
+  constexpr int64_t kNapsPerWait = 128;
+  if (!helpers)
+    return;
+  const int64_t start = graft_nanoseconds();
+  while (helpers) {
+    int64_t now = graft_nanoseconds();
+    if (now - start < kSpinNanoseconds) {
+      relax();
+      continue;
+    }
+    supervise(now);
+    if (now - start < kYieldNanoseconds)
+      sched_yield();
+    else
+      std::this_thread::sleep_for(std::chrono::nanoseconds(
+          std::min((now - start) / kNapsPerWait, kSupervisionNanoseconds)));
+  }
 }
 
 void Launch::runShares(Worker &worker) {
@@ -103,10 +163,13 @@ void Launch::runPrograms(Worker &worker, Share &share) {
       if (failed.load(std::memory_order_relaxed))
         return;
       worker.current = {};
-      if (functions)
+      if (functions) {
         runWithCaller(kernel.entry, slots, worker, scratchBytes);
-      else
+        // A library may end a program before it has paid for its work.
+        pause(worker, {worker, "unknown:0", 0, nullptr});
+      } else {
         kernel.entry(slots, &worker);
+      }
       for (int axis = 0; axis < 3 && ++worker.id[axis] == grid[axis]; ++axis)
         worker.id[axis] = 0;
     }
@@ -125,11 +188,55 @@ const char *Launch::keep(const char *message) {
   return messages.emplace_front(message).c_str();
 }
 
-void Launch::yield(Worker &worker) {
-  if (failed)
-    std::longjmp(worker.scheduler, 1);
-  if (++worker.current.yields < kYieldsBeforeDescheduling)
+void Launch::supervise(int64_t now) {
+  if (!nextSupervision)
+    nextSupervision = now + kSupervisionNanoseconds;
+  if (now < nextSupervision || !supervisor.mayContinue)
+    return;
+  bool wasSupervising = std::exchange(isSupervising, true);
+  bool mayContinue = supervisor.mayContinue(supervisor.context);
+  isSupervising = wasSupervising;
+  if (!mayContinue) {
+    supervisor.mayContinue = nullptr;
+    recordFault({"interrupt"});
+  }
+  // It may have had to wait for Python's lock, which must stay a small cost.
+  constexpr int64_t kWorkPerWait = 50;
+  int64_t end = graft_nanoseconds();
+  nextSupervision =
+      end + std::clamp((end - now) * kWorkPerWait, kSupervisionNanoseconds,
+                       10 * kSupervisionNanoseconds);
+}
+
+void Launch::stopIfFailed(Worker &worker, const Position &position) {
+  if (!failed)
+    return;
+  mutex.lock();
+  stops.push_back(position);
+  mutex.unlock();
+  std::longjmp(worker.scheduler, 1);
+}
+
+void Launch::pause(Worker &worker, const Position &position) {
+  worker.fuel = kFuel;
+  int64_t now = graft_nanoseconds();
+  if (now >= worker.nextSighting) {
+    worker.wasSeen = worker.nextSighting != 0;
+    if (worker.wasSeen)
+      recordSighting(worker, {supervisor.context, position});
+    worker.nextSighting = now + kSupervisionNanoseconds;
+  }
+  if (pthread_equal(pthread_self(), launchingThread))
+    supervise(now);
+  stopIfFailed(worker, position);
+}
+
+void Launch::yield(Worker &worker, const Position &position) {
+  if (++worker.current.yields < kYieldsBeforeDescheduling) {
+    stopIfFailed(worker, position);
     return relax();
+  }
+  pause(worker, position);
   if (whole.next < total && ++yieldsSinceLastStart % kYieldsBeforeRescue == 0)
     addRescuer();
   sched_yield();
@@ -166,8 +273,15 @@ int64_t graft_nanoseconds() {
       .count();
 }
 
-void graft_yield(Program *program) {
+void graft_pause(Program *program, const char *text, int32_t depth,
+                 const int64_t *trips) {
   Worker &worker = Worker::of(program);
-  worker.launch->yield(worker);
+  worker.launch->pause(worker, {worker, text, depth, trips});
+}
+
+void graft_yield(Program *program, const char *text, int32_t depth,
+                 const int64_t *trips) {
+  Worker &worker = Worker::of(program);
+  worker.launch->yield(worker, {worker, text, depth, trips});
   notePoll(worker);
 }

@@ -4,8 +4,8 @@
 #define GRAFT_CPU_RUNTIME_LAUNCH_H
 
 #include "Loader.h"
+#include "Position.h"
 
-#include <array>
 #include <atomic>
 #include <csetjmp>
 #include <forward_list>
@@ -19,11 +19,10 @@ namespace graft::cpu {
 class Checker;
 class Launch;
 
-using ProgramId = std::array<int32_t, 3>;
-
 /// Why a launch stopped. Its strings last as long as the Launch.
 struct Fault {
-  /// "assert", "bounds", "race", "memory", or "native" for a library's.
+  /// "assert", "bounds", "race", "memory", "interrupt", or "native" for a
+  /// library's.
   const char *kind = "";
   const char *where = "";
   /// The message, or the kind of access.
@@ -34,6 +33,14 @@ struct Fault {
   ProgramId program = {};
   /// The earlier writer, in a race.
   ProgramId rival = {};
+};
+
+/// Decides whether a long launch goes on.
+struct Supervisor {
+  /// Called on the launching thread about 20 times a second, while the other
+  /// threads work. It may launch kernels itself.
+  bool (*mayContinue)(void *context) = nullptr;
+  void *context = nullptr;
 };
 
 /// What a thread knows of the program that it is running. Callbacks reach it
@@ -58,6 +65,9 @@ struct Worker : Program {
 
   Launch *launch;
   PerProgram current;
+  /// When it next says where it is, or 0 before its first pause.
+  int64_t nextSighting = 0;
+  bool wasSeen = false;
   std::jmp_buf scheduler;
 };
 
@@ -80,13 +90,17 @@ public:
   /// scalar arguments) and one grid are expected to take about as long.
   void plan(uint64_t shape);
 
-  /// Returns when all programs have finished, or one has failed.
-  std::optional<Fault> run();
+  /// Returns when all programs have finished, one has failed, or `supervisor`
+  /// has interrupted them.
+  std::optional<Fault> run(Supervisor supervisor = {});
+  /// After a fault, where the programs were that it stopped.
+  const std::vector<Position> &getStops() const { return stops; }
 
   void recordFault(const Fault &fault);
   /// Copies a message, for a Fault.
   const char *keep(const char *message);
-  void yield(Worker &worker);
+  void pause(Worker &worker, const Position &position);
+  void yield(Worker &worker, const Position &position);
 
   Checker *const checker;
 
@@ -98,9 +112,13 @@ private:
   };
 
   void work();
+  void runOnNewThread();
   void runShares(Worker &worker);
   void runPrograms(Worker &worker, Share &share);
   void addRescuer();
+  void stopIfFailed(Worker &worker, const Position &position);
+  void supervise(int64_t now);
+  void awaitHelpers();
 
   LoadedKernel &kernel;
   const uint64_t *slots;
@@ -113,15 +131,22 @@ private:
   int threads = 1;
   std::atomic<bool> failed{false};
 
+  Supervisor supervisor;
+  pthread_t launchingThread = {};
+  int64_t nextSupervision = 0;
+
   /// Empty if the grid is not divided.
   std::vector<Share> shares;
 
   Share whole;
   std::atomic<int64_t> busyNanoseconds{0};
   std::atomic<uint32_t> yieldsSinceLastStart{0};
+  /// How many threads other than the launching one are at work.
+  std::atomic<int> helpers{0};
 
   std::mutex mutex;
   std::optional<Fault> firstFault;
+  std::vector<Position> stops;
   std::forward_list<std::string> messages;
   std::vector<pthread_t> rescuers;
 };

@@ -168,6 +168,7 @@ void *findExternal(const char *name) {
   static const std::pair<std::string_view, void *> provided[] = {
       {"graft_print", address(graft_print)},
       {"graft_assert_failed", address(graft_assert_failed)},
+      {"graft_pause", address(graft_pause)},
       {"graft_yield", address(graft_yield)},
       {"graft_claim_page", address(graft_claim_page)},
       {"graft_drain_cell", address(graft_drain_cell)},

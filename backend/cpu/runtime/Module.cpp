@@ -2,10 +2,13 @@
 
 #define PY_SSIZE_T_CLEAN
 #include "Arguments.h"
+#include "Sightings.h"
 #include "Threads.h"
 
 #include <cctype>
 #include <cstdlib>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 using namespace graft::cpu;
 
@@ -36,6 +39,15 @@ struct Launcher {
   bool checked;
   std::vector<void *> functions;
 };
+
+/// A launch that has released the GIL.
+struct Released {
+  PyObject *host;
+  PyThreadState *python;
+};
+
+/// How many launches have run a program. The GIL guards it.
+unsigned long long launchCount = 0;
 
 template <typename T>
 PyObject *makeCapsule(std::unique_ptr<T> object, const char *name) {
@@ -107,6 +119,48 @@ void raiseFault(PyObject *host, const Fault &fault, PyObject *tensors) {
       fault.rival[2], tensors ? tensors : Py_None));
 }
 
+/// Runs Python's signal handlers, and says whether none of them raised.
+bool handleSignals(void *context) {
+  // Only the main thread has handlers. Another must not ask for the GIL, since
+  // it would be killed here if the interpreter were shutting down.
+  if (syscall(SYS_gettid) != getpid())
+    return true;
+  auto &released = *static_cast<Released *>(context);
+  PyEval_RestoreThread(released.python);
+  bool mayContinue = PyErr_CheckSignals() == 0;
+  released.python = PyEval_SaveThread();
+  return mayContinue;
+}
+
+/// (program, text, trips), as `_position.Position.parse` takes them.
+PyObject *toPython(const Position &position) {
+  Owned trips(PyTuple_New(position.depth));
+  for (int32_t i = 0; trips && i < position.depth; ++i)
+    PyTuple_SetItem(trips.get(), i, PyLong_FromLongLong(position.trips[i]));
+  auto [x, y, z] = position.program;
+  return trips ? Py_BuildValue("(iii)yO", x, y, z, position.text, trips.get())
+               : nullptr;
+}
+
+/// Makes the exception that a signal handler raised say where the kernel was.
+void annotateInterruption(PyObject *host, const std::vector<Position> &stops) {
+  PyObject *type, *error, *traceback;
+  PyErr_Fetch(&type, &error, &traceback);
+  PyErr_NormalizeException(&type, &error, &traceback);
+  Owned positions(PyList_New(0));
+  for (const Position &stop : stops)
+    if (Owned position{positions ? toPython(stop) : nullptr})
+      PyList_Append(positions.get(), position.get());
+  Owned longer(PyObject_CallMethod(host, "annotate_interruption", "OOO", error,
+                                   traceback ? traceback : Py_None,
+                                   positions.get()));
+  if (longer && longer.get() != Py_None) {
+    Py_XDECREF(traceback);
+    traceback = longer.release();
+  }
+  PyErr_Restore(type, error, traceback);
+}
+
 PyObject *launch(PyObject *self, PyObject *const *args, Py_ssize_t count) {
   auto &launcher =
       *static_cast<Launcher *>(PyCapsule_GetPointer(self, kLauncherCapsule));
@@ -140,9 +194,14 @@ PyObject *launch(PyObject *self, PyObject *const *args, Py_ssize_t count) {
                   launcher.functions.empty() ? nullptr
                                              : launcher.functions.data());
     launch.plan(arguments.shape);
-    PyThreadState *python = PyEval_SaveThread();
-    std::optional<Fault> fault = launch.run();
-    PyEval_RestoreThread(python);
+    ++launchCount;
+    Released released{host, PyEval_SaveThread()};
+    std::optional<Fault> fault = launch.run({handleSignals, &released});
+    PyEval_RestoreThread(released.python);
+    if (fault && PyErr_Occurred()) {
+      annotateInterruption(host, launch.getStops());
+      return nullptr;
+    }
     if (checker && !warnOfWraps(host, *checker))
       return nullptr;
     if (fault) {
@@ -198,6 +257,27 @@ PyObject *threadCount(PyObject *, PyObject *) {
   return PyLong_FromLong(threadLimit());
 }
 
+PyObject *countLaunches(PyObject *, PyObject *) {
+  return PyLong_FromUnsignedLongLong(launchCount);
+}
+
+PyObject *listSightings(PyObject *, PyObject *) {
+  // No launch can return meanwhile, as long as no finaliser gives up the GIL.
+  int wasCollecting = PyGC_Disable();
+  Owned all(PyList_New(0));
+  for (const Sighting &sighting : getSightings()) {
+    PyObject *host = static_cast<Released *>(sighting.context)->host;
+    Owned entry(Py_BuildValue("ON", host, toPython(sighting.position)));
+    if (!all || !entry || PyList_Append(all.get(), entry.get()) != 0) {
+      all.reset();
+      break;
+    }
+  }
+  if (wasCollecting)
+    PyGC_Enable();
+  return all.release();
+}
+
 PyObject *takeProcessFacts(PyObject *, PyObject *args) {
   int cpuQuota, wasForked;
   if (!PyArg_ParseTuple(args, "ip", &cpuQuota, &wasForked))
@@ -223,6 +303,10 @@ PyMethodDef methods[] = {
      "Makes the function that Triton calls to launch a kernel."},
     {"thread_count", threadCount, METH_NOARGS,
      "How many threads a launch may use."},
+    {"launch_count", countLaunches, METH_NOARGS,
+     "How many launches have run a program in this process."},
+    {"sightings", listSightings, METH_NOARGS,
+     "The host and the last position of each thread of a long launch."},
     {"describe_process", takeProcessFacts, METH_VARARGS,
      "Takes the process's CPU quota, and whether it was forked."},
     {"check_requested", checkRequested, METH_NOARGS,

@@ -1,5 +1,7 @@
 """What the CPU says of a kernel that would hang a GPU, or give garbage there."""
 
+import signal
+
 import numpy as np
 import pytest
 import triton
@@ -369,3 +371,34 @@ def test_a_tasks_assertion_stops_the_tasks_that_wait():
     message = fails(cpu.OutOfBoundsError, kernel, np.int32([0, 0, 0]), **launch)
     assert "load at offset 3 of argument 'x'" in message
     kernel[launch.pop("grid")](np.zeros(4, np.int32), **launch)
+
+
+@both_modes
+def test_a_signal_stops_tasks_that_pass_a_turn_for_ever(checked):
+    @triton.jit
+    def kernel(trips):
+        turns = tlx.alloc_barriers(2)
+        with tlx.async_tasks():
+            with tlx.async_task("default"):
+                for trip in range(trips):
+                    tlx.barrier_arrive(turns[0])
+                    tlx.barrier_wait(turns[1], (trip % 2).to(tl.int32))
+            with tlx.async_task(num_warps=4):
+                for trip in range(trips):
+                    tlx.barrier_wait(turns[0], (trip % 2).to(tl.int32))
+                    tlx.barrier_arrive(turns[1])
+
+    def stop_once_seen(*_):
+        if cpu.running_kernels():
+            signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+            raise TimeoutError
+
+    previous = signal.signal(signal.SIGVTALRM, stop_once_seen)
+    signal.setitimer(signal.ITIMER_VIRTUAL, 0.05, 0.05)
+    try:
+        with pytest.raises(TimeoutError) as caught:
+            kernel[(3,)](2**62, cpu_check=checked)
+    finally:
+        signal.signal(signal.SIGVTALRM, previous)
+    assert f"of the loop at {__file__}:" in caught.value.__notes__[0]
+    kernel[(3,)](100, cpu_check=checked)

@@ -68,13 +68,14 @@ static Reg update(Kernel &k, tt::AtomicRMWOp op, Reg pointer, Reg value) {
       llvm::MaybeAlign(), kOrdering);
 }
 
-static Reg poll(Kernel &k, Reg pointer, Reg expected, Reg started, Reg budget) {
+static Reg poll(Kernel &k, Operation *op, Reg pointer, Reg expected,
+                Reg started, Reg budget) {
   auto &b = k.b;
   Reg isSeen = nullptr;
   b.emitUntil([&] {
     isSeen = b.CreateICmpEQ(loadAtomically(k, expected->getType(), pointer),
                             expected);
-    b.emitIf(b.CreateNot(isSeen), [&] { k.runtime.call("graft_yield", {}); });
+    b.emitIf(b.CreateNot(isSeen), [&] { k.pauses.yield(op); });
     if (!budget)
       return isSeen;
     return b.CreateOr(
@@ -144,7 +145,7 @@ void emitAtomic(Kernel &k, Operation *op) {
     if (isa<tt::AtomicLoadOp>(op))
       return loadAtomically(k, getMemoryType(b, element), x[0]);
     if (wait)
-      return toMemory(b, poll(k, x[0], x[1], started, budget));
+      return toMemory(b, poll(k, op, x[0], x[1], started, budget));
     b.CreateStore(x[1], x[0])->setAtomic(kOrdering);
     return nullptr;
   };

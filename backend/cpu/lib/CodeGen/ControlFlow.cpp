@@ -128,7 +128,9 @@ void emitBody(Kernel &k, tt::FuncOp source) {
     }
     k.values.scalars[argument] = value;
   }
+  k.pauses.beginProgram();
   emitBlocks(k, source.getBody(), {});
+  k.pauses.endProgram(source);
   b.CreateRetVoid();
 }
 
@@ -171,6 +173,15 @@ void Scheduler::emitFor(scf::ForOp loop) {
   Reg position = b.read(counter);
   k.values.scalars[loop.getInductionVar()] = position;
   bind(k, loop.getRegionIterArgs(), carried);
+  Reg step = k.values.scalars.at(loop.getStep());
+  k.position.enterLoop(loop, [&] {
+    // A step of zero never ends, and must not divide.
+    Reg one = llvm::ConstantInt::get(step->getType(), 1);
+    return b.CreateUDiv(
+        b.CreateSub(position, first),
+        b.CreateBinaryIntrinsic(llvm::Intrinsic::umax, step, one));
+  });
+  k.pauses.beginTrip(loop);
   k.summary += "loop {\n";
   {
     Scheduler body(k);
@@ -194,7 +205,7 @@ void Scheduler::emitFor(scf::ForOp loop) {
     release(k, saved);
   }
   k.summary += "}\n";
-  Reg step = k.values.scalars.at(loop.getStep());
+  k.position.leaveLoop();
   b.write(counter, b.CreateAdd(position, step));
   // The position after the last may wrap, so the distance left is compared.
   b.CreateCondBr(b.CreateICmpUGT(b.CreateSub(end, position), step), head, done);
@@ -222,10 +233,15 @@ void Scheduler::emitWhile(scf::WhileOp loop) {
   llvm::BasicBlock *head = b.makeBlock("while");
   llvm::BasicBlock *body = b.makeBlock("do");
   llvm::BasicBlock *done = b.makeBlock("endwhile");
+  Variable trips = b.makeVariable(b.getInt64Ty());
+  b.write(trips, b.index(0));
   b.CreateBr(head);
 
   b.SetInsertPoint(head);
   bind(k, loop.getBeforeArguments(), before);
+  Reg trip = b.read(trips);
+  k.position.enterLoop(loop, [&] { return trip; });
+  k.pauses.beginTrip(loop);
   k.summary += "loop {\n";
   {
     Scheduler test(k);
@@ -240,7 +256,9 @@ void Scheduler::emitWhile(scf::WhileOp loop) {
   emitBlocks(k, loop.getAfter(), before);
   k.summary += "}\n";
   if (maySpin(loop))
-    k.runtime.call("graft_yield", {});
+    k.pauses.yield(loop);
+  k.position.leaveLoop();
+  b.write(trips, b.CreateAdd(trip, b.index(1)));
   b.CreateBr(head);
 
   b.SetInsertPoint(done);

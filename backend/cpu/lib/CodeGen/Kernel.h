@@ -3,7 +3,7 @@
 #ifndef GRAFT_CPU_CODEGEN_KERNEL_H
 #define GRAFT_CPU_CODEGEN_KERNEL_H
 
-#include "CodeGen/Runtime.h"
+#include "CodeGen/Pauses.h"
 #include "CodeGen/Types.h"
 #include "Plan/Streams.h"
 
@@ -37,6 +37,8 @@ public:
 
   CodeBuilder b;
   Runtime runtime;
+  Position position{b};
+  Pauses pauses{b, runtime, position};
   Scratch scratch;
   Streams streams;
   Bindings values;

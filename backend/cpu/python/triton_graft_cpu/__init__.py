@@ -17,6 +17,8 @@ from ._errors import (
     OutOfBoundsError,
     RaceError,
 )
+from ._launch import Host
+from ._position import RawPosition
 
 __all__ = [
     "DeadlockError",
@@ -27,7 +29,9 @@ __all__ = [
     "RaceError",
     "active",
     "include_dir",
+    "launch_count",
     "num_threads",
+    "running_kernels",
 ]
 
 _process.describe()
@@ -44,6 +48,19 @@ def active() -> contextlib.AbstractContextManager[None]:
 def include_dir() -> Path:
     """The folder of `graft/cpu/Native.h`, for a library that kernels call."""
     return Path(__file__).parent / "include"
+
+
+def launch_count() -> int:
+    """How many launches have run at least one program in this process, on any thread."""
+    return _launcher.launch_count()
+
+
+def running_kernels() -> list[str]:
+    """Says where each kernel is that other threads have been running for 0.1 s or more."""
+    kernels: dict[Host, list[RawPosition]] = {}
+    for host, position in _launcher.sightings():
+        kernels.setdefault(host, []).append(position)
+    return [host.describe_running(positions) for host, positions in kernels.items()]
 
 
 def num_threads() -> int:

@@ -3,6 +3,7 @@
 import operator
 import warnings
 from collections.abc import Iterator, Sequence
+from types import TracebackType
 from typing import Any, NoReturn
 
 import triton_graft
@@ -16,6 +17,7 @@ from ._errors import (
     OutOfBoundsError,
     RaceError,
 )
+from ._position import Position, RawPosition, describe_all
 
 # The codes of runtime/Arguments.h. A kernel read from an IR file spells floats "f32".
 _CODES = {
@@ -167,6 +169,18 @@ class Host:
             )
         outside = "" if slot >= 0 else ", which is in none of the tensors passed in"
         raise OutOfBoundsError(f"{prefix}: out-of-bounds {detail} at {place}{outside}")
+
+    def describe_running(self, positions: Sequence[RawPosition]) -> str:
+        return f"{self._kernel} is running{describe_all(positions)}"
+
+    def annotate_interruption(
+        self, error: BaseException, traceback: TracebackType | None, stops: list[RawPosition]
+    ) -> TracebackType | None:
+        """Notes on a signal handler's `error` where the kernel was. Gives a longer traceback."""
+        places = describe_all(stops) or " between two programs"
+        note = f"{self._kernel} was stopped, and its outputs are incomplete. It was{places}"
+        vars(error).setdefault("__notes__", []).append(note)
+        return Position.parse(min(stops)).traceback(self._kernel, traceback) if stops else traceback
 
     def warn_of_wrap(self, where: str, slot: int, axis: int, stride: int, size: int) -> None:
         file, _, line = where.rpartition(":")
