@@ -82,8 +82,8 @@ def shares(one, other):
 
 
 def is_on_gpu(x):
-    assert shares(x.cuda(), x) != shares(x.cpu(), x)
-    return shares(x.cuda(), x)
+    assert shares(x.cuda(), x) == x.is_cuda == (x.device.type == "cuda") != shares(x.cpu(), x)
+    return x.is_cuda
 
 
 @pytest.mark.parametrize("device", ["cpu", "cuda"])

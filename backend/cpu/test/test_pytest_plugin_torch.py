@@ -2,9 +2,6 @@
 
 import subprocess
 import sys
-from pathlib import Path
-
-import pytest
 
 SUITE = """
 import pytest, torch, triton, triton.language as tl
@@ -48,31 +45,17 @@ def test_every_configuration_meets_the_tests_own_assertions(tmp_path):
     assert "1 failed, 2 skipped" in output and "kernel: VALUE: 2" in output
 
 
-@pytest.mark.parametrize(
-    "options",
-    [
-        ["-p", "triton_graft_cpu.pytest_plugin", "--graft-redirect-cuda"],
-        pytest.param([], marks=pytest.mark.gpu),
-    ],
-    ids=["redirected", "real"],
-)
-def test_moves_copy_exactly_when_cuda_does(tmp_path, options):
-    (tmp_path / "test_moves.py").write_text(Path(__file__).with_name("cuda_moves.py").read_text())
-    command = [sys.executable, "-m", "pytest", "-q", *options]
-    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-    assert result.returncode == 0, result.stdout
-
-
 def test_a_suites_own_device_option_is_redirected(tmp_path):
     (tmp_path / "conftest.py").write_text(
         "def pytest_addoption(parser):\n    parser.addoption('--device', default='cuda')\n"
     )
     (tmp_path / "test_it.py").write_text(
-        "import torch\n"
+        "import torch, triton\n"
         "def test_it(pytestconfig):\n"
         "    device, x = pytestconfig.getoption('--device'), torch.zeros(1)\n"
         "    y = x.to(device).add_(1)\n"
-        "    assert (device, x.item()) == ('cpu', 0) and y.to(device) is y\n"
+        "    assert (device, x.item()) == ('cuda', 0) and y.to(device) is y\n"
+        "    assert triton.runtime.driver.active.get_current_target().backend == 'cpu'\n"
     )
     command = [sys.executable, "-m", "pytest", "-p", "triton_graft_cpu.pytest_plugin", "-n1"]
     assert "1 passed" in subprocess.run(command, cwd=tmp_path, capture_output=True).stdout.decode()

@@ -16,8 +16,15 @@ def _switch_on() -> None:
         raise GraftError(f"an extension in GRAFT_EXTENSIONS cannot be imported: {error}") from error
 
 
+def _import_triton() -> None:
+    import triton  # noqa: F401
+
+
 try:
     when_imported("triton", _switch_on, also_wait_for="triton_graft")
+    if system.is_on("GRAFT_REDIRECT_CUDA"):
+        # A program asks PyTorch for a GPU long before it imports Triton.
+        when_imported("torch", _import_triton)
 except Exception as failure:
     # Start-up code has imported Triton already, and Python would print this error and go on.
     sys.exit(f"graft: error: {failure}")

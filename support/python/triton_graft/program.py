@@ -14,15 +14,19 @@ __all__ = ["environment", "run"]
 _STARTUP = str(Path(__file__).with_name("_startup"))
 
 
-def environment(*extensions: str) -> dict[str, str]:
+def environment(*extensions: str, redirect_cuda: bool = False) -> dict[str, str]:
     """This process's variables, for a child that is to have these extensions on as well.
 
     Each Python in the child switches them on when it imports Triton, or else raises an error.
+    With `redirect_cuda` it has the CPU back end's pretended GPU, from when it imports PyTorch.
     """
+    extensions += ("cpu",) * redirect_cuda
     names = registry.members_of([*system.listed("GRAFT_EXTENSIONS"), *extensions])
     for name in names - registry.installed().keys():
         raise registry.unknown_extension(name)
     variables = {**os.environ, "GRAFT_EXTENSIONS": ",".join(names)}
+    if redirect_cuda:
+        variables["GRAFT_REDIRECT_CUDA"] = "1"
     if names:
         others = variables["PYTHONPATH"].split(os.pathsep) if variables.get("PYTHONPATH") else []
         variables["PYTHONPATH"] = os.pathsep.join(dict.fromkeys([_STARTUP, *others]))

@@ -5,8 +5,9 @@ from pathlib import Path
 
 import triton_graft
 import triton_graft.backend
+import triton_graft.system
 
-from . import _launcher, _process
+from . import _launcher, _pretend, _process
 from ._compiler import CpuCompiler
 from ._driver import CpuDriver
 from ._errors import (
@@ -32,6 +33,7 @@ __all__ = [
     "launch_count",
     "num_threads",
     "running_kernels",
+    "redirect_cuda",
 ]
 
 _process.describe()
@@ -66,3 +68,12 @@ def running_kernels() -> list[str]:
 def num_threads() -> int:
     """How many threads a launch from this thread may use."""
     return _launcher.thread_count()
+
+
+def redirect_cuda() -> None:
+    """Gives this process, and those that it starts, a pretended GPU from now on."""
+    _pretend.start(_backend)
+
+
+if triton_graft.system.is_on("GRAFT_REDIRECT_CUDA"):
+    redirect_cuda()

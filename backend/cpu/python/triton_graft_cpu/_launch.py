@@ -31,6 +31,8 @@ _CODES = {
 }
 # In the order of `Error` in graft/cpu/Native.h.
 _NATIVE_ERRORS = KernelError, OutOfBoundsError, RaceError, DeadlockError
+#: PyTorch's devices whose memory is the host's. A pretended GPU adds its own.
+HOST_DEVICES = {"cpu"}
 _ProgramId = tuple[int, int, int]
 
 
@@ -94,7 +96,7 @@ class Host:
         if value is None or isinstance(value, int):
             return value or 0
         device = getattr(value, "device", "cpu")
-        if getattr(device, "type", device) != "cpu":
+        if getattr(device, "type", device) not in HOST_DEVICES:
             raise ValueError(
                 f"the tensor is on {device}, but the CPU back end is active. Move it with .cpu(), "
                 'or launch inside `with triton_graft.disabled("cpu"):`'

@@ -55,7 +55,7 @@ def _cost(function: Any, arguments: dict[str, Any], grid: Any) -> float | None:
     if counts.bound == "lower":
         return None
     driver = triton.runtime.driver.active
-    byte, flop = _CPU_COSTS if driver.get_current_target().backend == "cpu" else _GPU_COSTS
+    byte, flop = _CPU_COSTS if getattr(driver, "name", None) == "cpu" else _GPU_COSTS
     loaded, stored, dot_flops, flops = counts.totals.values()
     units = driver.utils.get_device_properties(driver.get_current_device())["multiprocessor_count"]
     programs = max(math.prod(grid), 1)

@@ -27,6 +27,7 @@ from . import (
     launch_options,
     launchers,
     orders,
+    posing,
     requests,
     rescue,
     stages,
@@ -106,6 +107,7 @@ def _patch_compile() -> None:
 
     def compile(src: Any, target: Any = None, options: Any = None, *args: Any, **more: Any) -> Any:
         request = requests.for_compile(target, options)
+        target = posing.target_to_compile_for(target)
         # A copy carries no request, so nothing that keeps it keeps the snapshot.
         arguments = src, copy.copy(target), options, *args
         run = functools.partial(_compile, stock, request, *arguments, **more)

@@ -12,6 +12,8 @@ import pytest
 
 from triton_graft import Patch, system
 
+from .. import redirect_cuda
+from .._pretend import KEEP_TARGET
 from ._autotune import UntimedTuning
 from ._exclusions import Exclusion, read_exclusions, require_tests
 
@@ -22,6 +24,7 @@ _CHECK = "GRAFT_CPU_CHECK"
 _tuning = pytest.StashKey[UntimedTuning]()
 _exclusions = pytest.StashKey[list[Exclusion]]()
 _patch = pytest.StashKey[Patch]()
+_queries = pytest.StashKey[Patch]()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -49,7 +52,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption(
         "--graft-redirect-cuda",
         action="store_true",
-        help='make PyTorch put tensors on the CPU when the suite says "cuda"',
+        help="run CUDA code on the CPU, by pretending to have a GPU",
     )
     group.addoption(
         "--graft-exclude",
@@ -69,12 +72,14 @@ def _set_up(config: pytest.Config, options: argparse.Namespace) -> None:
     workers = os.environ.get("PYTEST_XDIST_WORKER_COUNT")
     if workers and "OMP_NUM_THREADS" not in os.environ:
         patch.item(os.environ, "OMP_NUM_THREADS", str(max(1, system.usable_cpus() // int(workers))))
-    if importlib.util.find_spec("torch"):
-        from . import _redirect, _torch
+    queries = config.stash[_queries] = Patch()
+    patch.on_undo(queries.undo)
+    if options.graft_redirect_cuda:
+        redirect_cuda()
+    elif importlib.util.find_spec("torch"):
+        from . import _torch
 
-        _torch.answer_device_queries(patch)
-        if options.graft_redirect_cuda:
-            _redirect.start()
+        _torch.answer_device_queries(queries)
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -88,14 +93,10 @@ def pytest_configure(config: pytest.Config) -> None:
         _set_up(config, config.option)
     # Triton's own suite, and those modelled on it, take the tensors' device as an option.
     if getattr(config.option, "device", None) == "cuda":
-        config.option.device = "cpu"
-        # xdist's controller runs no test, and can send only plain strings to its workers.
-        is_controller = config.getoption("dist", "no") != "no"
-        if importlib.util.find_spec("torch") and not is_controller:
-            from . import _devices, _redirect
-
-            _redirect.start()
-            config.option.device = _devices.GPU_NAME
+        # They test the compiler, and would look for PTX if the target were NVIDIA's.
+        config.stash[_patch].item(os.environ, KEEP_TARGET, os.environ.get(KEEP_TARGET, "1"))
+        config.stash[_queries].undo()
+        redirect_cuda()
     if config.option.graft_autotune != "timed":
         config.stash[_tuning] = UntimedTuning(config.stash[_patch])
     if config.option.graft_exclude is not None:

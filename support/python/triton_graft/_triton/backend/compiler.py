@@ -18,6 +18,7 @@ from ..._keys.digest import digest_package, digest_text
 from ..._model import job as jobs
 from ..._paths import PACKAGE
 from .. import alike, attempt, launch_options
+from ..posing import posed_target
 from . import gpu_options, passes
 
 
@@ -132,7 +133,7 @@ class Compiler(BaseBackend):
     def hash(self) -> str:
         sources = digest_package(PACKAGE), digest_package(type(self).__module__)
         parts = self.name, self.target.arch, self.fingerprint(), sources, jobs.cache_key(self)
-        return digest_text(repr(parts))
+        return digest_text(repr((*parts, posed_target())))
 
     def parse_options(self, options: Mapping[str, Any]) -> Options:
         values = {

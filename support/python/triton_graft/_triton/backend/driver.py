@@ -14,6 +14,7 @@ from triton.backends.driver import DriverBase
 from ..._errors import GraftError
 from ..._model.parameters import Parameter, parameters_of, run_time_values
 from ..drivers import made_driver
+from ..posing import PosedTarget
 
 #: The `module` of each of our kernels. Its `function` owns the code, so there is none to unload.
 LOADED = object()
@@ -100,6 +101,10 @@ class Driver(DriverBase):
 
         return torch.device("cpu")
 
+    def posed_target(self) -> GPUTarget | None:
+        """What programs are told in place of the back end's target. See `Backend.replace_gpu`."""
+        return None
+
     # The rest is Triton's interface.
 
     @classmethod
@@ -111,7 +116,8 @@ class Driver(DriverBase):
         return ours[-1:] == [cls] and not any(driver.is_active() for driver in others)
 
     def get_current_target(self) -> GPUTarget:
-        return GPUTarget(self.name, self.architecture(), 32)
+        own, posed = GPUTarget(self.name, self.architecture(), 32), self.posed_target()
+        return PosedTarget(posed, own) if posed else own
 
     def get_current_device(self) -> int:
         return self._device

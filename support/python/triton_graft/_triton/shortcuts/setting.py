@@ -14,6 +14,7 @@ from ..._model import snapshot as snapshots
 from .. import kernel_caches, launch_sites
 from ..backend.driver import CHOICES_OWNER, Driver, owner_of_choices
 from ..drivers import made_driver
+from ..posing import real_target
 from ..torch.native import native_getters
 from . import guards, methods
 from .guards import Guard, Test
@@ -94,7 +95,7 @@ def _describe_driver(found: Setting) -> None:
     ]
     found.guards += found.driver_guards
     driver = made_driver()
-    backend = driver.get_current_target().backend
+    backend = real_target(driver.get_current_target()).backend
     found.device = _getter(driver, "get_current_device", found)
     found.stream = _getter(driver, "get_current_stream", found)
     found.native_device, found.native_stream = native_getters(found.device, found.stream)

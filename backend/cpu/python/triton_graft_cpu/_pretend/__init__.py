@@ -1,0 +1,31 @@
+"""One pretended GPU, for PyTorch and for Triton. See docs/pretended-gpu.md."""
+
+import functools
+import os
+
+from triton_graft import Patch, program
+from triton_graft.backend import Backend
+
+from ._card import capability
+from ._driver import KEEP_TARGET, pose
+
+__all__ = ["KEEP_TARGET", "start"]
+
+#: PyTorch cannot give its CUDA back end up again, so this is never undone.
+_patch = Patch()
+
+
+def _install_in_torch() -> None:
+    from . import _cuda, _inductor, _operators
+
+    _cuda.install(_patch)
+    _operators.install(_patch)
+    _inductor.install(_patch)
+
+
+@functools.cache
+def start(backend: Backend) -> None:
+    capability()  # A bad one is reported before anything has changed.
+    _patch.when_imported("torch", _install_in_torch)
+    pose(backend)
+    os.environ.update(program.environment(redirect_cuda=True))

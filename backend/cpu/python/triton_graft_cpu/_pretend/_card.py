@@ -1,0 +1,75 @@
+"""What the pretended card says about itself."""
+
+import os
+import uuid
+from types import SimpleNamespace
+
+from triton_graft import GraftError
+
+from .. import _launcher
+
+NAME = "Graft CPU"
+_VARIABLE = "GRAFT_CUDA_CAPABILITY"
+# An A100's: bf16 is there, and no library reaches for Hopper's special instructions.
+_DEFAULT = 80
+#: For each capability, the KiB of shared memory for a block, and a multiprocessor's threads.
+_LIMITS = {
+    70: (96, 2048),
+    75: (64, 1024),
+    80: (163, 2048),
+    86: (99, 1536),
+    89: (99, 1536),
+    90: (227, 2048),
+    100: (227, 2048),
+    120: (99, 1536),
+}
+
+
+def capability() -> int:
+    text = os.environ.get(_VARIABLE, "").strip() or str(_DEFAULT)
+    for known in _LIMITS:
+        if text in (str(known), f"{known // 10}.{known % 10}"):
+            return known
+    raise GraftError(f"{_VARIABLE} is {text!r}; choose from {', '.join(map(str, _LIMITS))}")
+
+
+def total_memory() -> int:
+    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+
+
+class Properties(SimpleNamespace):
+    """In the place of `torch.cuda._CudaDeviceProperties`, which Dynamo takes for a constant."""
+
+
+def properties(device: object = None) -> Properties:
+    """As `torch.cuda.get_device_properties` gives them."""
+    major, minor = divmod(capability(), 10)
+    shared, threads = _LIMITS[capability()]
+    return Properties(
+        name=NAME,
+        gcnArchName=NAME,
+        major=major,
+        minor=minor,
+        multi_processor_count=_launcher.thread_count(),
+        max_threads_per_multi_processor=threads,
+        max_threads_per_block=1024,
+        regs_per_multiprocessor=65536,
+        shared_memory_per_block=48 * 1024,
+        shared_memory_per_block_optin=shared * 1024,
+        # From Ampere on, the driver keeps one KiB for itself.
+        shared_memory_per_multiprocessor=(shared + (major >= 8)) * 1024,
+        total_memory=total_memory(),
+        warp_size=32,
+        # Benchmarks clear this much before each run.
+        L2_cache_size=1024 * 1024,
+        clock_rate=1_000_000,
+        memory_clock_rate=1_000_000,
+        memory_bus_width=64,
+        is_integrated=0,
+        is_multi_gpu_board=0,
+        uuid=uuid.UUID(int=0),
+        pci_bus_id=0,
+        pci_device_id=0,
+        pci_domain_id=0,
+        xcc_count=None,
+    )
