@@ -13,10 +13,11 @@ using graft::IndexExpr;
 
 namespace {
 /// An integer as its value in the first lane of the first trip, and how far it
-/// moves from end to end along each dimension and over the trips.
+/// moves along each dimension and over the trips, by one step and from end to
+/// end.
 struct Sweep {
   IndexExpr start;
-  SmallVector<IndexExpr, 0> moves;
+  SmallVector<IndexExpr, 0> steps, moves;
 };
 
 /// The bytes that one access touches over the whole loop.
@@ -85,6 +86,31 @@ public:
                                   at.less(lastOfB, firstOfA)));
   }
 
+  /// Each step must be longer than all shorter steps reach together.
+  void requireMovesClear(const Footprint &tile, int stages) {
+    requireNoWrap(tile);
+    auto getLength = [&](const IndexExpr &move) {
+      return at.make<math::AbsIOp>(at.evaluate(move));
+    };
+    auto steps = llvm::map_to_vector(tile.offset.steps, getLength);
+    auto reaches =
+        llvm::map_to_vector(ArrayRef(tile.offset.moves).drop_back(), getLength);
+    reaches.push_back(getLength(tile.offset.steps.back() * (stages - 1)));
+    Value zero = at.constant(0);
+    require(at.less(zero, steps.back()));
+    for (auto [axis, step] : llvm::enumerate(steps)) {
+      Value span = zero;
+      for (size_t other = 0; other < steps.size(); ++other)
+        if (other != axis)
+          span = at.make<arith::AddIOp>(
+              span, at.make<arith::SelectOp>(at.less(step, steps[other]), zero,
+                                             reaches[other]));
+      // Along an axis that does not move, a tile only repeats itself.
+      require(at.make<arith::OrIOp>(at.less(span, step),
+                                    at.less(reaches[axis], at.constant(1))));
+    }
+  }
+
   Value getGuard() {
     if (Value exact = at.getGuard())
       require(exact);
@@ -105,11 +131,14 @@ private:
     IndexExpr counter =
         getBound(loop.getLowerBound()) + getBound(loop.getStep()) * trip;
     Sweep sweep{
-        expr.substitute(analysis.getAtom(loop.getInductionVar()), counter), {}};
+        expr.substitute(analysis.getAtom(loop.getInductionVar()), counter),
+        {},
+        {}};
     auto takeOut = [&](const Atom &atom, const IndexExpr &last) {
       std::optional<IndexExpr> rate = sweep.start.getCoefficient(atom);
       if (!rate || !isComputable(*rate))
         return false;
+      sweep.steps.push_back(*rate);
       sweep.moves.push_back(*rate * last);
       sweep.start = sweep.start.substitute(atom, 0);
       return graft::hasSmallCoefficients(sweep.moves.back());
@@ -140,16 +169,20 @@ private:
     return {least, most};
   }
 
-  std::pair<Value, Value> emitBytes(const Footprint &footprint) {
-    auto &bytes = emitted[&footprint];
-    if (bytes.first)
-      return bytes;
+  void requireNoWrap(const Footprint &footprint) {
     for (const auto &[sweep, fit] : footprint.conditions) {
       auto [least, most] = emitExtremes(sweep);
       int64_t lowest = fit.isSigned ? -(int64_t{1} << (fit.width - 1)) : 0;
       require(at.less(at.constant(lowest - 1), least));
       require(at.less(most, at.constant(lowest + (int64_t{1} << fit.width))));
     }
+  }
+
+  std::pair<Value, Value> emitBytes(const Footprint &footprint) {
+    auto &bytes = emitted[&footprint];
+    if (bytes.first)
+      return bytes;
+    requireNoWrap(footprint);
     auto [least, most] = emitExtremes(footprint.offset);
     Value base = at.make<tt::PtrToIntOp>(least.getType(), footprint.base);
     most =
@@ -172,21 +205,26 @@ private:
 } // namespace
 
 void keepCopyIfDisjoint(scf::ForOp loop,
-                        ArrayRef<std::pair<Value, Value>> addresses) {
+                        ArrayRef<std::pair<Value, Value>> addresses,
+                        ArrayRef<Value> moving, int stages) {
   if (loop.getUnsignedCmp())
     return;
   Footprints footprints(loop);
   DenseMap<Value, Footprint> described;
+  SmallVector<Value> all(moving);
   for (auto [read, written] : addresses)
-    for (Value address : {read, written}) {
-      std::optional<Footprint> footprint = footprints.describe(address);
-      if (!footprint)
-        return;
-      described.try_emplace(address, std::move(*footprint));
-    }
+    all.append({read, written});
+  for (Value address : all) {
+    std::optional<Footprint> footprint = footprints.describe(address);
+    if (!footprint)
+      return;
+    described.try_emplace(address, std::move(*footprint));
+  }
   footprints.countTrips();
   for (auto [read, written] : addresses)
     footprints.requireApart(described.at(read), described.at(written));
+  for (Value address : moving)
+    footprints.requireMovesClear(described.at(address), stages);
 
   graft::createVersions({loop}, footprints.getGuard());
 }

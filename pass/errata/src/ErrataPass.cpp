@@ -4,7 +4,6 @@
 #include "Passes.h"
 
 #include "graft/Analysis/AxisFacts.h"
-#include "graft/Analysis/ValueFlow.h"
 #include "graft/Plugin.h"
 #include "graft/Support/Report.h"
 #include "graft/Transforms/Passes.h"
@@ -27,6 +26,9 @@ Detector::Detector(StringRef id, void (*detect)(Search &)) {
 }
 
 bool Search::hit(Operation *op) {
+  // Triton drops the location of an op that it hoists, so a user stands for it.
+  while (isa<UnknownLoc>(op->getLoc()) && !op->use_empty())
+    op = *op->user_begin();
   findings.push_back(
       llvm::json::Object{{"where", graft::describeLocation(op->getLoc())}});
   return shouldCure;
@@ -35,38 +37,6 @@ bool Search::hit(Operation *op) {
 void Search::refuse(Operation *op, StringRef reason) {
   hit(op);
   (*findings.back().getAsObject())["refusal"] = reason.str();
-}
-
-/// Whether `value` is made from an 8- or 16-bit result that may have wrapped.
-static bool mayHaveWrapped(Value value, ModuleOp module) {
-  std::optional<graft::RangeAnalysis> certain;
-  llvm::SetVector<Value> sources;
-  sources.insert(value);
-  for (size_t next = 0; next < sources.size(); ++next) {
-    Value each = sources[next];
-    sources.insert_range(graft::getIncomingInFunction(each));
-    Operation *op = each.getDefiningOp();
-    if (!op || !isPure(op) || isa<arith::ExtUIOp>(op))
-      continue;
-    sources.insert_range(op->getOperands());
-    if (!isa<arith::TruncIOp, arith::AddIOp, arith::MulIOp, arith::ShLIOp>(
-            op) ||
-        !(elementOf(each).isInteger(8) || elementOf(each).isInteger(16)))
-      continue;
-    if (!certain)
-      certain.emplace(module);
-    if (!certain->isNonNegative(each))
-      return true;
-  }
-  return false;
-}
-
-bool Search::isNonNegative(Value value) {
-  if (!ranges)
-    ranges = std::make_unique<graft::RangeAnalysis>(
-        module, graft::RangeAssumptions{/*noOverflow=*/true,
-                                        /*positiveDivisors=*/true});
-  return ranges->isNonNegative(value) && !mayHaveWrapped(value, module);
 }
 
 OwningOpRef<ModuleOp> Search::inlinedCopy() {

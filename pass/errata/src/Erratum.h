@@ -38,8 +38,8 @@ struct Search {
   void refuse(Operation *op, StringRef reason);
 
   /// Whether `value` was never negative in the module as it stood on the first
-  /// call. This takes it that nothing of 32 bits or more overflows and that a
-  /// divisor known only at run time is positive, and it trusts `tl.assume`.
+  /// call. This takes it that sizes and offsets do not overflow, and that a
+  /// count of tiles is positive where it divides. It trusts `tl.assume`.
   bool isNonNegative(Value value);
 
   /// The ops of a kind, in a list that rewriting does not disturb.

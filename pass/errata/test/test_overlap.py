@@ -122,20 +122,21 @@ def strided(
             at += 3
 
 
-def with_the_test_stored(carry, folder):
-    """`strided` after the cure, with its loops taken out and their test stored in `flag`."""
-    signature = dict.fromkeys(strided.arg_names, "i32") | {"CARRY": "constexpr"}
-    signature |= {"flag": "*i32", "source": "*i32", "target": "*i16"}
+def with_the_test_stored(kernel, constants, folder):
+    """The kernel after the cure, with its loops taken out and their test stored in `flag`."""
+    types = {"flag": "*i32", "source": "*i32", "target": "*i16"}
+    types |= dict.fromkeys(constants, "constexpr")
+    signature = {name: types.get(name, "i32") for name in kernel.arg_names}
     with triton_graft.disabled():
-        ir = triton.compile(ASTSource(strided, signature, {"CARRY": carry}), HOPPER).asm["ttir"]
+        ir = triton.compile(ASTSource(kernel, signature, constants), HOPPER).asm["ttir"]
     plugin = Path(triton_graft_errata.__file__).with_name("liberrata.so")
     ir = triton_graft.run_passes(ir, f"errata{{ids={ID}}}", plugins=[plugin])
     assert re.findall(r"tt.num_stages = (\d)", ir) == ["3", "1"]
-    flag = re.search(r"@strided\((%\w+)", ir)[1]
+    flag = re.search(r"tt.func public @\w+\((%\w+)", ir)[1]
     store = (
         rf"%apart = arith.extui \1 : i1 to i32\ntt.store {flag}, %apart : !tt.ptr<i32>\ntt.return"
     )
-    path = folder / "strided.ttir"
+    path = folder / "kernel.ttir"
     path.write_text(re.sub(r"(?s)(?:%\w+ = )?scf.if (%\w+).*tt.return", store, ir))
     return triton.compile(str(path))
 
@@ -144,7 +145,7 @@ def with_the_test_stored(carry, folder):
 def test_the_kernel_finds_out_whether_views_of_one_allocation_meet(carry, tmp_path):
     choose, answers = random.Random(0), []
     with triton_graft_cpu.active():
-        kernel = with_the_test_stored(carry, tmp_path)
+        kernel = with_the_test_stored(strided, {"CARRY": carry}, tmp_path)
         for _ in range(3000):
             first, step = choose.randint(-6, 6), choose.randint(1, 3)
             trips = np.arange(first, end := first + choose.randint(1, 9), step)
@@ -166,6 +167,33 @@ def test_the_kernel_finds_out_whether_views_of_one_allocation_meet(carry, tmp_pa
             assert flag[0] == are_apart or max(strides) > 9
             answers.append(bool(flag[0]))
     assert 500 < sum(answers) < 2500
+
+
+@triton.jit
+def in_place(flag, source, trips, row, column, advance):
+    rows, columns = tl.arange(0, 2)[:, None], tl.arange(0, 4)[None, :]
+    for trip in tl.range(trips, num_stages=3):
+        at = source + rows * row + columns * column + trip * advance
+        tl.store(at, tl.load(at) + 1)
+
+
+def test_the_kernel_finds_out_whether_a_tile_in_place_meets_itself(tmp_path):
+    choose = random.Random(0)
+    with triton_graft_cpu.active():
+        kernel = with_the_test_stored(in_place, {}, tmp_path)
+
+        def is_pipelined(*strides):
+            flag = np.zeros(1, np.int32)
+            kernel[1, 1, 1](flag, 2**40, 8, *strides)
+            return flag[0]
+
+        for strides in (4, 1, 8), (32, 1, 4), (1, 2, -8), (0, 1, 4), (8, 32, 1):
+            assert is_pipelined(*strides)
+        for _ in range(3000):
+            row, column, advance = strides = [choose.randint(-14, 14) for _ in range(3)]
+            tile = {i * row + j * column for i in range(2) for j in range(4)}
+            if any(cell + ahead * advance in tile for cell in tile for ahead in (1, 2)):
+                assert not is_pipelined(*strides)
 
 
 @pytest.mark.gpu

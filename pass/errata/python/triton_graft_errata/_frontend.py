@@ -1,10 +1,12 @@
 """Records faults that happen before there is any IR."""
 
+from collections.abc import Callable
 from typing import Any
 
 import triton.language as tl
 
-from triton_graft.language import current_builder
+from triton_graft import Patch
+from triton_graft.language import current_builder, wrap_operation
 
 #: Where the findings wait in the extension's data, in the form that the pass publishes.
 FOUND = "found_in_front_end"
@@ -22,7 +24,14 @@ def hit(erratum: str) -> bool:
     return not extension.options["log"]
 
 
-def through_single(semantic: Any, stock: Any, number: float, dtype: Any, shape: Any) -> Any:
-    """What `scalar_constant` or `full` should give, made from a float32."""
-    scalar = semantic.cast(tl.tensor(semantic.builder.get_fp32(number), tl.float32), dtype)
-    return stock(value=scalar, dtype=dtype, **shape) if shape else scalar
+def keep_constants(patch: Patch, erratum: str, is_spoilt: Callable[[float, Any], bool]) -> None:
+    """Makes a float constant from a float32 if Triton would spoil it in its own type."""
+
+    def constant(semantic: Any, stock: Any, value: Any, dtype: Any, **shape: Any) -> Any:
+        number = value.value if isinstance(value, tl.constexpr) else value
+        if not (isinstance(number, float) and dtype and is_spoilt(number, dtype) and hit(erratum)):
+            return stock(value=value, dtype=dtype, **shape)
+        scalar = semantic.cast(tl.tensor(semantic.builder.get_fp32(number), tl.float32), dtype)
+        return stock(value=scalar, dtype=dtype, **shape) if shape else scalar
+
+    wrap_operation(patch, ("scalar_constant", "full"), constant)

@@ -25,7 +25,7 @@ static Detector clusterUnproven("cluster-unproven", [](Search &search) {
                            !getShape(op->getResult(0)).empty();
     auto load = dyn_cast<tt::DescriptorLoadOp>(op);
     if (sharesOldValues || (load && !canShareOut(load)) ||
-        isa<tt::GatherOp, tt::ScanOp, tt::CatOp>(op))
+        isa<tt::GatherOp, tt::ScanOp, tt::CatOp, tt::DotScaledOp>(op))
       search.hit(op);
   }
 });

@@ -19,13 +19,6 @@ static bool isStepAlong(Attribute basis, int64_t axis) {
       });
 }
 
-/// Triton drops the location of an op that it hoists, so a user stands for it.
-static Operation *findLocated(Operation *op) {
-  while (isa<UnknownLoc>(op->getLoc()) && !op->use_empty())
-    op = *op->user_begin();
-  return op;
-}
-
 static Detector fp4Registers("fp4-registers", [](Search &search) {
   for (Operation *op : search.all<Operation *>()) {
     if (op->getName().getStringRef() != "ttg.fp4_to_fp")
@@ -41,8 +34,7 @@ static Detector fp4Registers("fp4-registers", [](Search &search) {
     auto bases = llvm::to_vector(layout->fields.getAs<ArrayAttr>("register"));
     auto *step = llvm::find_if(
         bases, [&](Attribute basis) { return isStepAlong(basis, axis); });
-    if (step == bases.begin() || step == bases.end() ||
-        !search.hit(findLocated(op)))
+    if (step == bases.begin() || step == bases.end() || !search.hit(op))
       continue;
     std::rotate(bases.begin(), step, step + 1);
     ImplicitLocOpBuilder after(op->getLoc(), op->getNextNode());

@@ -11,6 +11,8 @@ using graft::Atom;
 using graft::IndexExpr;
 
 namespace {
+enum class Answer : uint8_t { No, DependsOnStrides, Maybe };
+
 /// Decides whether a load that is issued early may miss a store of its loop.
 struct Overtaking {
   scf::ForOp loop;
@@ -31,52 +33,54 @@ struct Overtaking {
     return next - address;
   }
 
-  /// Whether the tiles at `address` on nearby trips are apart. Strides that are
-  /// known only at run time are taken to be those of a proper array.
-  bool movesClear(const IndexExpr &address, const IndexExpr &advance,
-                  ArrayRef<int64_t> shape) const {
+  /// Whether the tiles at `address` on nearby trips meet.
+  Answer meetsItself(const IndexExpr &address, const IndexExpr &advance,
+                     ArrayRef<int64_t> shape) const {
+    bool isKnown = advance.getConstant().has_value();
     SmallVector<std::pair<int64_t, int64_t>> axes;
-    if (std::optional<int64_t> bytes = advance.getConstant())
-      axes.emplace_back(std::abs(*bytes), stages);
+    if (isKnown)
+      axes.emplace_back(std::abs(*advance.getConstant()), stages);
     for (auto [dim, extent] : llvm::enumerate(shape)) {
       std::optional<IndexExpr> stride = address.getStride(dim);
-      if (!stride)
-        return !advance.getConstant();
-      if (stride->getConstant().value_or(0) != 0)
-        axes.emplace_back(std::abs(*stride->getConstant()), extent);
       // A step of one row of the same array, where the tile has several.
-      else if (extent > 1 && *stride == advance)
-        return false;
+      if (!stride || (extent > 1 && *stride == advance))
+        return Answer::Maybe;
+      if (!stride->getConstant())
+        isKnown = false;
+      else if (*stride->getConstant() != 0)
+        axes.emplace_back(std::abs(*stride->getConstant()), extent);
     }
     llvm::sort(axes);
     int64_t span = 0;
     for (auto [stride, extent] : axes) {
       if (stride <= span)
-        return false;
+        return Answer::Maybe;
       span += stride * (extent - 1);
     }
-    return true;
+    return isKnown ? Answer::No : Answer::DependsOnStrides;
   }
 
-  bool mayMiss(Operation *load, Operation *store, Value to) {
+  Answer misses(Operation *load, Operation *store, Value to) {
     Value from = load->getOperand(0);
     Block *body = loop.getBody();
     bool storeIsFirst = body->findAncestorOpInBlock(*store)->isBeforeInBlock(
         body->findAncestorOpInBlock(*load));
     if (!isa<tt::PointerType>(elementOf(from)) ||
         !isa<tt::PointerType>(elementOf(to)))
-      return storeIsFirst || !isSameMovingTile(load, store);
+      return storeIsFirst || !isSameMovingTile(load, store) ? Answer::Maybe
+                                                            : Answer::No;
     IndexExpr read = analysis.getIndex(from).expr;
     IndexExpr written = analysis.getIndex(to).expr;
     std::optional<IndexExpr> advance = getAdvance(read);
     if (!advance || !(advance == getAdvance(written)))
-      return true;
+      return Answer::Maybe;
     if (read == written && getShape(from) == getShape(to))
-      return storeIsFirst || !movesClear(read, *advance, getShape(from));
+      return storeIsFirst ? Answer::Maybe
+                          : meetsItself(read, *advance, getShape(from));
     auto reads = read.getExtremes(getShape(from));
     auto writes = written.getExtremes(getShape(to));
     if (!reads || !writes)
-      return true;
+      return Answer::Maybe;
     auto isBelow = [](const IndexExpr &last, const IndexExpr &first) {
       return (first - last).getConstant().value_or(0) > 0;
     };
@@ -84,9 +88,9 @@ struct Overtaking {
       IndexExpr shift = *advance * ahead;
       if (!isBelow(writes->second, reads->first + shift) &&
           !isBelow(reads->second + shift, writes->first))
-        return true;
+        return Answer::Maybe;
     }
-    return false;
+    return Answer::No;
   }
 
   /// Whether both go through one descriptor, at a place that moves by a tile.
@@ -139,6 +143,9 @@ namespace {
 struct Hazards {
   /// Loads that could do so through the array that they read.
   llvm::SetVector<Operation *> withinArray;
+  /// Those that could if the strides of a tile that is updated in place are
+  /// odd.
+  llvm::SetVector<Operation *> inPlace;
   /// Those that could if two arrays share memory, with the addresses.
   llvm::SetVector<Operation *> acrossArrays;
   llvm::SetVector<std::pair<Value, Value>> addresses;
@@ -155,9 +162,14 @@ struct Hazards {
           for (BlockArgument written : graft::getPointerOrigins(to)) {
             if (read != written)
               addAcross(load, to, read, written);
-            else if (overtaking.mayMiss(load, store, to))
-              withinArray.insert(load);
+            else
+              addWithin(load, overtaking.misses(load, store, to));
           }
+  }
+
+  void addWithin(Operation *load, Answer answer) {
+    if (answer != Answer::No)
+      (answer == Answer::Maybe ? withinArray : inPlace).insert(load);
   }
 
   void addAcross(Operation *load, Value to, BlockArgument read,
@@ -190,14 +202,21 @@ static Detector loadPastStore("pipeline-load-past-store", [](Search &search) {
     if (!hazards.hasUnknownArray) {
       for (auto [first, second] : hazards.pairs)
         search.pairs.push_back(llvm::json::Array{first, second});
-      if (hazards.pairs.empty() || !search.argumentsMayOverlap)
-        continue;
+      if (!search.argumentsMayOverlap) {
+        hazards.acrossArrays.clear();
+        hazards.addresses.clear();
+      }
     }
-    if (!hitAll(search, hazards.acrossArrays.getArrayRef()))
+    llvm::SetVector<Operation *> loads = hazards.inPlace;
+    loads.insert_range(hazards.acrossArrays);
+    if (loads.empty() || !hitAll(search, loads.getArrayRef()))
       continue;
-    // Views of one allocation are often apart, so the kernel finds out.
+    // Views of one allocation are often apart, and most strides are ordinary,
+    // so the kernel finds out.
+    auto moving = llvm::map_to_vector(
+        hazards.inPlace, [](Operation *load) { return load->getOperand(0); });
     if (!isReshaped(loop))
-      keepCopyIfDisjoint(loop, hazards.addresses.getArrayRef());
+      keepCopyIfDisjoint(loop, hazards.addresses.getArrayRef(), moving, stages);
     stopPrefetching(loop);
   }
 });

@@ -1,7 +1,7 @@
 import numpy as np
 import triton
 import triton.language as tl
-from cases import RELEASE, Case, integers
+from cases import E4M3, RELEASE, Case, integers
 
 
 @triton.jit
@@ -24,6 +24,20 @@ def multiply(out, src):
     tl.store(out + tl.arange(0, 64)[:, None] * 64 + tl.arange(0, 64)[None, :], product)
 
 
+@triton.jit
+def scaled(out, src, scales):
+    rows, columns, depth = tl.arange(0, 128), tl.arange(0, 16), tl.arange(0, 64)
+    product = tl.dot_scaled(
+        tl.load(src + rows[:, None] + depth[None, :]),
+        tl.load(scales + tl.zeros([128, 2], tl.int32)),
+        "e4m3",
+        tl.load(src + depth[:, None] + columns[None, :]),
+        tl.load(scales + tl.zeros([16, 2], tl.int32)),
+        "e4m3",
+    )
+    tl.store(out + rows[:, None] * 16 + columns[None, :], product)
+
+
 def cases():
     x = integers(1024, low=1, high=64, dtype=np.int32)
     for form, want in {
@@ -38,3 +52,8 @@ def cases():
         x, y = pair = integers(2, 64, 64)
         inputs = (pair.astype(np.float16),)
         yield Case("transposed", multiply, x.T @ y, inputs, options={"num_ctas": 2})
+
+        x = integers(191)
+        windows = np.lib.stride_tricks.sliding_window_view(x, 64)
+        inputs = x.astype(E4M3), np.full(1, 128, np.uint8)
+        yield Case("scaled", scaled, 4 * windows @ windows[:16].T, inputs, options={"num_ctas": 2})

@@ -11,13 +11,25 @@ LOW_BYTE_LESS_FIVE = tl.constexpr(
 )
 
 
+#: A user's own may have a predicate, and may cut off what is negative.
+IF_ODD = tl.constexpr(
+    "{ .reg .pred odd, even; .reg .b32 left; and.b32 left, $1, 1; setp.eq.u32 odd|even, left, 1; "
+    "mov.b32 left, 0xfff70003; mov.b32 $0, 0; @odd add.s16x2 $0, left, $1; "
+    "@even add.s16x2 $0, left, left; @!even min.s16x2.relu $0, $0, $1; }"
+)
+
+
 @triton.jit
-def kernel(out, number):
+def kernel(out, number, TEXT: tl.constexpr):
     number += tl.program_id(0)
-    tl.store(
-        out, tl.inline_asm_elementwise(LOW_BYTE_LESS_FIVE, "=r,r", [number], tl.int32, True, 1)
-    )
+    tl.store(out, tl.inline_asm_elementwise(TEXT, "=r,r", [number], tl.int32, True, 1))
 
 
 def cases():
-    yield Case("constant", kernel, np.array([0x20002], np.int32), (0x5607,), on_cpu=False)
+    for name, text, number, want in [
+        ("constant", LOW_BYTE_LESS_FIVE, 0x5607, 0x20002),
+        ("predicated", IF_ODD, 0x20005, 0x5),
+    ]:
+        yield Case(
+            name, kernel, np.array([want], np.int32), (number,), {"TEXT": text.value}, on_cpu=False
+        )

@@ -13,6 +13,13 @@ def rows(out, n, pitch, AHEAD: tl.constexpr, STAGES: tl.constexpr):
 
 
 @triton.jit
+def whole_rows(out, n):
+    for row in tl.range(n, num_stages=4):
+        at = out + row * 512 + tl.arange(0, 512)
+        tl.store(at, tl.load(at) + 3)
+
+
+@triton.jit
 def powers(out, matrix, n, BARRIER: tl.constexpr):
     cell = tl.arange(0, 32)[:, None] * 32 + tl.arange(0, 32)[None, :]
     factor = tl.load(matrix + cell)
@@ -35,7 +42,7 @@ def cases():
     for name, ahead, stages, hit in (
         ("next-row", 1, 4, True),
         ("two-rows-on", 2, 4, True),
-        ("in-place", 0, 4, False),
+        ("in-place", 0, 4, True),
         ("one-stage", 1, 1, False),
     ):
         want = start.copy()
@@ -43,6 +50,9 @@ def cases():
             want[row + ahead] = want[row] + 3
         constants = {"AHEAD": ahead, "STAGES": stages}
         yield Case(name, rows, want, (6, 512), constants, hit=hit, initial=start)
+    want = start + 18 * (np.arange(9, dtype=np.int32) == 0)[:, None]
+    yield Case("pitch-of-zero", rows, want, (6, 0), {"AHEAD": 0, "STAGES": 4}, initial=start)
+    yield Case("fixed-pitch", whole_rows, start + 3, (9,), hit=False, initial=start)
     want = start[0] + 3 * np.arange(9, dtype=np.int32)[:, None]
     yield Case("through-another", through_another, want, (OUT, 8), initial=start)
     start = integers(6, 32, 32, dtype=np.float16)

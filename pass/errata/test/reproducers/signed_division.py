@@ -25,8 +25,14 @@ def kernel(out, table, shift, FORM: tl.constexpr):
     elif FORM == "assumed":
         tl.assume(shift >= 0)
         tl.store(out + i, (i + shift) // 4)
+    elif FORM == "negative-divisor":
+        tl.store(out + i, ((tl.program_id(0) + 16) // shift * 2048 + i) // 4)
+    elif FORM == "hashed":
+        tl.store(out + i, ((tl.program_id(0) + 3) * 0x3C6EF370 + i) // 4)
     else:
-        tl.store(out + i, (tl.program_id(0) // shift * 2048 + i) % shift)
+        tiles = tl.cdiv(shift, 8)
+        first = tl.program_id(0) // (4 * tiles) * 4
+        tl.store(out + i, (tl.program_id(0) // min(tiles - first, 4) * 2048 + i) % shift)
 
 
 def cases():
@@ -37,8 +43,10 @@ def cases():
         ("matrix", 0, np.trunc((i % 64 - i // 64 * 16) / 8)),
         ("carried", -1024, np.trunc((i - 1024) / 4)),
         ("wrapped", 0, np.trunc(i.astype(np.int8) / 4)),
+        ("negative-divisor", -16, np.trunc((i - 2048) / 4)),
+        ("hashed", 0, np.trunc((i + 3 * 0x3C6EF370 - 2**32) / 4)),
         ("assumed", 1024, (i + 1024) // 4),
-        ("from-program-id", 48, i % 48),
+        ("grouped-tiles", 48, i % 48),
     ]:
         hit = shift <= 0
         yield Case(form, kernel, want.astype(np.int32), (table, shift), {"FORM": form}, hit=hit)

@@ -9,6 +9,7 @@ import collections
 import re
 
 from .._erratum import Erratum
+from .._ptx import replace_all
 
 _CONVERSION = re.compile(r"(cvt\.\S*satfinite\S*\.e[45]m[23]x2\.\w+\s+)(%rs\d+)(,[^;]*;)")
 _PACKING = re.compile(r"\{[\s%\w]+,[\s%\w,]+\}|cvt\.u32\.u16[^;]*;")
@@ -29,15 +30,12 @@ def _shield_shared_pairs(ptx: str) -> tuple[str, list[int]]:
     packed = set(_REGISTER.findall(" ".join(_PACKING.findall(ptx))))
     # Behind a mask that is always false, ptxas finds equal conversions that LLVM did not.
     hides_equals = bool(_NEVER_TRUE.search(ptx))
-    offsets = []
-
-    def shield(conversion: re.Match[str]) -> str:
-        if conversion[2] not in packed or (mentions[conversion[2]] <= 2 and not hides_equals):
-            return conversion[0]
-        offsets.append(conversion.start())
-        return _SHIELDED.format(*conversion.groups())
-
-    return _CONVERSION.sub(shield, ptx), offsets
+    edits = (
+        (each, _SHIELDED.format(*each.groups()))
+        for each in _CONVERSION.finditer(ptx)
+        if each[2] in packed and (mentions[each[2]] > 2 or hides_equals)
+    )
+    return replace_all(ptx, edits)
 
 
 ERRATUM = Erratum(

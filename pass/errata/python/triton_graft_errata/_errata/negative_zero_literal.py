@@ -1,25 +1,18 @@
 import math
 from typing import Any
 
-import triton.language as tl
-
 from triton_graft import Patch
-from triton_graft.language import wrap_operation
 
 from .. import _frontend
 from .._erratum import Erratum
 
 
-def _constant(semantic: Any, stock: Any, value: Any, dtype: Any, **shape: Any) -> Any:
-    number = value.value if isinstance(value, tl.constexpr) else value
-    is_negative_zero = isinstance(number, float) and number == 0 and math.copysign(1, number) < 0
-    if not (is_negative_zero and dtype and dtype.is_floating() and _frontend.hit(ERRATUM.id)):
-        return stock(value=value, dtype=dtype, **shape)
-    return _frontend.through_single(semantic, stock, -0.0, dtype, shape)
+def _is_negative_zero(number: float, dtype: Any) -> bool:
+    return number == 0 and math.copysign(1, number) < 0 and dtype.is_floating()
 
 
 def _patch(patch: Patch) -> None:
-    wrap_operation(patch, ("scalar_constant", "full"), _constant)
+    _frontend.keep_constants(patch, ERRATUM.id, _is_negative_zero)
 
 
 ERRATUM = Erratum(

@@ -5,29 +5,31 @@ these instructions. ptxas drops a constant operand of one when it knows half of 
 import re
 
 from .._erratum import Erratum
+from .._ptx import replace_all
 
-_PACKED = re.compile(r"\b(add|sub|min|max)\.([su]16)x2\s+([%\w]+),\s*([%\w-]+),\s*([%\w-]+);")
-_APART = (
-    "{{ .reg .b32 left, right; .reg .b16 half<4>; mov.b32 left, {3}; mov.b32 right, {4}; "
-    "mov.b32 {{half0, half1}}, left; mov.b32 {{half2, half3}}, right; "
-    "{0}.{1} half0, half0, half2; {0}.{1} half1, half1, half3; mov.b32 {2}, {{half0, half1}}; }}"
+_PACKED = re.compile(
+    r"(@!?[%\w$]+\s+)?\b(add|sub|min|max)(\.relu)?\.([su]16)x2(\.relu)?"
+    r"\s+([%\w$]+)\s*,\s*([%\w$-]+)\s*,\s*([%\w$-]+)\s*;"
 )
-_PREDICATE = re.compile(r"@!?%?\w+\s+$")
+
+
+def _apart(instruction: re.Match[str]) -> str:
+    guard, name, relu, kind, late_relu, result, left, right = instruction.groups("")
+    low, high = "graft_half0", "graft_half1"
+    steps = [
+        ".reg .b32 graft_word; .reg .b16 graft_half<4>",
+        f"mov.b32 graft_word, {left}; mov.b32 {{{low}, {high}}}, graft_word",
+        f"mov.b32 graft_word, {right}; mov.b32 {{graft_half2, graft_half3}}, graft_word",
+        f"{name}.{kind} {low}, {low}, graft_half2; {name}.{kind} {high}, {high}, graft_half3",
+        *[f"max.s16 {half}, {half}, 0" for half in (low, high) if relu or late_relu],
+        f"{guard}mov.b32 {result}, {{{low}, {high}}}",
+    ]
+    return f"{{ {'; '.join(steps)}; }}"
 
 
 def _compute_halves_apart(ptx: str) -> tuple[str, list[int]]:
-    if "16x2" not in ptx:
-        return ptx, []
-    offsets = []
-
-    def split(instruction: re.Match[str]) -> str:
-        # Only a user's own assembly has a predicate here, and a block cannot take one.
-        if _PREDICATE.search(ptx, max(0, instruction.start() - 64), instruction.start()):
-            return instruction[0]
-        offsets.append(instruction.start())
-        return _APART.format(*instruction.groups())
-
-    return _PACKED.sub(split, ptx), offsets
+    found = _PACKED.finditer(ptx) if "16x2" in ptx else ()
+    return replace_all(ptx, ((each, _apart(each)) for each in found))
 
 
 ERRATUM = Erratum(
