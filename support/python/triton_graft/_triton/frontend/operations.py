@@ -46,10 +46,11 @@ def wrap_operation(
         raise GraftError(f"this Triton's front end has no operation {' or '.join(names)}")
     context = "self" if _CLASS else "builder"
 
-    def operation(parameters: list[str], stock: Any, /, *args: Any, **kwargs: Any) -> Any:
+    def operation(
+        parameters: list[str], others: list[str], stock: Any, /, *args: Any, **kwargs: Any
+    ) -> Any:
         arguments = dict(zip(parameters, args), **kwargs)
         given = arguments.pop(context)
-        others = [each for each in parameters if each != context]
         operations = given if _CLASS else _FunctionsAsMethods(given)
 
         def bound(*first: Any, **named: Any) -> Any:
@@ -62,4 +63,5 @@ def wrap_operation(
 
     for owner in _owners(found):
         parameters = list(inspect.signature(getattr(owner, found)).parameters)
-        patch.wrap(owner, found, functools.partial(operation, parameters))
+        others = [each for each in parameters if each != context]
+        patch.wrap(owner, found, functools.partial(operation, parameters, others))
