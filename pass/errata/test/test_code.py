@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 import triton
 import triton.language as tl
-from cases import E4M3, HOPPER, RELEASE, Case, all_cases, integers
+from cases import ADA, E4M3, HOPPER, RELEASE, Case, all_cases, integers
 from triton.backends.compiler import GPUTarget
 
 import triton_graft
@@ -15,7 +15,6 @@ from triton_graft import CompileError, kernel_data
 from triton_graft_errata._catalogue import CATALOGUE
 
 CASES = {f"{id}/{case.name}": case for id, case in all_cases()}
-ADA = GPUTarget("cuda", 89, 32)
 
 
 def stock_and_cured(case, stage, target=HOPPER):

@@ -1,9 +1,9 @@
-"""Every reproducer, compiled for Hopper, or for an MI300 if the fault is AMD's alone."""
+"""Every reproducer, compiled for Hopper unless only other cards have the fault."""
 
 import linecache
 
 import pytest
-from cases import HOPPER, MI300, same
+from cases import ADA, HOPPER, MI300, same
 
 import triton_graft
 from triton_graft import kernel_data
@@ -11,7 +11,9 @@ from triton_graft_errata._catalogue import CATALOGUE
 
 
 def target_of(erratum):
-    return MI300 if erratum.targets == ("hip",) else HOPPER
+    if erratum.targets == ("hip",):
+        return MI300
+    return ADA if erratum.archs and HOPPER.arch not in erratum.archs else HOPPER
 
 
 #: These change any kernel that has a `wgmma`, a scale, a dot's operand in registers, or an atomic

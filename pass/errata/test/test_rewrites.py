@@ -3,12 +3,13 @@
 import itertools
 from pathlib import Path
 
+import ml_dtypes
 import numpy as np
 import pytest
 import triton
 import triton.language as tl
-from cases import E4M3, E5M2, same
-from reproducers import negative_step
+from cases import BF16, E4M3, E5M2, same
+from reproducers import fp8_rounding, negative_step
 
 import triton_graft
 import triton_graft_cpu
@@ -82,7 +83,7 @@ def test_min_and_max_keep_nans_and_signed_zeros(dtype, bound):
     x, y = pairs.T.astype(dtype, order="C")
     out = np.zeros((5, 1024), dtype)
     kernel = extremes[(1,)](out, np.zeros(1024, E5M2), x, y, bound)
-    assert rewritten(kernel) == ["fp8-nan-minmax"]
+    assert "fp8-nan-minmax" in rewritten(kernel)
     x, y, bound = x.astype(np.float64), y.astype(np.float64), np.full(1024, bound)
     most = ieee_maximum(x, y)
     want = [most, ieee_minimum(x, y), ieee_maximum(bound, x), ieee_minimum(most, bound), most]
@@ -122,3 +123,24 @@ def test_loops_visit_what_python_would():
         out = np.full(64, 99, np.int32)
         negative_step.visit[(1,)](out, start, stop, step)
         assert out.tolist() == [*range(start, stop, step), *[99] * 64][:64]
+
+
+@pytest.mark.parametrize(
+    "wide, narrow", [(np.float16, E5M2), (BF16, E5M2), (np.float32, E5M2), (np.float32, E4M3)]
+)
+def test_rounding_to_fp8_finds_the_nearest(wide, narrow):
+    halves = np.arange(2**16, dtype=np.uint16)
+    x = halves.view(np.float16 if wide is np.float32 else wide)
+    with np.errstate(invalid="ignore"):
+        if wide is np.float32:
+            bits = x.astype(wide).view(np.uint32)
+            x = np.concatenate([bits, bits + 1, bits - 1, halves.astype(np.uint32) << 16]).view(
+                wide
+            )
+        largest = float(ml_dtypes.finfo(narrow).max)
+        want = np.clip(x.astype(np.float32), -largest, largest).astype(narrow)
+    got = np.zeros(len(x), narrow)
+    for part, source in zip(got.reshape(-1, 2**14), x.reshape(-1, 2**14)):
+        kernel = fp8_rounding.kernel[(1,)](part, source, 2**14)
+    assert rewritten(kernel) == ["fp8-rounding"]
+    assert same(got, want)

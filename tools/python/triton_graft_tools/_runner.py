@@ -38,6 +38,7 @@ main(sys.argv[2])
 #: A crash prints its reason first, then the whole module, then the pass and the stack.
 _LOG_HEAD, _LOG_TAIL = 4000, 12000
 _PROGRESS_SECONDS = 10
+_HOPPER = 90
 
 
 @dataclasses.dataclass(frozen=True)
@@ -154,13 +155,19 @@ class _Worker:
 
 _lock = threading.Lock()
 _workers: list[_Worker] = []
-_idle: dict[Environment, list[_Worker]] = {}
+_idle: dict[tuple[Environment, int], list[_Worker]] = {}
+
+
+def _generation(task: Task) -> int:
+    """Triton keeps the fp8 conversions of a process's first target, which changed up to Hopper."""
+    target = task.arguments.get("target") or {}
+    return min(target["arch"], _HOPPER) if target.get("backend") == "cuda" else _HOPPER
 
 
 def _perform(task: Task, timeout: float) -> Record:
     """Runs in a thread, of this process or of a Dask worker."""
     with _lock:
-        idle = _idle.setdefault(task.environment, [])
+        idle = _idle.setdefault((task.environment, _generation(task)), [])
         worker = idle.pop() if idle else None
     worker = worker or _Worker(task.environment)
     result = worker.perform(task, timeout)

@@ -28,6 +28,12 @@ def converted(out, n):
     tl.store(out, widen(n))
 
 
+@triton.jit
+def worked_out(out, n):
+    twice = 2 * n
+    tl.store(out, (n + 5).to(tl.int64) + twice.to(tl.int8))
+
+
 def cases():
-    for kernel in in_a_loop, in_a_branch, converted:
+    for kernel in in_a_loop, in_a_branch, converted, worked_out:
         yield Case(kernel.__name__.replace("_", "-"), kernel, np.array([8], np.int32), (1,))

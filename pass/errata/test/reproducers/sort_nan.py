@@ -10,6 +10,11 @@ def kernel(out, src, DOWN: tl.constexpr):
     tl.store(out + i, tl.sort(tl.load(src + i), descending=DOWN))
 
 
+@triton.jit
+def largest(out, src, K: tl.constexpr):
+    tl.store(out + tl.arange(0, K), tl.topk(tl.load(src + tl.arange(0, 8)), K))
+
+
 def cases():
     want = np.array([-np.inf, -2, -0.0, 0.0, 1, 3, np.inf, np.nan])
     for dtype, down in (np.float32, False), (np.float16, True), (np.float64, False):
@@ -17,5 +22,7 @@ def cases():
         x[1] = -x[1]
         ordered = want[:: -1 if down else 1].astype(dtype)
         yield Case(dtype.__name__, kernel, ordered, (x,), {"DOWN": down})
+    for k in (2, 4) if hasattr(tl, "topk") else ():
+        yield Case(f"top-{k}", largest, want[: -k - 1 : -1].copy(), (x,), {"K": k})
     x = np.arange(8, dtype=np.int32)
     yield Case("integers", kernel, x, (x[::-1],), {"DOWN": False}, hit=False)

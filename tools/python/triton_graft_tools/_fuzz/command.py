@@ -87,8 +87,7 @@ def _benches(runner: Runner, options: argparse.Namespace) -> list[Bench]:
 
     def bench(target: Record) -> Bench:
         # BLAS would start a thread for each core, in each worker, for the model's small products.
-        # And Triton keeps tables that it made for its first target, so each target has own workers.
-        variables = ("OMP_NUM_THREADS", "1"), ("GRAFT_FUZZ_TARGET", _targets.name(target))
+        variables = (("OMP_NUM_THREADS", "1"),)
         preloaded = ("triton_graft_tools._fuzz.tasks", *["torch"] * (target == gpu))
         environment = Environment("", (), variables, extensions, preloaded)
         return Bench(target, target in (gpu, CPU), environment, version)

@@ -47,13 +47,17 @@ def _before_branch(builder: Builder, branch: ast.If) -> Any:
 
 
 def _get_member(builder: Builder, node: ast.Attribute) -> Any:
-    if not _is_one(builder.variables.get(getattr(node.value, "id", ""))):
-        return NotImplemented
     is_a_scalars = node.attr == "dtype" or hasattr(tl.tensor, node.attr)
-    if not is_a_scalars or hasattr(tl.constexpr(1), node.attr) or not _frontend.hit(ERRATUM.id):
+    if not (is_a_scalars and isinstance(node.value, (ast.Name, ast.BinOp, ast.UnaryOp))):
         return NotImplemented
+    if hasattr(tl.constexpr(1), node.attr) or not any(map(_is_one, builder.variables.values())):
+        return NotImplemented
+    # What is worked out from such an argument is a constant too.
+    value = builder.evaluate(node.value)
+    if type(_loops.plain(value)) in (int, bool, float) and _frontend.hit(ERRATUM.id):
+        value = builder.tensor(_loops.plain(value))
     node = copy.copy(node)
-    node.value = _loops.given(builder.tensor(1), node.value)
+    node.value = _loops.given(value, node.value)
     return builder.evaluate(node)
 
 
@@ -68,7 +72,7 @@ ERRATUM = Erratum(
     id="argument-one",
     effect="crash",
     fault="A kernel fails when an integer argument is 1, if it changes it in a loop or a branch, "
-    "or calls a method such as `.to` on it.",
+    "or calls a method such as `.to` on it or on a number made from it.",
     cure="A hook in the front end makes it a scalar again.",
     reports=("https://github.com/triton-lang/triton/issues/9547",),
     targets=None,

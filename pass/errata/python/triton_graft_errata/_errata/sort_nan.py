@@ -23,7 +23,8 @@ def _to_key(x, INTEGER: tl.constexpr, LARGEST: tl.constexpr):  # type: ignore[no
     return tl.where(x != x, tl.full([], LARGEST, INTEGER), key)
 
 
-def _sort(call: Any, x: Any, *args: Any, **kwargs: Any) -> Any:
+def by_keys(call: Any, x: Any, *args: Any, **kwargs: Any) -> Any:
+    """Gives `call` integers in place of floats, and turns those that it returns back."""
     builder, width = current_builder(), x.dtype.is_floating() and x.dtype.primitive_bitwidth
     if not (builder and width in _INTEGERS and _frontend.hit(ERRATUM.id)):
         return call(x, *args, **kwargs)
@@ -33,13 +34,16 @@ def _sort(call: Any, x: Any, *args: Any, **kwargs: Any) -> Any:
 
 
 def _patch(patch: Patch) -> None:
-    wrap_function(patch, tl.sort, _sort)
+    for name in "sort", "topk", "bitonic_merge":
+        if hasattr(tl, name):
+            wrap_function(patch, getattr(tl, name), by_keys)
 
 
 ERRATUM = Erratum(
     id="sort-nan",
     effect="wrong",
-    fault="`tl.sort` loses elements if there is a NaN among them, and on 3.3 an infinity.",
+    fault="`tl.sort` and `tl.topk` lose elements if there is a NaN among them, and on 3.3 an "
+    "infinity.",
     cure="Sort integers that have the same order, with NaN last.",
     reports=(),
     targets=None,

@@ -1,3 +1,4 @@
+import functools
 from typing import Any
 
 import triton.language as tl
@@ -7,6 +8,7 @@ from triton_graft.language import current_builder, wrap_function
 
 from .. import _frontend, _loops
 from .._erratum import Erratum
+from .sort_nan import by_keys
 
 
 def _topk(call: Any, x: Any, k: Any, *args: Any, **kwargs: Any) -> Any:
@@ -16,7 +18,8 @@ def _topk(call: Any, x: Any, k: Any, *args: Any, **kwargs: Any) -> Any:
     builder = current_builder()
     if builder and _loops.plain(k) == 1 and is_one_row and is_last and _frontend.hit(ERRATUM.id):
         extreme = tl.max if given.get("descending", True) else tl.min
-        return builder.call(extreme, x, tl.constexpr(len(x.shape) - 1), keep_dims=True)
+        reduce = functools.partial(builder.call, extreme)
+        return by_keys(reduce, x, tl.constexpr(len(x.shape) - 1), keep_dims=True)
     return call(x, k, *args, **kwargs)
 
 
