@@ -9,6 +9,7 @@ from triton_graft_tools._fuzz.case import Case
 
 EVERYTHING = {"clusters", "descriptors", "host descriptors", "float8e4nv", "float8e5"}
 EVERYTHING |= {"masked histograms", "tf32x3", "warp_specialize", "dot_scaled"}
+EVERYTHING |= {"block pointers", "ptx"}
 
 
 def case(body, dtype="int32", programs=1, **options):
@@ -25,6 +26,9 @@ def case(body, dtype="int32", programs=1, **options):
         ("((i + 126).to(tl.int8) >> 1).to(tl.int32)", [63, 63, -64, -64]),
         ("(i.to(tl.uint8) - 1).to(tl.int32)", [255, 0, 1, 2]),
         ("(i + 257).to(tl.float32).to(tl.bfloat16).to(tl.int32)", [256, 258, 260, 260]),
+        ("choose(n < 0, times(i, 3), i)", [0, 3, 6, 9]),
+        ("tl.floor((i - 2).to(tl.float32) * 0.5).to(tl.int32)", [-1, -1, 0, 0]),
+        ("tl.inline_asm_elementwise('sub.s32 $0, $1, $2;', '', [i * 4, i], 0, 1, 1)", [0, 3, 6, 9]),
         ("tl.cumsum(i, 0, reverse=True)", [6, 6, 5, 3]),
         ("tl.associative_scan(i % 2 * (i + 4), 0, latest)", [0, 5, 5, 7]),
         ("tl.histogram(i // 3, 4, mask=i > 0)", [2, 1, 0, 0]),
@@ -37,6 +41,14 @@ def case(body, dtype="int32", programs=1, **options):
 def test_values(expression, expected):
     kernel = case(f"tl.store(out + i, {expression})")
     assert model.run(kernel).after["out"][:4].tolist() == expected
+
+
+def test_a_block_pointer_keeps_within_its_shape():
+    body = """
+    p = tl.make_block_ptr(out, [2], [2], [-4], [4], [0])
+    tl.store(tl.advance(p, [3]), i + 5, boundary_check=[0])
+    """
+    assert model.run(case(body)).after["out"][:4].tolist() == [6, 0, 7, 0]
 
 
 def test_control_flow_is_pythons():

@@ -5,6 +5,7 @@ import dataclasses
 from typing import Any
 
 from .._portable.trace import Record
+from .functions import definitions
 
 #: Each type by Triton's name for it, with NumPy's and PyTorch's, and the one in a signature.
 TYPES = {
@@ -30,15 +31,6 @@ SCALED_TYPES = {
     "e5m2": "float8e5",
     "bf16": "bfloat16",
     "fp16": "float16",
-}
-
-#: The functions that a reduction or a scan may combine with. The model has each again, in NumPy.
-COMBINERS = {
-    "either": "def either(a, b):\n    return a | b",
-    "larger": "def larger(a, b):\n    return tl.where(a > b, a, b)",
-    "latest": "def latest(a, b):\n    return tl.where(b != 0, b, a)",
-    "sum_and_least": "def sum_and_least(a, x, b, y):\n    return a + b, tl.minimum(x, y)",
-    "segments": "def segments(a, x, b, y):\n    return tl.where(y != 0, b, a + b), x | y",
 }
 
 
@@ -91,8 +83,6 @@ class Case:
     @property
     def source(self) -> str:
         """The kernel and the functions that it calls."""
-        used = names_in(self.body)
         body = "".join(f"\n    {line}" for line in self.body.splitlines())
-        functions = [text for name, text in COMBINERS.items() if name in used]
-        functions.append(f"def kernel({', '.join(self.parameters)}):{body}")
-        return "\n\n".join(f"@triton.jit\n{each}\n" for each in functions)
+        kernel = f"@triton.jit\ndef kernel({', '.join(self.parameters)}):{body}\n"
+        return "\n\n".join([*definitions(names_in(self.body)), kernel])

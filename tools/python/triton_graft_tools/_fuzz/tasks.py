@@ -52,6 +52,8 @@ def abilities(backend: str, arch: Any, warp_size: int) -> frozenset[str]:
         and hasattr(getattr(tl, "tensor_descriptor", 0), "atomic_add"),
         "warp_specialize": has_tma and features.has("warp_specialized_loops"),
         "dot_scaled": arch in _SCALING_AMD if backend == "hip" else arch >= 80,
+        "block pointers": features.has("block_pointer_ops"),
+        "ptx": backend == "cuda",
         "wide warps": warp_size == 64,
         "masked histograms": "mask" in inspect.signature(tl.histogram).parameters,
     }

@@ -46,6 +46,8 @@ def pointers(draft: Draft, dtype: str, shape: Shape) -> str:
 def load(draft: Draft, dtype: str, shape: Shape) -> str:
     if has_descriptor(draft, dtype, shape) and draft.likes("descriptors", 0.12):
         return descriptor_load(draft, dtype, shape)
+    if has_block_pointer(draft, shape) and draft.likes("block pointers", 0.12):
+        return block_load(draft, dtype, shape)
     arguments = [pointers(draft, dtype, shape)]
     if draft.likes("masked loads", 0.35):
         arguments.append(indices.loose_mask(draft, shape, draft.random.randint(0, 2)))
@@ -58,6 +60,41 @@ def load(draft: Draft, dtype: str, shape: Shape) -> str:
         arguments.append(draft.random.choice([*hints, "volatile=True"]))
         arguments += hints[2:] if arguments[-1] in hints[:2] and draft.chance(0.1) else []
     return f"tl.load({', '.join(arguments)})"
+
+
+def has_block_pointer(draft: Draft, shape: Shape) -> bool:
+    return "block pointers" in draft.abilities and 1 <= len(shape) <= 3
+
+
+def _block_pointer(
+    draft: Draft, base: str, block: Shape, sizes: list[int], corner: list[str]
+) -> str:
+    """Into a dense array, whose axes lie in any order."""
+    order = list(reversed(range(len(sizes))))
+    if draft.likes("column major", 0.3):
+        draft.random.shuffle(order)
+    steps = [math.prod(sizes[x] for x in order[: order.index(axis)]) for axis in range(len(sizes))]
+    shape, strides = (", ".join(draft.number(x, 0.3) for x in each) for each in (sizes, steps))
+    fields = f"[{shape}], [{strides}], [{', '.join(corner)}], {listed(block)}, {order}"
+    return f"tl.make_block_ptr({base}, {fields})"
+
+
+def block_load(draft: Draft, dtype: str, shape: Shape) -> str:
+    """Through a block pointer that is made at the start, and moves after each load."""
+    sizes = [
+        max(1, dim.size * draft.random.randint(1, 3) - draft.weighted({0: 3, 3: 1, 16: 1}))
+        for dim in shape
+    ]
+    corner = [draft.number(draft.weighted({0: 8, 16: 1, 3: 1, -2: 1, -16: 1}), 0.3) for _ in shape]
+    name, moving = draft.name("block"), draft.random.randrange(len(shape))
+    start = _block_pointer(draft, draft.source(dtype), shape, sizes, corner)
+    draft.lines.insert(0, f"{name} = {start}")
+    steps = [dim.text if axis == moving else "0" for axis, dim in enumerate(shape)]
+    checks = f"boundary_check={list(range(len(shape)))}, padding_option='zero'"
+    loaded = draft.name("v")
+    draft.write(f"{loaded} = tl.load({name}, {checks})")
+    draft.write(f"{name} = tl.advance({name}, [{', '.join(steps)}])")
+    return loaded
 
 
 def has_descriptor(draft: Draft, dtype: str, shape: Shape) -> bool:
@@ -109,6 +146,14 @@ def store(draft: Draft, text: str, dtype: str, shape: Shape) -> None:
             sizes[0] = draft.random.randint(1, sizes[0])
         name = describe(draft, buffer, draft.region(buffer, elements(shape)), shape, sizes)
         draft.write(f"{name}.store({[0] * len(shape)}, {text})")
+        return
+    if has_block_pointer(draft, shape) and draft.likes("block pointers", 0.06):
+        sizes = [
+            draft.random.choice([dim.size, draft.random.randint(1, dim.size)]) for dim in shape
+        ]
+        base = draft.region(buffer, elements(shape))
+        target = _block_pointer(draft, base, shape, sizes, ["0"] * len(shape))
+        draft.write(f"tl.store({target}, {text}, boundary_check={list(range(len(shape)))})")
         return
     offsets, size = indices.cells(draft, shape)
     arguments = [f"{draft.region(buffer, size, draft.weighted({16: 9, 1: 1}))} + {offsets}", text]

@@ -12,7 +12,7 @@ _FLOATS = [each for each in TYPES if is_float(each)]
 _DOT_TYPES = ["float16", "bfloat16", "float32", "int8", "float8e4nv", "float8e5"]
 
 
-def _production(weight: float) -> Callable[[Production], Production]:
+def production(weight: float) -> Callable[[Production], Production]:
     def register(function: Production) -> Production:
         _PRODUCTIONS[function] = weight
         return function
@@ -112,16 +112,17 @@ def combined(draft: Draft, dtype: str, left: str, right: str) -> str:
     return f"{text}.to(tl.bfloat16)" if dtype == "bfloat16" else text
 
 
-@_production(10)
+@production(10)
 def _binary(draft: Draft, dtype: str, shape: Shape) -> str:
     return combined(draft, dtype, value(draft, dtype, shape), _loose(draft, dtype, shape))
 
 
-@_production(3)
+@production(3)
 def _elementwise(draft: Draft, dtype: str, shape: Shape) -> str:
     forms = {"tl.abs({})": 1.0, "-{}": 1.0 * (dtype[0] != "u")}
     if dtype == "float32":
         forms |= {"tl.clamp({}, -2.0, 3.0)": 1, "tl.fma({0}, {0}, {0})": 0.5}
+        forms |= {"tl.floor({} * 0.5)": 0.5, "tl.ceil({} * 0.25)": 0.5}
         forms |= {"tl.clamp({}, -3.0, 3.0, propagate_nan=tl.PropagateNan.ALL)": 0.5}
     elif not is_float(dtype):
         forms |= dict.fromkeys(
@@ -131,26 +132,36 @@ def _elementwise(draft: Draft, dtype: str, shape: Shape) -> str:
     return draft.weighted(forms).format(value(draft, dtype, shape))
 
 
-@_production(4)
+@production(1.5)
+def _by_a_block(draft: Draft, dtype: str, shape: Shape) -> str:
+    if is_float(dtype):
+        return ""
+    form = draft.random.choice(
+        ["{} // ({} | 1)", "{} % ({} | 1)", "{} << ({} & 3)", "{} >> ({} & 3)"]
+    )
+    return form.format(value(draft, dtype, shape), value(draft, dtype, shape, 0.2))
+
+
+@production(4)
 def _where(draft: Draft, dtype: str, shape: Shape) -> str:
     other = value(draft, dtype, shape, 0) if is_fp8(dtype) else _loose(draft, dtype, shape)
     sides = draft.random.sample([value(draft, dtype, shape), other], 2)
     return f"tl.where({condition(draft, shape)}, {', '.join(sides)})"
 
 
-@_production(1)
+@production(1)
 def _conditional(draft: Draft, dtype: str, shape: Shape) -> str:
     chosen, other = value(draft, dtype, shape), value(draft, dtype, shape, 0.2)
     return f"{chosen} if {condition(draft, ())} else {other}"
 
 
-@_production(5)
+@production(5)
 def _cast(draft: Draft, dtype: str, shape: Shape) -> str:
     source = draft.dtype(TYPES)
     return "" if source == dtype else cast(value(draft, source, shape), source, dtype)
 
 
-@_production(0.6)
+@production(0.6)
 def _bitcast(draft: Draft, dtype: str, shape: Shape) -> str:
     if is_float(dtype) or bits(dtype) == 64:
         return ""
@@ -159,7 +170,7 @@ def _bitcast(draft: Draft, dtype: str, shape: Shape) -> str:
     return f"({text}.to(tl.{dtype}, bitcast=True) >> {min(bits(dtype) - 4, 9)}) & 31"
 
 
-@_production(3)
+@production(3)
 def _index(draft: Draft, dtype: str, shape: Shape) -> str:
     name = draft.let(indices.index(draft, shape, 3), "int32", shape, "x").name
     return cast(name if dtype in ("int32", "int64") else f"({name} % 16)", "int32", dtype)
@@ -182,7 +193,7 @@ def widened(draft: Draft, shape: Shape) -> tuple[Shape, int]:
     return (*shape[:axis], draft.axis(shape), *shape[axis:]), axis
 
 
-@_production(7)
+@production(7)
 def _reduce(draft: Draft, dtype: str, shape: Shape) -> str:
     if len(shape) > 2:
         return ""
@@ -208,7 +219,7 @@ def _first_of_pair(draft: Draft, text: str, dtype: str, shape: Shape, other: str
     return first
 
 
-@_production(2)
+@production(2)
 def _normalize(draft: Draft, dtype: str, shape: Shape) -> str:
     if not shape:
         return ""
@@ -217,7 +228,7 @@ def _normalize(draft: Draft, dtype: str, shape: Shape) -> str:
     return combined(draft, dtype, text, total)
 
 
-@_production(4)
+@production(4)
 def _scan(draft: Draft, dtype: str, shape: Shape) -> str:
     if not shape:
         return ""
@@ -233,7 +244,7 @@ def _scan(draft: Draft, dtype: str, shape: Shape) -> str:
     return _first_of_pair(draft, text, dtype, shape)
 
 
-@_production(2)
+@production(2)
 def _broadcast(draft: Draft, dtype: str, shape: Shape) -> str:
     if not shape:
         return ""
@@ -242,7 +253,7 @@ def _broadcast(draft: Draft, dtype: str, shape: Shape) -> str:
     return f"tl.broadcast_to({text}, {listed(shape)})"
 
 
-@_production(4)
+@production(4)
 def _permute(draft: Draft, dtype: str, shape: Shape) -> str:
     if len(shape) < 2:
         return ""
@@ -251,7 +262,7 @@ def _permute(draft: Draft, dtype: str, shape: Shape) -> str:
     return f"tl.trans({text})" if len(shape) == 2 else f"tl.permute({text}, {order})"
 
 
-@_production(4)
+@production(4)
 def _reshape(draft: Draft, dtype: str, shape: Shape) -> str:
     if not shape:
         return ""
@@ -263,7 +274,7 @@ def _reshape(draft: Draft, dtype: str, shape: Shape) -> str:
     return f"tl.reshape({value(draft, dtype, source)}, {listed(shape)})"
 
 
-@_production(1.5)
+@production(1.5)
 def _join(draft: Draft, dtype: str, shape: Shape) -> str:
     if not shape or shape[-1].size < 2 or len(shape) > 3:
         return ""
@@ -273,7 +284,7 @@ def _join(draft: Draft, dtype: str, shape: Shape) -> str:
     return f"tl.join({operands})" if is_pair else f"tl.interleave({operands})"
 
 
-@_production(1.5)
+@production(1.5)
 def _split(draft: Draft, dtype: str, shape: Shape) -> str:
     if not shape or len(shape) > 2 or elements(shape) > draft.most_elements:
         return ""
@@ -293,7 +304,7 @@ def below(draft: Draft, shape: Shape, bound: Dim) -> str:
     return f"(tl.load({table} + {indices.cells(draft, shape)[0]}) & ({bound.text} - 1))"
 
 
-@_production(2.5)
+@production(2.5)
 def _gather(draft: Draft, dtype: str, shape: Shape) -> str:
     if not shape:
         return ""
@@ -306,7 +317,7 @@ def _gather(draft: Draft, dtype: str, shape: Shape) -> str:
     return f"tl.gather({table}, {below(draft, shape, rows)}, {axis})"
 
 
-@_production(2)
+@production(2)
 def _histogram(draft: Draft, dtype: str, shape: Shape) -> str:
     if len(shape) != 1 or not 2 <= shape[0].size <= 256:
         return ""
@@ -319,7 +330,7 @@ def _histogram(draft: Draft, dtype: str, shape: Shape) -> str:
     return cast(f"tl.histogram({', '.join(arguments)})", "int32", dtype)
 
 
-@_production(0.8)
+@production(0.8)
 def _reorder(draft: Draft, dtype: str, shape: Shape) -> str:
     # Both take time to compile in proportion to the logarithm of the axis, or to its square.
     if not shape or not 2 <= shape[-1].size <= 32 or 4 * elements(shape) > draft.most_elements:
@@ -351,7 +362,7 @@ def inner_axis(draft: Draft, source: str) -> Dim:
     return draft.dim(draft.weighted({16: 3 * (bits(source) > 8), 32: 3, 64: 1}))
 
 
-@_production(12)
+@production(12)
 def _dot(draft: Draft, dtype: str, shape: Shape) -> str:
     if len(shape) < 2 or len(shape) > 3 or not all(16 <= dim.size <= 128 for dim in shape[-2:]):
         return ""
@@ -366,7 +377,7 @@ def _dot(draft: Draft, dtype: str, shape: Shape) -> str:
     return cast(dot(draft, source, left, right, total), result, dtype)
 
 
-@_production(0.8)
+@production(0.8)
 def _sum_of_products(draft: Draft, dtype: str, shape: Shape) -> str:
     """Triton's Combine makes a dot of some of these."""
     if len(shape) != 2 or elements(shape) * 4 > draft.most_elements:
@@ -377,7 +388,7 @@ def _sum_of_products(draft: Draft, dtype: str, shape: Shape) -> str:
     return _settled(f"tl.sum({left}[:, :, None] * {right}[None, :, :], {axis})", dtype)
 
 
-@_production(0.8)
+@production(0.8)
 def _exchange(draft: Draft, dtype: str, shape: Shape) -> str:
     if dtype not in ("int32", "int64", "uint32", "float32"):
         return ""

@@ -5,8 +5,8 @@ import re
 from collections.abc import Callable, Iterator
 
 from ..case import BOOL, TYPES, bits, is_float, is_fp8, is_pointer
-from . import accesses, expressions, indices
-from .draft import Counter, Draft, Shape, Variable, listed, product
+from . import accesses, calls, expressions, indices
+from .draft import TWO, Counter, Draft, Shape, Variable, listed, product
 from .expressions import cast, combined, value
 
 _MAX_DEPTH = 3
@@ -185,6 +185,23 @@ def _store(draft: Draft) -> None:
         accesses.store(draft, f"tl.trans({text})", dtype, shape[::-1])
 
 
+def _store_apart(draft: Draft) -> None:
+    """Neighbours by stores of their own, which ptxas may merge again."""
+    dtype, shape, count = draft.dtype(TYPES), draft.shape(), draft.random.choice([2, 2, 4])
+    source = draft.dtype(TYPES) if draft.chance(0.6) else dtype
+    parts = [value(draft, source, (*shape, *[TWO] * (count // 2)), 0.3)]
+    while shape and len(parts) < count:
+        halves = [(draft.name("v"), draft.name("v")) for _ in parts]
+        for (low, high), part in zip(halves, parts):
+            draft.write(f"{low}, {high} = tl.split({part})")
+        parts = [half[side] for side in (0, 1) for half in halves]
+    accesses.store(draft, value(draft, dtype, shape, 0), dtype, shape)
+    offsets, size = indices.cells(draft, shape)
+    place = f"{draft.region(draft.buffer('dst', dtype, 7, 7), size * count)} + {offsets} * {count}"
+    for number, part in enumerate(parts if shape else ()):
+        draft.write(f"tl.store({place} + {number}, {cast(part, source, dtype)})")
+
+
 def _store_indices(draft: Draft) -> None:
     shape = draft.shape()
     draft.fuel -= 2
@@ -287,7 +304,7 @@ def _assume(draft: Draft) -> None:
 
 def statement(draft: Draft) -> None:
     kinds: dict[Callable[[Draft], None], float] = {_store: 8, _store_indices: 3, _atomic: 1}
-    kinds |= {_convert: 0.4}
+    kinds |= {_convert: 0.4, _store_apart: 0.8, calls.turn_over: 0.3}
     if draft.fuel > 0 and draft.depth < _MAX_DEPTH:
         kinds |= {_loop: 8 / (1 + draft.depth), _branch: 2 + draft.depth}
     if draft.fuel > 0 and draft.depth == 0:

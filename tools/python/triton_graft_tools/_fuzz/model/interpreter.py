@@ -7,14 +7,16 @@ from typing import Any
 
 import numpy as np
 
-from ..case import BOOL, COMBINERS, Case
+from ..case import BOOL, Case
+from ..functions import ASSEMBLY, COMBINERS, HELPERS
 from . import operations
-from .memory import Descriptor, Memory
+from .memory import BlockPointer, Descriptor, Memory
 from .values import Illegal, Rules, Value, alike, block, cast, numpy_type, require
 
 _MAX_STEPS = 1500
 #: Elements after the last that is written, in which a stray store shows.
 _SPARE = 16
+_OF_MEMORY = "load", "store", "debug_barrier", "make_tensor_descriptor", "make_block_ptr"
 
 #: An element type and a shape.
 Type = tuple[str, tuple[int, ...]]
@@ -32,7 +34,7 @@ class Outcome:
 
 
 class _Return(Exception):
-    pass
+    """Its argument is what is returned."""
 
 
 def _type(value: Any) -> Any:
@@ -54,13 +56,56 @@ class _Program:
             **operations.LANGUAGE,
             "program_id": lambda axis: block(number),
             "num_programs": lambda axis: block(case.programs),
-            **{
-                name: getattr(memory, name)
-                for name in ("load", "store", "debug_barrier", "make_tensor_descriptor")
-            },
+            "advance": BlockPointer.advanced,
+            "inline_asm_elementwise": self._assemble,
+            **{name: getattr(memory, name) for name in _OF_MEMORY},
         }
 
+    def _run_apart(self, body: Sequence[ast.stmt], names: dict[str, Any]) -> Any:
+        """Runs the body of a function, and gives what it returns."""
+        outer, was_live, self._names = self._names, Rules.is_live, names
+        try:
+            self.run(body[:-1])
+            last = body[-1]
+            return (
+                self._evaluate(last.value)
+                if isinstance(last, ast.Return) and last.value
+                else self.run([last])
+            )
+        except _Return as end:
+            return end.args[0]
+        finally:
+            self._names, Rules.is_live = outer, was_live
+
+    def _call_helper(self, name: str, arguments: Sequence[Any]) -> Any:
+        (function,) = ast.parse(HELPERS[name]).body
+        assert isinstance(function, ast.FunctionDef)
+        names = {x.arg: block(y) for x, y in zip(function.args.args, arguments, strict=True)}
+        require(name != "choose" or _type(names["a"]) == _type(names["b"]), "one type to return")
+        return self._run_apart(function.body, names)
+
+    def _assemble(self, text: str, _: str, operands: Sequence[Any], dtype: str, *rest: Any) -> Any:
+        left, right = (block(each, ASSEMBLY[text][0]) for each in operands)
+        require(left.shape == right.shape != (), "blocks of one shape")
+        body = ast.parse(f"return {ASSEMBLY[text][3]}").body
+        return self._run_apart(body, {"a": left, "b": right})
+
+    def _through_block_pointer(
+        self, name: str, pointer: BlockPointer, *stored: Any, **how: Any
+    ) -> Any:
+        require(
+            how.get("boundary_check") == tuple(range(len(pointer.shape))), "checks of each axis"
+        )
+        pointers, mask = self._memory.tile(pointer, pointer.corner)
+        if name == "load":
+            require(how.get("padding_option") == "zero", "a value for what is masked")
+            return self._memory.load(pointers, mask, 0)
+        require(block(stored[0]).shape == pointers.shape, "a whole tile")
+        return self._memory.store(pointers, stored[0], mask)
+
     def _call(self, node: ast.Call, is_used: bool = True) -> Any:
+        if isinstance(node.func, ast.Name):
+            return self._call_helper(node.func.id, list(map(self._evaluate, node.args)))
         assert isinstance(node.func, ast.Attribute)
         name, owner = node.func.attr, node.func.value
         is_builtin = isinstance(owner, ast.Name) and owner.id == "tl"
@@ -78,6 +123,8 @@ class _Program:
         if not is_builtin:
             require(name == "to" and isinstance(subject, Value), "a known method")
             return cast(subject, *arguments, **keywords)  # type: ignore[arg-type]
+        if name in ("load", "store") and isinstance(arguments[0], BlockPointer):
+            return self._through_block_pointer(name, *arguments, **keywords)
         if name.startswith("atomic_"):
             atomic = self._memory.exchange if is_used else self._memory.combine
             return atomic(name.removeprefix("atomic_"), *arguments, **keywords)
@@ -183,7 +230,7 @@ class _Program:
                     self._nested(node.orelse if is_true else node.body, is_taken=False)
                     self._nested(node.body if is_true else node.orelse)
                 case ast.Return() if Rules.is_live:
-                    raise _Return
+                    raise _Return(node.value and self._evaluate(node.value))
                 case _:
                     require(isinstance(node, ast.Pass | ast.Return), "a known statement")
 

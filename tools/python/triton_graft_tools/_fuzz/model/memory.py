@@ -64,6 +64,15 @@ class Descriptor:
     block_shape: Sequence[int]
 
 
+@dataclasses.dataclass(frozen=True)
+class BlockPointer(Descriptor):
+    corner: Sequence[int]
+
+    def advanced(self, steps: Sequence[Any]) -> "BlockPointer":
+        moved = [at + step for at, step in zip(self.corner, _integers(steps), strict=True)]
+        return dataclasses.replace(self, corner=moved)
+
+
 def _integers(values: Sequence[Any]) -> list[int]:
     return [block(each, "int32").array.item() for each in values]
 
@@ -200,13 +209,30 @@ class Memory:
         self._places(base.holding(base.array + spans[0] - 1), False)
         return Descriptor(base, shape, strides, block_shape)
 
+    @staticmethod
+    def make_block_ptr(
+        base: Value,
+        shape: Sequence[Any],
+        strides: Sequence[Any],
+        corner: Sequence[Any],
+        block_shape: Sequence[int],
+        order: Sequence[int],
+    ) -> BlockPointer:
+        require(is_pointer(base.dtype) and not base.shape, "a pointer")
+        require(sorted(order) == list(range(len(block_shape))), "each axis once")
+        require(len(shape) == len(strides) == len(order), "sizes for each axis")
+        return BlockPointer(
+            base, _integers(shape), _integers(strides), block_shape, _integers(corner)
+        )
+
     def tile(self, descriptor: Descriptor, corner: Sequence[Any]) -> tuple[Value, Value]:
-        """The pointers and the mask that an access through a descriptor stands for."""
+        """The pointers and the mask that an access to a tile stands for."""
         starts = _integers(corner)
         require(len(starts) == len(descriptor.shape), "an offset for each axis")
         unit = 128 // bits(descriptor.base.dtype[1:])
-        Rules.require(min(starts) >= 0 and starts[-1] % unit == 0, "an aligned corner")
+        is_aligned = min(starts) >= 0 and starts[-1] % unit == 0
+        Rules.require(is_aligned or isinstance(descriptor, BlockPointer), "an aligned corner")
         axes = np.ix_(*(x + np.arange(size) for x, size in zip(starts, descriptor.block_shape)))
         offsets = sum(axis * stride for axis, stride in zip(axes, descriptor.strides))
-        outside = sum(axis >= size for axis, size in zip(axes, descriptor.shape))
+        outside = sum((axis < 0) | (axis >= size) for axis, size in zip(axes, descriptor.shape))
         return descriptor.base.holding(descriptor.base.array + offsets), exact(outside == 0, BOOL)

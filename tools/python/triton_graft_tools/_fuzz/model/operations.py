@@ -162,6 +162,11 @@ def abs_(value: Any) -> Value:
     return exact(abs(_ordered(value).array), value.dtype)
 
 
+def _whole(rounding: Any, value: Any) -> Value:
+    require(_ordered(value).dtype == "float32", "floats")
+    return exact(rounding(value.array), value.dtype)
+
+
 @_builtin
 def fma(left: Any, right: Any, addend: Any) -> Value:
     require(is_float(_number(left).dtype), "floats")
@@ -350,6 +355,8 @@ LANGUAGE.update(
     zeros=lambda shape, dtype: full(shape, 0, dtype),
     trans=lambda value: permute(value, (1, 0)),
     cast=lambda value, dtype: cast(block(value), dtype),
+    floor=functools.partial(_whole, np.floor),
+    ceil=functools.partial(_whole, np.ceil),
     maximum=functools.partial(_extreme, np.maximum),
     minimum=functools.partial(_extreme, np.minimum),
     sum=functools.partial(_reduction, np.sum),
