@@ -1,5 +1,6 @@
 //===- RemedyPass.cpp - Rewrites for a kernel that Triton has failed on ---===//
 
+#include "EarlyReturns.h"
 #include "InlineAssembly.h"
 #include "Passes.h"
 #include "PlainDots.h"
@@ -73,6 +74,8 @@ static bool applyRemedy(StringRef name, Operation *op) {
     return dropCacheHints<tt::LoadOp>(op) || dropCacheHints<tt::StoreOp>(op);
   if (name == "alignment")
     return dropAlignment(op);
+  if (name == "early-returns")
+    return isa<tt::FuncOp>(op) && removeEarlyReturns(cast<tt::FuncOp>(op));
   if (name == "scaled-dots")
     return isa<tt::DotScaledOp>(op) &&
            expandScaledDot(cast<tt::DotScaledOp>(op));

@@ -294,3 +294,32 @@ def test_code_that_never_runs(force, run):
     case = Case("", never_loops, np.ones(4, np.int32))
     assert "scf.while" not in case.compile().asm["ttir"]
     assert same(run(case), case.want)
+
+
+@triton.jit
+def step(x, trip):
+    if trip % 2 == 0:
+        if trip == 2:
+            return x * 3
+        x += 10
+    elif trip == 3:
+        return x - 7
+    return x + 1
+
+
+@triton.jit
+def returns_in_a_loop(out, trips):
+    x = tl.arange(0, 4)
+    for trip in range(trips):
+        x = step(x, trip)
+    if trips == 9:
+        return
+    tl.store(out + tl.arange(0, 4), x)
+
+
+@pytest.mark.parametrize("run", RUNS)
+def test_early_returns(force, run):
+    force("with each early `return` written as `else`")
+    case = Case("", returns_in_a_loop, (np.arange(4, dtype=np.int32) + 12) * 3 + 4, (5,))
+    assert not re.search(r"cf\.(cond_)?br|tt\.call", case.compile().asm["ttir"])
+    assert same(run(case), case.want)

@@ -35,6 +35,7 @@ REMEDIES: dict[str, Remedy] = {
     **_dropping("loop_unroll_factor"),
     "without `tl.assume`": Remedy(rewrite="assumptions", for_any_kernel=True),
     "without code that never runs": Remedy(removes_dead_code=True),
+    "with each early `return` written as `else`": Remedy(rewrite="early-returns"),
     "with `dot_scaled` written out": Remedy(rewrite="scaled-dots", for_ptxas=True),
     **_skipping(
         "ttgpuir.optimize_thread_locality",

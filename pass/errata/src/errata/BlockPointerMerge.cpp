@@ -1,11 +1,12 @@
 //===- BlockPointerMerge.cpp - Block pointers that control flow chooses ---===//
 //
 // Triton carries only a block pointer's offsets through branches and loops, and
-// takes the rest from one `make_block_ptr`. The cure carries every field.
+// takes the rest from one `make_block_ptr`. It aborts on a `while`, a select or
+// an early `return`. The cure carries every field.
 //
 //===----------------------------------------------------------------------===//
 
-#include "Erratum.h"
+#include "EarlyReturns.h"
 
 #include "graft/Analysis/ValueFlow.h"
 #include "mlir/Pass/PassManager.h"
@@ -27,6 +28,8 @@ struct Makers {
   int count = 0;
   /// Whether it got here only in ways that `Fields` can follow.
   bool isTraceable = true;
+  /// Whether it got here only in ways that Triton can follow.
+  bool isPlain = true;
 
   explicit Makers(Value pointer) {
     llvm::SetVector<Value> seen;
@@ -37,11 +40,13 @@ struct Makers {
       if (isa_and_present<tt::MakeTensorPtrOp>(op)) {
         ++count;
       } else if (isa_and_present<tt::AdvanceOp, arith::SelectOp>(op)) {
+        isPlain &= isa<tt::AdvanceOp>(op);
         seen.insert_range(
             llvm::make_filter_range(op->getOperands(), isBlockPointer));
       } else {
-        isTraceable &=
-            isStructured(op ? op : value.getParentBlock()->getParentOp());
+        Operation *owner = op ? op : value.getParentBlock()->getParentOp();
+        isTraceable &= isStructured(owner);
+        isPlain &= isa<scf::ForOp, scf::IfOp>(owner);
         seen.insert_range(graft::getIncomingInFunction(value));
       }
     }
@@ -65,9 +70,13 @@ public:
         senders.push_back(op);
     });
     for (Operation *op : senders)
-      for (Value pointer : llvm::filter_to_vector(
-               SmallVector<Value>(op->getOperands()), isBlockPointer))
-        op->insertOperands(op->getNumOperands(), get(pointer));
+      for (unsigned place : llvm::seq(op->getNumOperands()))
+        if (Value pointer = op->getOperand(place); isBlockPointer(pointer)) {
+          op->insertOperands(op->getNumOperands(), get(pointer));
+          // This leaves what used to be carried without uses.
+          ImplicitLocOpBuilder b(op->getLoc(), op);
+          op->setOperand(place, remake(b, pointer));
+        }
   }
 
   Value remake(ImplicitLocOpBuilder &b, Value pointer) {
@@ -155,22 +164,38 @@ static SmallVector<Operation *> getBlockAccesses(ModuleOp module) {
   return accesses;
 }
 
+static Operation *findUntraceable(ModuleOp module) {
+  for (Operation *access : getBlockAccesses(module))
+    if (!Makers(access->getOperand(0)).isTraceable)
+      return access;
+  return nullptr;
+}
+
 static Detector blockPointerMerge("block-pointer-merge", [](Search &search) {
-  if (llvm::none_of(search.all<Operation *>(), [](Operation *op) {
-        return (isStructured(op) || isa<arith::SelectOp>(op)) &&
-               llvm::any_of(op->getResults(), isBlockPointer);
-      }))
+  auto isMerged = [](Operation *op) {
+    return (isStructured(op) ||
+            isa<arith::SelectOp, tt::CallOp, BranchOpInterface>(op)) &&
+           (llvm::any_of(op->getOperands(), isBlockPointer) ||
+            llvm::any_of(op->getResults(), isBlockPointer));
+  };
+  if (llvm::none_of(search.all<Operation *>(), isMerged))
     return;
   OwningOpRef<ModuleOp> copy = search.inlinedCopy();
   for (Operation *access : getBlockAccesses(*copy))
-    if (Makers(access->getOperand(0)).count > 1)
+    if (Makers makers(access->getOperand(0));
+        makers.count > 1 || !makers.isPlain)
       search.hit(access);
   if (search.findings.empty() || !search.shouldCure)
     return;
-  for (Operation *op : getBlockAccesses(*copy))
-    if (!Makers(op->getOperand(0)).isTraceable)
-      return search.refuse(op, "this block pointer passes through a call or a "
-                               "`return` in a branch; use plain pointers");
+  if (findUntraceable(*copy)) {
+    for (auto function : search.all<tt::FuncOp>())
+      removeEarlyReturns(function);
+    copy = search.inlinedCopy();
+  }
+  if (Operation *access = findUntraceable(*copy))
+    return search.refuse(access,
+                         "this block pointer passes through a call that "
+                         "is not inlined; use plain pointers");
 
   search.module.getBodyRegion().takeBody(copy->getBodyRegion());
   Fields fields(search.module);
