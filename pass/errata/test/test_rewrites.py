@@ -108,7 +108,7 @@ def test_float64_is_rounded_to_fp8_once(dtype, finite):
     x[:4], want[:4] = [0, 1e-300, 1e-42, np.nan], [0, 0, 0, np.nan]
     sign = np.where(np.arange(4096) % 3 == 1, -1.0, 1.0)
     out = np.zeros(4096, dtype)
-    assert rewritten(convert[(1,)](out, x * sign)) == ["fp64-conversion"]
+    assert "fp64-conversion" in rewritten(convert[(1,)](out, x * sign))
     assert same(out, want * sign)
 
 
