@@ -214,11 +214,11 @@ def test_polling_with_a_timeout():
 
 @triton.jit
 def with_assembly(x):
-    y = tl.inline_asm_elementwise("mov.b32 $0, $1;", "=r,r", [tl.load(x)], tl.int32, True, 1)
+    y = tl.inline_asm_elementwise("ld.b32 $0, [$1];", "=r,r", [tl.load(x)], tl.int32, True, 1)
     tl.store(x, y)
 
 
 def test_an_op_that_is_lacking_is_named_with_its_line():
     line = with_assembly.fn.__code__.co_firstlineno + 2
-    with pytest.raises(triton_graft.CompileError, match=rf"(?s)py:{line}.*elementwise_inline_asm"):
+    with pytest.raises(triton_graft.CompileError, match=rf"(?s)py:{line}.*'ld.b32'"):
         with_assembly[(1,)](np.zeros(1, np.int32))

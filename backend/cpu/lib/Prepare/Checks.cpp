@@ -2,6 +2,7 @@
 
 #include "NativeCall.h"
 #include "Prepare/Passes.h"
+#include "Ptx/Program.h"
 
 #include "graft/Bridge/Bridge.h"
 
@@ -18,9 +19,8 @@ static LogicalResult checkEntry(ModuleOp module) {
 static LogicalResult checkSupported(Operation *op) {
   StringRef name = op->getName().getStringRef();
   name.consume_front(kOpaquePrefix);
-  if (isa<tt::ElementwiseInlineAsmOp>(op))
-    return op->emitError("the CPU back end cannot run inline assembly (")
-           << name << "), which is written for a GPU";
+  if (auto refusal = op->getAttrOfType<StringAttr>(ptx::kRefusalAttr))
+    return emitError(op->getLoc(), "the CPU back end ") << refusal.getValue();
   if (auto call = dyn_cast<tt::CallOp>(op))
     return op->emitError("the function ") << call.getCallee() << " has no body";
   if (isNativeCall(op) && failed(NativeCall(op).verify()))

@@ -5,9 +5,6 @@
 namespace graft::cpu {
 
 static bool isHint(Operation *op) {
-  if (auto assembly = dyn_cast<tt::ElementwiseInlineAsmOp>(op))
-    return op->use_empty() &&
-           assembly.getAsmString().starts_with("griddepcontrol.");
   return isa<tt::AssumeOp, tt::BarrierOp, tt::GridDependencyWaitOp,
              tt::GridDependencyLaunchDependentsOp>(op);
 }

@@ -16,6 +16,14 @@ def CheckEntry : Pass<"cpu-check-entry", "mlir::ModuleOp"> {
   }];
 }
 
+def LowerPtx : KernelPass<"cpu-lower-ptx"> {
+  let summary = "Replace inline PTX with ordinary ops";
+  let description = [{
+    Assembly that it cannot translate stays, with the reason as an attribute.
+    `cpu-check-supported` reports that, unless the op turns out to be dead.
+  }];
+}
+
 def KeepPolling : KernelPass<"cpu-keep-polling"> {
   let summary = "Make the loads of a loop that watches a flag volatile";
   let description = [{

@@ -18,6 +18,7 @@ void registerPreparePasses() {
 
 static void addKernelPasses(OpPassManager &passes, const Machine &machine,
                             const Options &options) {
+  passes.addPass(createLowerPtx());
   passes.addPass(createKeepPolling());
   passes.addPass(createDropHints());
   // This comes before the check, so that a dead op is no error.

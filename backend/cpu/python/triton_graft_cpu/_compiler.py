@@ -60,13 +60,16 @@ class CpuCompiler(Compiler):
         self, ir: str, metadata: dict[str, Any], options: Options
     ) -> Mapping[str, str | bytes]:
         processor = self._processor()
-        features = ",".join(filter(None, (processor["features"], options.cpu_features)))
+        # This machine is the tool's default. Its list of features would swamp an error's message.
+        is_foreign = processor != host_processor()
         texts = self.stages[:-1]
         switches = {
             "--check": options.cpu_check,
             "--general": options.cpu_general,
             "--no-fp-fusion": not options.enable_fp_fusion,
-            f"--features={features}": features,
+            f"--triple={processor['triple']}": is_foreign,
+            f"--cpu={processor['cpu']}": is_foreign,
+            f"--features={options.cpu_features}": options.cpu_features,
         }
         with tempfile.TemporaryDirectory(prefix="graft-cpu-") as folder:
             prefix = Path(folder, "kernel")
@@ -74,8 +77,6 @@ class CpuCompiler(Compiler):
                 str(TOOL),
                 "-",
                 f"-o={prefix}",
-                f"--triple={processor['triple']}",
-                f"--cpu={processor['cpu']}",
                 f"--keep={','.join(texts)}",
                 *(switch for switch, wanted in switches.items() if wanted),
             ]

@@ -3,4 +3,6 @@
 import sys
 
 sys.modules["vllm._C_stable_libtorch"] = type(sys)("vllm._C_stable_libtorch")
-__import__("vllm.platforms").platforms.builtin_platform_plugins["cuda"] = lambda: "vllm.platforms.cuda.CudaPlatform"
+__import__("vllm.platforms").platforms.builtin_platform_plugins["cuda"] = lambda: (
+    "vllm.platforms.cuda.CudaPlatform"
+)

@@ -9,8 +9,8 @@ tt.func @supported(%p: tensor<8x!tt.ptr<f32>>) {
 // -----
 
 tt.func @assembly(%x: f32) {
-  // expected-error @below {{cannot run inline assembly (tt.elementwise_inline_asm), which is written for a GPU}}
-  %y = tt.elementwise_inline_asm "mov.b32 $0, $1;" {constraints = "=r,r", packed_element = 1 : i32, pure = true} %x : f32 -> f32
+  // expected-error @below {{the CPU back end has its reasons}}
+  %y = tt.elementwise_inline_asm "mov.b32 $0, $1;" {cpu.refusal = "has its reasons", constraints = "=r,r", packed_element = 1 : i32, pure = true} %x : f32 -> f32
   tt.return
 }
 

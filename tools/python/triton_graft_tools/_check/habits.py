@@ -13,6 +13,10 @@ def has_atomics(code: str) -> bool:
     return bool(_ATOMIC.search(code))
 
 
+def computes_in_assembly(code: str) -> bool:
+    return bool(re.search(r'tt\.elementwise_inline_asm "(?!griddepcontrol\.)', code))
+
+
 def may_wait(code: str) -> bool:
     """Whether a program may spin until another program, kernel or device has done something."""
     polls = re.search(r"tt\.atomic|isVolatile = true|asm.*ld\.(acquire|relaxed|volatile)", code)

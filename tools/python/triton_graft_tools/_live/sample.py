@@ -13,6 +13,7 @@ import triton
 
 import triton_graft_cpu
 
+from .._check.habits import computes_in_assembly
 from .._check.judge import CannotJudge, InvalidLaunch, Judge, on_one_thread
 from .._check.lanes import partition
 from .._check.steering import sample_settings, sampled, steered
@@ -95,6 +96,9 @@ class Sample(Judge):
             self.build(with_noise=False)
         except CannotJudge as reason:
             return str(reason)
+        if computes_in_assembly(self._checked.asm["ttir"]):
+            # The CPU runs it, but could not call a difference wrong. Another build can.
+            return "the CPU does not know how a GPU rounds or packs its inline assembly"
         return ""
 
     def _take_in(self, pages: Pages, rows: Sequence[Any]) -> None:
