@@ -48,6 +48,14 @@ def test_ptxas_no_longer_fuses_shared_conversions(name, tmp_path):
     assert count_fused_conversions(cured, tmp_path) == 0
 
 
+@pytest.mark.parametrize("form", ["swap", "compare", "chase"])
+def test_no_access_reads_the_register_that_it_has_cleared(form):
+    stock, cured = stock_and_cured(CASES[f"clobbered-operand/{form}"], "ptx")
+    reads_its_result = re.compile(r"(?:atom|ld)\.\S+ \{? ?(%\w+)\b[^;]*,[^;]*\1\b")
+    assert reads_its_result.search(stock)
+    assert not reads_its_result.search(cured)
+
+
 def test_the_ptxas_that_is_used_decides():
     erratum = CATALOGUE["fp8-nan-minmax"]
     assert erratum.affects(ADA)

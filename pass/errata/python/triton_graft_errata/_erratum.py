@@ -77,8 +77,10 @@ class Erratum:
     ttgir_sign: str = ""
     #: Installs a hook in the front end.
     patch: Callable[[Patch], None] | None = None
-    #: Gives the cured PTX, and the offsets of the faults in the PTX that it was given.
-    edit_ptx: Callable[[str], tuple[str, list[int]]] | None = None
+    #: For "llir" or "ptx", gives the cured text, and the offsets of the faults in the given one.
+    edits: Mapping[str, Callable[[str], tuple[str, list[int]]]] = dataclasses.field(
+        default_factory=dict
+    )
     #: A pass of Triton's to leave out, and options to change, for a kernel that is hit.
     skip: str | None = None
     options: Mapping[str, Any] = dataclasses.field(default_factory=dict)

@@ -13,7 +13,7 @@ import triton
 import triton_graft
 from triton_graft import Compilation, CompileError, Failure, Patch, system
 
-from . import _frontend, _rescue
+from . import _code, _frontend, _rescue
 from ._catalogue import CATALOGUE, checked_ids
 from ._erratum import Erratum, oldest_possible_release
 
@@ -147,23 +147,18 @@ for _point in ("source", "ttir", "ttgir"):
     extension.hook(_point)(_act_on_findings)
 
 
-def _ptx_source_line(ptx: str, offset: int) -> list[tuple[str, int]]:
-    marker = re.compile(r"\.loc\s+(\d+)\s+(\d+)").match(
-        ptx, max(0, ptx.rfind("\t.loc\t", 0, offset)) + 1
-    )
-    file = marker and re.search(rf'\.file\s+{marker[1]}\s+"([^"]*)"', ptx)
-    return [(file[1], int(marker[2]))] if marker and file else []
-
-
-@extension.edit("ptx")
-def _edit_ptx(ptx: str, compilation: Compilation) -> str:
+def _edit(stage: str, text: str, compilation: Compilation) -> str:
     for erratum in selected():
-        if erratum.edit_ptx and erratum.affects(compilation.target):
-            cured, offsets = erratum.edit_ptx(ptx)
+        if stage in erratum.edits and erratum.affects(compilation.target):
+            cured, offsets = erratum.edits[stage](text)
             for offset in offsets:
-                _act(compilation, erratum, {"where": _ptx_source_line(ptx, offset)})
-            ptx = ptx if extension.options["log"] else cured
-    return ptx
+                _act(compilation, erratum, {"where": _code.SOURCE_LINES[stage](text, offset)})
+            text = text if extension.options["log"] else cured
+    return text
+
+
+for _stage in _code.SOURCE_LINES:
+    extension.edit(_stage)(functools.partial(_edit, _stage))
 
 
 @extension.patcher

@@ -50,7 +50,8 @@ def cases():
             want[row + ahead] = want[row] + 3
         constants = {"AHEAD": ahead, "STAGES": stages}
         yield Case(name, rows, want, (6, 512), constants, hit=hit, initial=start)
-    want = start + 18 * (np.arange(9, dtype=np.int32) == 0)[:, None]
+    want = start.copy()
+    want[0] += 18
     yield Case("pitch-of-zero", rows, want, (6, 0), {"AHEAD": 0, "STAGES": 4}, initial=start)
     yield Case("fixed-pitch", whole_rows, start + 3, (9,), hit=False, initial=start)
     want = start[0] + 3 * np.arange(9, dtype=np.int32)[:, None]

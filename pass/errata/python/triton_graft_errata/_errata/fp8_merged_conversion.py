@@ -8,8 +8,8 @@ Whether a pair is both packed and used apart is settled by LLVM, so this looks a
 import collections
 import re
 
+from .._code import replace_all
 from .._erratum import Erratum
-from .._ptx import replace_all
 
 _CONVERSION = re.compile(r"(cvt\.\S*satfinite\S*\.e[45]m[23]x2\.\w+\s+)(%rs\d+)(,[^;]*;)")
 _PACKING = re.compile(r"\{[\s%\w]+,[\s%\w,]+\}|cvt\.u32\.u16[^;]*;")
@@ -48,5 +48,5 @@ ERRATUM = Erratum(
     fixed_in_ptxas=(13, 0),
     targets=("cuda",),
     archs=range(89, 1000),
-    edit_ptx=_shield_shared_pairs,
+    edits={"ptx": _shield_shared_pairs},
 )

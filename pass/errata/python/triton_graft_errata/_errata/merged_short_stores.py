@@ -5,8 +5,8 @@ the half by `mov` in place of `cvt` is the same to the GPU, and ptxas gets that 
 
 import re
 
+from .._code import replace_all
 from .._erratum import Erratum
-from .._ptx import replace_all
 
 _STORE = re.compile(
     r"((?:@!?%\w+\s+)?st\.[\w.:]+(?<!\.v\d)\.[bsu]16\s+\[[^]]*\],)[\s{]*(%\w+)[\s}]*;"
@@ -44,5 +44,5 @@ ERRATUM = Erratum(
     fixed_in_ptxas=(13, 0),
     targets=("cuda",),
     in_gluon=True,
-    edit_ptx=_unpack_stored_halves,
+    edits={"ptx": _unpack_stored_halves},
 )

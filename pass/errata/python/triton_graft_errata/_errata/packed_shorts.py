@@ -4,8 +4,8 @@ these instructions. ptxas drops a constant operand of one when it knows half of 
 
 import re
 
+from .._code import replace_all
 from .._erratum import Erratum
-from .._ptx import replace_all
 
 _PACKED = re.compile(
     r"(@!?[%\w$]+\s+)?\b(add|sub|min|max)(\.relu)?\.([su]16)x2(\.relu)?"
@@ -46,5 +46,5 @@ ERRATUM = Erratum(
     targets=("cuda",),
     archs=range(90, 1000),
     in_gluon=True,
-    edit_ptx=_compute_halves_apart,
+    edits={"ptx": _compute_halves_apart},
 )

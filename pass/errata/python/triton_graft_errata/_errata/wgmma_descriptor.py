@@ -73,5 +73,5 @@ ERRATUM = Erratum(
     targets=("cuda",),
     archs=range(90, 91),
     in_gluon=True,
-    edit_ptx=_add_in_32_bits,
+    edits={"ptx": _add_in_32_bits},
 )

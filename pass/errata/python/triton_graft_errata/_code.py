@@ -1,0 +1,42 @@
+"""What the cures that edit LLVM IR or PTX share."""
+
+import os
+import re
+from collections.abc import Iterable
+
+
+def replace_all(ptx: str, edits: Iterable[tuple[re.Match[str], str]]) -> tuple[str, list[int]]:
+    """The text with each match replaced, and where the matches were."""
+    parts, offsets, end = [], [], 0
+    for match, replacement in sorted(edits, key=lambda edit: edit[0].start()):
+        parts += [ptx[end : match.start()], replacement]
+        offsets.append(match.start())
+        end = match.end()
+    return "".join(parts) + ptx[end:], offsets
+
+
+def _lines_in_ptx(ptx: str, offset: int) -> list[tuple[str, int]]:
+    marker = re.compile(r"\.loc\s+(\d+)\s+(\d+)").match(
+        ptx, max(0, ptx.rfind("\t.loc\t", 0, offset)) + 1
+    )
+    file = marker and re.search(rf'\.file\s+{marker[1]}\s+"([^"]*)"', ptx)
+    return [(file[1], int(marker[2]))] if marker and file else []
+
+
+def _lines_in_llir(llir: str, offset: int) -> list[tuple[str, int]]:
+    def field(node: str, name: str) -> str:
+        start = llir.rfind(f"\n{node} = ") + 1
+        found = (
+            re.compile(rf'.*?\b{name}: (?:"([^"]*)|([!\d]+))').match(llir, start) if node else None
+        )
+        return "".join(found.groups("")) if found else ""
+
+    marker = re.compile(r".*!dbg (!\d+)").match(llir, offset)
+    location = marker[1] if marker else ""
+    file = field(field(location, "scope"), "file")
+    path = os.path.join(field(file, "directory"), field(file, "filename"))
+    return [(path, int(field(location, "line")))] if file else []
+
+
+#: For each stage, where the code at an offset of its text comes from.
+SOURCE_LINES = {"llir": _lines_in_llir, "ptx": _lines_in_ptx}
