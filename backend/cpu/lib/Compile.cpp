@@ -2,6 +2,7 @@
 
 #include "Compile.h"
 
+#include "Check/CheckOps.h"
 #include "CodeGen/ControlFlow.h"
 #include "NativeCall.h"
 #include "Prepare/Passes.h"
@@ -87,6 +88,7 @@ LogicalResult compile(ModuleOp source, llvm::TargetMachine &target,
     os << llvm::json::Object{{"name", function.getName()},
                              {"scratch_bytes", kernel.scratch.getSize()},
                              {"cpu_writes", findWrittenArguments(function)},
+                             {"cpu_checks", describeChecks(function)},
                              {"cpu_calls", listCallees(kernel.runtime)}};
   });
   return success();

@@ -2,6 +2,7 @@
 
 #include "OpTraits.h"
 
+#include "Check/CheckOps.h"
 #include "llvm/ADT/TypeSwitch.h"
 
 namespace graft::cpu {
@@ -10,6 +11,8 @@ namespace graft::cpu {
 constexpr int64_t kMaxUnrolledAxis = 4;
 
 Value getAccessMask(Operation *op) {
+  if (isNamed(op, kAccessOp))
+    return op->getOperand(2);
   return llvm::TypeSwitch<Operation *, Value>(op)
       .Case<tt::LoadOp, tt::StoreOp, tt::AtomicRMWOp, tt::AtomicLoadOp,
             tt::AtomicStoreOp>([](auto access) { return access.getMask(); })
@@ -22,6 +25,17 @@ std::string getSourceLine(Operation *op) {
     return "unknown:0";
   return (file.getFilename().getValue() + ":" + Twine(file.getStartLine()))
       .str();
+}
+
+SmallVector<FileLineColRange> getCallChain(Location location) {
+  SmallVector<FileLineColRange> chain;
+  if (auto call = location->findInstanceOf<CallSiteLoc>()) {
+    chain = getCallChain(call.getCallee());
+    chain.append(getCallChain(call.getCaller()));
+  } else if (auto place = location->findInstanceOf<FileLineColRange>()) {
+    chain.push_back(place);
+  }
+  return chain;
 }
 
 bool isElementwise(Operation *op) {

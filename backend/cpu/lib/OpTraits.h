@@ -30,6 +30,9 @@ Value getAccessMask(Operation *op);
 /// "FILE:LINE".
 std::string getSourceLine(Operation *op);
 
+/// The place of `location` and those of its callers, innermost first.
+SmallVector<FileLineColRange> getCallChain(Location location);
+
 /// Whether `op` is a pure function of one element of each operand.
 bool isElementwise(Operation *op);
 

@@ -11,12 +11,19 @@ using namespace mlir;
 namespace tt = mlir::triton;
 
 struct Options {
+  bool has(StringRef name) const {
+    return check && llvm::is_contained(checks, name);
+  }
+
   /// Report every access to the runtime's checker.
   bool check = false;
   /// Gather and scatter for every access, and give every load a buffer.
   bool general = false;
   /// Let a product and a sum round once, as on a GPU.
   bool contract = true;
+  /// What checked mode looks for besides, by the names of `GRAFT_CPU_CHECK`.
+  SmallVector<std::string> checks = {"threads", "masks", "hints", "division",
+                                     "wraps"};
 };
 
 /// What the choice of loops and instructions depends on.

@@ -203,6 +203,6 @@ bool Arguments::recordExtent(PyObject *value, const void *address) {
   std::optional<Extent> extent;
   if (count > 0)
     extent.emplace(address, at(0), std::move(axes));
-  checker->setExtent(used, std::move(extent));
+  checker->bounds.setExtent(used, std::move(extent));
   return !PyErr_Occurred();
 }

@@ -7,17 +7,20 @@ find_package(Threads REQUIRED)
 
 Python_add_library(_launcher MODULE
   Arguments.cpp
+  Bounds.cpp
   Checker.cpp
   Fibers.cpp
   Launch.cpp
   Loader.cpp
+  Marks.cpp
   Module.cpp
   NativeCaller.cpp
+  Ordering.cpp
   Print.cpp
+  Races.cpp
   Sightings.cpp
   Sums.cpp
   Threads.cpp
-  WriteLog.cpp
 )
 set_target_properties(_launcher PROPERTIES SUFFIX .abi3.so)
 target_compile_definitions(_launcher PRIVATE Py_LIMITED_API=0x030A0000)

@@ -1,155 +1,229 @@
-//===- Checker.cpp - Checked mode: bounds, races and 32-bit offsets -------===//
+//===- Checker.cpp - The state of one launch in checked mode --------------===//
 
 #include "Checker.h"
 
-#include <algorithm>
 #include <cstdlib>
+#include <cstring>
 
 using namespace graft::cpu;
 
-Extent::Extent(const void *base, int64_t elementBytes, std::vector<Axis> axes)
-    : begin(static_cast<const char *>(base)) {
-  for (Axis &axis : axes) {
-    if (axis.size == 0)
-      return;
-    if (axis.strideBytes < 0)
-      begin += (axis.size - 1) * axis.strideBytes;
-    axis.strideBytes = std::abs(axis.strideBytes);
+/// Stands for the address of every atomic where those are not told apart.
+static const char kOneLock = 0;
+
+Checker::Checker(const CheckSettings &settings, TensorFinder finder)
+    : bounds(settings.uses.size() - 1, finder), settings(settings),
+      races(settings.races, settings.threads), isReported(settings.siteCount) {}
+
+void Checker::beginLaunch() {
+  size_t slotCount = settings.uses.size() - 1;
+  uses.assign(slotCount + 1, settings.uses.back());
+  for (size_t slot = 0; slot < slotCount; ++slot) {
+    uses.back() |= settings.uses[slot];
+    for (size_t other = 0; settings.uses[slot] && other < slotCount; ++other)
+      if (settings.uses[other] && bounds.mayOverlap(slot, other))
+        uses[slot] |= settings.uses[other];
   }
-  std::sort(axes.begin(), axes.end(), [](const Axis &a, const Axis &b) {
-    return a.strideBytes < b.strideBytes;
-  });
-  span = runBytes = elementBytes;
-  for (const Axis &axis : axes) {
-    if (axis.size == 1 || axis.strideBytes == 0)
+}
+
+void Checker::beginThread(Worker &worker) {
+  std::lock_guard<std::mutex> lock(mutex);
+  worker.watch = &watches.emplace_front();
+}
+
+static History &getHistory(Worker &worker) {
+  Watch &watch = *worker.watch;
+  auto [x, y, z] = worker.id;
+  uint32_t program = x + uint32_t(worker.count[0]) *
+                             (y + uint32_t(worker.count[1]) * uint32_t(z));
+  for (size_t i = 0; i < watch.historyCount; ++i)
+    if (watch.histories[i].getProgram() == program)
+      return watch.histories[i];
+  if (watch.historyCount == watch.histories.size())
+    watch.histories.emplace_back();
+  History &history = watch.histories[watch.historyCount++];
+  history.begin(program);
+  return history;
+}
+
+void Checker::fail(Worker &worker, const Finding &finding) {
+  mutex.lock();
+  if (!fatal)
+    fatal = finding;
+  mutex.unlock();
+  worker.abandon({"check"});
+}
+
+void Checker::checkBounds(Worker &worker, const Run &run) {
+  int64_t bytes = worker.site.elementBytes;
+  int64_t reach = (run.count - 1) * run.strideBytes;
+  Bounds::Recent &recent = worker.watch->recent;
+  if (bounds.allows(run.origin,
+                    {run.address + std::min<int64_t>(reach, 0), bytes,
+                     run.count, std::abs(run.strideBytes)},
+                    recent))
+    return;
+  for (int64_t i = 0; i < run.count; ++i) {
+    const char *address = run.address + i * run.strideBytes;
+    if (bounds.allows(run.origin, {address, bytes}, recent))
       continue;
-    bool leavesGaps = axis.strideBytes > span;
-    bool follows = axis.strideBytes == span && !isDense();
-    span += (axis.size - 1) * axis.strideBytes;
-    if (leavesGaps || follows) {
-      outerAxes.insert(outerAxes.begin(), axis);
-    } else {
-      // Where axes overlap, any gaps between them count as the tensor's.
-      outerAxes.clear();
-      runBytes = span;
+    Finding finding = Finding::at("bounds", worker, run.lane + i);
+    finding.value = run.origin;
+    finding.address = address;
+    fail(worker, finding);
+  }
+}
+
+bool Checker::needsOnlyBounds(const Worker &worker, int64_t origin) const {
+  uint32_t use = worker.site.use;
+  uint32_t others = getUses(origin);
+  if (use & kLoads)
+    return !(others & (kStores | kUpdates)) ||
+           !(settings.races || settings.threads);
+  return use & kUpdates && settings.races &&
+         !(others & (kLoads | kStores | kObserves));
+}
+
+void Checker::check(Worker &worker, const Run &run) {
+  uint32_t use = worker.site.use;
+  if (use != kAcquires)
+    checkBounds(worker, run);
+  if (needsOnlyBounds(worker, run.origin))
+    return;
+  History &history = getHistory(worker);
+  uint32_t others = getUses(run.origin);
+  bool isLogged = settings.races || settings.threads;
+  if (use & kStores)
+    isLogged |= settings.overwrites;
+  else if (!(use & kLoads))
+    isLogged &= use & kUpdates && others & (kLoads | kStores);
+  auto release = [&] {
+    races.ordering.release(history, run.address, run.strideBytes, run.count);
+  };
+  Moment now = isLogged ? history.stamp() : Moment();
+  // A store to a tensor that the kernel polls may set a flag.
+  if (use & kStores && others & kPolls && settings.races)
+    release();
+  if (isLogged) {
+    // Whatever the program has waited for may have come after its own call, and
+    // a library's waits are not told at all.
+    if (usesOneLock && (history.hasSynchronised || worker.caller))
+      races.ordering.acquire(history, &kOneLock, 0, 1);
+    if (auto race = races.log(worker, now, history, worker.watch->races, run,
+                              others & kLoads))
+      fail(worker, *race);
+  } else if (run.values) {
+    int64_t bytes = worker.site.elementBytes;
+    for (int64_t i = 0; i < run.count; ++i)
+      std::memcpy(run.address + i * run.strideBytes,
+                  run.values + (run.lane + i) * bytes, bytes);
+  }
+  if (!settings.races) {
+    if (use & (kUpdates | kPolls))
+      synchronise(worker);
+  } else if (use == kAcquires) {
+    races.ordering.acquire(history, run.address, run.strideBytes, run.count);
+  } else if (use & kReleases && others & kObserves) {
+    release();
+  }
+}
+
+void Checker::synchronise(Worker &worker) {
+  History &history = getHistory(worker);
+  races.ordering.release(history, &kOneLock, 0, 1);
+  history.hasSynchronised = true;
+  if (!usesOneLock)
+    usesOneLock = true;
+}
+
+void Checker::note(Worker &worker, Event event, int32_t depth) {
+  if (settings.threads)
+    getHistory(worker).note(event, depth);
+}
+
+void Checker::report(Worker &worker, int64_t lane, int64_t code, int64_t value,
+                     bool isFatal) {
+  std::atomic<bool> &flag = isReported[worker.site.number];
+  if (!isFatal && (flag.load(std::memory_order_relaxed) || flag.exchange(true)))
+    return;
+  Finding finding = Finding::at("check", worker, lane);
+  finding.code = code;
+  finding.value = value;
+  if (isFatal)
+    fail(worker, finding);
+  std::lock_guard<std::mutex> lock(mutex);
+  findings.push_back(finding);
+}
+
+std::vector<Finding> Checker::takeFindings() {
+  findings.insert(findings.end(), races.meetings.begin(), races.meetings.end());
+  if (fatal)
+    findings.push_back(*fatal);
+  for (Finding &finding : findings)
+    if (finding.address || std::strcmp(finding.kind, "bounds") == 0)
+      finding.value = bounds.chooseSlot(finding.value, finding.address);
+  return std::move(findings);
+}
+
+// NOLINTBEGIN(readability-non-const-parameter)
+void graft_check_run(Program *program, int64_t origin, char *address,
+                     int64_t strideBytes, int64_t count, int64_t lane,
+                     const char *values) {
+  Worker &worker = Worker::of(program);
+  worker.launch->checker->check(
+      worker, {origin, address, strideBytes, count, lane, values});
+}
+// NOLINTEND(readability-non-const-parameter)
+
+void graft_check_lanes(Program *program, const int64_t *origins,
+                       int64_t originStep, char *const *addresses,
+                       const bool *mask, int64_t count, const char *values) {
+  Worker &worker = Worker::of(program);
+  Checker &checker = *worker.launch->checker;
+  auto isOn = [&](int64_t lane) { return !mask || mask[lane]; };
+  if (originStep == 0 && checker.needsOnlyBounds(worker, *origins)) {
+    // A gather is in bounds if all between its extremes is.
+    auto least = UINTPTR_MAX;
+    uintptr_t most = 0;
+    for (int64_t lane = 0; lane < count; ++lane) {
+      auto address = uintptr_t(addresses[lane]);
+      least = std::min(least, isOn(lane) ? address : UINTPTR_MAX);
+      most = std::max(most, isOn(lane) ? address : 0);
     }
-  }
-}
-
-bool Extent::contains(const Elements &elements) const {
-  int64_t offset = uintptr_t(elements.first) - uintptr_t(begin);
-  int64_t reach = (elements.count - 1) * elements.strideBytes;
-  if (offset < 0 || offset > span - elements.bytes - reach)
-    return false;
-  for (const Axis &axis : outerAxes) {
-    int64_t along = elements.strideBytes % axis.strideBytes ? 0 : reach;
-    if ((offset + along) / axis.strideBytes >= axis.size)
-      return false;
-    offset %= axis.strideBytes;
-    reach -= along;
-  }
-  return offset + reach + elements.bytes <= runBytes;
-}
-
-void Checker::setExtent(size_t slot, std::optional<Extent> extent) {
-  hasBareAddress |= !extent;
-  extents[slot] = std::move(extent);
-}
-
-int32_t Checker::findSlot(const Elements &elements) const {
-  for (size_t slot = 0; slot < extents.size(); ++slot)
-    if (extents[slot] && extents[slot]->contains(elements))
-      return slot;
-  return kOriginUnknown;
-}
-
-bool Checker::allows(int32_t origin, const Elements &elements) const {
-  if (origin >= 0 && extents[origin])
-    return extents[origin]->contains(elements);
-  if (origin == kOriginUnknown && !hasBareAddress)
-    return findSlot(elements) >= 0;
-  constexpr intptr_t kNullPageBytes = 4096;
-  return intptr_t(elements.first) >= kNullPageBytes;
-}
-
-void Checker::checkBounds(Worker &worker, const char *where, const char *access,
-                          int32_t origin, const char *address,
-                          int64_t strideBytes, int64_t count,
-                          int32_t elementBytes) const {
-  int64_t reach = (count - 1) * strideBytes;
-  if (count <= 0 ||
-      allows(origin, {address + std::min<int64_t>(reach, 0), elementBytes,
-                      count, std::abs(strideBytes)}))
-    return;
-  for (; count > 0; --count, address += strideBytes)
-    if (!allows(origin, {address, elementBytes}))
-      worker.abandon({"bounds", where, access, origin, address});
-}
-
-void Checker::noteWrap(const WrapSite &site) {
-  std::lock_guard<std::mutex> lock(wrapMutex);
-  for (const WrapSite &known : wrapSites)
-    if (known.where == site.where && known.slot == site.slot &&
-        known.axis == site.axis)
+    int64_t bytes = int64_t(most - least) + program->site.elementBytes;
+    if (least > most ||
+        (*origins >= 0 && most < kAnchorLimit &&
+         checker.bounds.allows(
+             *origins, {reinterpret_cast<const char *>(least), bytes}, // NOLINT
+             worker.watch->recent)))
       return;
-  wrapSites.push_back(site);
-}
-
-void graft_check_load(Program *program, const char *where, int32_t origin,
-                      const void *address, int64_t strideBytes, int64_t count,
-                      int32_t elementBytes) {
-  Worker &worker = Worker::of(program);
-  worker.launch->checker->checkBounds(worker, where, "load", origin,
-                                      static_cast<const char *>(address),
-                                      strideBytes, count, elementBytes);
-}
-
-void graft_checked_store(Program *program, const char *where, int32_t origin,
-                         void *address, int64_t strideBytes, int64_t count,
-                         int32_t elementBytes, const void *values) {
-  Worker &worker = Worker::of(program);
-  Checker &checker = *worker.launch->checker;
-  auto *to = static_cast<char *>(address);
-  auto *from = static_cast<const char *>(values);
-  checker.checkBounds(worker, where, "store", origin, to, strideBytes, count,
-                      elementBytes);
-  if (count <= 0)
-    return;
-  if (auto race = checker.writes.write(worker, to, strideBytes, count,
-                                       elementBytes, from)) {
-    int32_t slot = origin >= 0 ? origin : checker.findSlot({race->address, 1});
-    worker.abandon(
-        {"race", where, "store", slot, race->address, {}, race->rival});
+  }
+  for (int64_t first = 0, next = 1; first < count; first = next++) {
+    if (!isOn(first))
+      continue;
+    int64_t origin = origins[first * originStep];
+    auto getStep = [&](int64_t lane) {
+      return int64_t(uintptr_t(addresses[lane]) -
+                     uintptr_t(addresses[lane - 1]));
+    };
+    int64_t stride = next < count ? getStep(next) : 0;
+    while (next < count && isOn(next) && getStep(next) == stride &&
+           origins[next * originStep] == origin)
+      ++next;
+    // Any two lanes have a stride, but the second may start a longer run.
+    if (next - first == 2 && stride != program->site.elementBytes)
+      --next;
+    checker.check(worker, {origin, addresses[first], stride, next - first,
+                           first, values});
   }
 }
 
-void graft_check_origin(Program *program, const char *where, const char *access,
-                        int32_t origin, const void *address, int64_t count,
-                        int32_t elementBytes) {
+void graft_report(Program *program, int64_t lane, int64_t code, int64_t value,
+                  int32_t isFatal) {
   Worker &worker = Worker::of(program);
-  worker.launch->checker->checkBounds(worker, where, access, origin,
-                                      static_cast<const char *>(address),
-                                      elementBytes, count, elementBytes);
+  worker.launch->checker->report(worker, lane, code, value, isFatal);
 }
 
-void graft_check_atomic(Program *program, const char *where, int32_t origin,
-                        const void *address, int32_t elementBytes) {
+void graft_note(Program *program, Event event, int32_t depth) {
   Worker &worker = Worker::of(program);
-  Checker &checker = *worker.launch->checker;
-  checker.checkBounds(worker, where, "atomic access", origin,
-                      static_cast<const char *>(address), 0, 1, elementBytes);
-  checker.writes.synchronise(worker);
-}
-
-void graft_check_wrap(Program *program, const char *where, int32_t origin,
-                      int32_t axis, int64_t stride, int32_t elementBytes) {
-  // Programs pass the same sites, so only those at the corners of the grid
-  // report them, and the rest stay off the lock.
-  for (int i = 0; i < 3; ++i)
-    if (program->id[i] > 1 && program->id[i] != program->count[i] - 1)
-      return;
-  // A program id alone cannot wrap.
-  if (std::abs(stride) > 1)
-    Worker::of(program).launch->checker->noteWrap(
-        {where, origin, axis, stride, elementBytes});
+  worker.launch->checker->note(worker, event, depth);
 }

@@ -1,80 +1,84 @@
-//===- Checker.h - Checked mode: bounds, races and 32-bit offsets ---------===//
+//===- Checker.h - The state of one launch in checked mode ----------------===//
 
 #ifndef GRAFT_CPU_RUNTIME_CHECKER_H
 #define GRAFT_CPU_RUNTIME_CHECKER_H
 
-#include "WriteLog.h"
+#include "Bounds.h"
+#include "Launch.h"
+#include "Races.h"
 
 namespace graft::cpu {
 
-/// Evenly spaced elements, from the lowest address up.
-struct Elements {
-  const char *first;
-  int64_t bytes;
-  int64_t count = 1;
-  int64_t strideBytes = 0;
+/// What the compiler found out about a checked kernel, and what to look for.
+struct CheckSettings {
+  size_t siteCount = 0;
+  /// The "uses" of KernelABI.h.
+  std::vector<uint32_t> uses;
+  /// Two stores of different programs.
+  bool overwrites = false;
+  /// All other accesses of different programs.
+  bool races = false;
+  /// The accesses of one program.
+  bool threads = false;
 };
 
-/// The bytes that belong to a tensor: those of a view exclude its gaps.
-class Extent {
-public:
-  struct Axis {
-    int64_t size;
-    int64_t strideBytes;
-  };
-
-  Extent(const void *base, int64_t elementBytes, std::vector<Axis> axes);
-
-  /// Whether all of `elements` belong. Unless they lie along one axis, it may
-  /// say no although they do.
-  bool contains(const Elements &elements) const;
-  bool isDense() const { return outerAxes.empty(); }
-
-private:
-  const char *begin;
-  int64_t span = 0;
-  /// The tensor is runs of this length, laid out along `outerAxes`.
-  int64_t runBytes = 0;
-  /// In order of falling stride.
-  std::vector<Axis> outerAxes;
+/// What the checker keeps for each thread.
+struct Watch {
+  Bounds::Recent recent;
+  Races::Local races;
+  /// One for each program id that the running program has had; a library may
+  /// make it stand for several.
+  std::deque<History> histories;
+  size_t historyCount = 0;
 };
 
-/// A place where `program_id * stride` is computed in 32 bits.
-struct WrapSite {
-  const char *where;
-  int32_t slot;
-  int32_t axis;
-  int64_t stride;
-  int32_t elementBytes;
-};
-
-/// The state of one checked launch.
 class Checker {
 public:
-  explicit Checker(size_t slotCount) : extents(slotCount) {}
+  Checker(const CheckSettings &settings, TensorFinder finder);
 
-  /// A pointer argument that came as a bare address has no `extent`.
-  void setExtent(size_t slot, std::optional<Extent> extent);
+  /// Comes once `bounds` has all the extents.
+  void beginLaunch();
+  void beginThread(Worker &worker);
+  static void beginProgram(Worker &worker) {
+    worker.hasHazard = false;
+    worker.watch->historyCount = 0;
+  }
 
-  /// Abandons the worker's program if an element is out of bounds.
-  void checkBounds(Worker &worker, const char *where, const char *access,
-                   int32_t origin, const char *address, int64_t strideBytes,
-                   int64_t count, int32_t elementBytes) const;
+  // These are about the worker's site, and may abandon its program.
+  void check(Worker &worker, const Run &run);
+  void report(Worker &worker, int64_t lane, int64_t code, int64_t value,
+              bool isFatal);
 
-  void noteWrap(const WrapSite &site);
+  void note(Worker &worker, Event event, int32_t depth);
+  /// Orders the program with all others that call this, as one lock would.
+  void synchronise(Worker &worker);
+  /// Whether an access of the worker's site needs no more than `allows`.
+  bool needsOnlyBounds(const Worker &worker, int64_t origin) const;
 
-  /// The slot of a tensor that holds `elements`, or `kOriginUnknown`.
-  int32_t findSlot(const Elements &elements) const;
+  /// The first of each site that did not stop the launch, then the meetings,
+  /// and then the one that did.
+  std::vector<Finding> takeFindings();
 
-  WriteLog writes;
-  std::vector<WrapSite> wrapSites;
+  Bounds bounds;
 
 private:
-  bool allows(int32_t origin, const Elements &elements) const;
+  uint32_t getUses(int64_t origin) const {
+    return uses[origin >= 0 ? origin : uses.size() - 1];
+  }
+  void checkBounds(Worker &worker, const Run &run);
+  [[noreturn]] void fail(Worker &worker, const Finding &finding);
 
-  std::vector<std::optional<Extent>> extents;
-  bool hasBareAddress = false;
-  std::mutex wrapMutex;
+  const CheckSettings &settings;
+  /// As in the settings, but with the uses of every overlapping tensor. The
+  /// last entry has all.
+  std::vector<uint32_t> uses;
+  Races races;
+  std::vector<std::atomic<bool>> isReported;
+  std::atomic<bool> usesOneLock{false};
+  std::mutex mutex;
+  std::forward_list<Watch> watches;
+  std::vector<Finding> findings;
+  std::optional<Finding> fatal;
 };
 
 } // namespace graft::cpu

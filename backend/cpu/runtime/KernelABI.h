@@ -3,7 +3,8 @@
 // The command line:
 //
 //   graft-cpu INPUT -o PREFIX [--triple=T] [--cpu=C] [--features=+a,-b]
-//             [--check] [--general] [--no-fp-fusion] [--keep=loops,llir,asm]
+//             [--check [--checks=a,b]] [--general] [--no-fp-fusion]
+//             [--keep=loops,llir,asm]
 //   graft-cpu --print-host        {"triple": , "cpu": , "features": } on stdout
 //
 // INPUT ("-" for stdin) is generic TTIR. The target defaults to the host.
@@ -13,7 +14,10 @@
 //   PREFIX.o      a relocatable ELF object (PIC, small code model)
 //   PREFIX.json   {"name": the kernel's, "scratch_bytes": N, "cpu_writes":
 //                 [[a slot that may be written through, "FILE:LINE"], ...],
-//                 "cpu_calls": [[a library, a function of it], ...]},
+//                 "cpu_calls": [[a library, a function of it], ...],
+//                 "cpu_checks": {"sites": [what each Site's number stands
+//                 for], "sources": [likewise for the codes of reports], "uses":
+//                 [the bits of Use for each slot, and for all other memory]}},
 //                 which is added to the kernel's metadata
 //   PREFIX.STAGE  the text of each stage in `--keep`, for `kernel.asm`
 //
@@ -55,6 +59,35 @@ constexpr int64_t kFuel = 1 << 20;
 /// A position names at most this many loops, the innermost.
 constexpr int kMaxReportedLoops = 8;
 
+/// What a checked access does.
+enum Use : uint32_t {
+  kLoads = 1,
+  kStores = 2,
+  /// An atomic that writes.
+  kUpdates = 4,
+  /// A volatile or atomic load, which races with nothing.
+  kPolls = 8,
+  kReleases = 16,
+  /// It is followed by the same addresses with `kAcquires`.
+  kObserves = 32,
+  kAcquires = 64
+};
+
+/// What else orders the accesses of one program.
+enum Event : int32_t { kBarrier, kLoopEntry, kTrip, kLoopExit };
+
+/// The op that is calling the checker. `text`, `depth` and `trips` are as for
+/// `graft_pause`.
+struct Site {
+  const char *text = "";
+  const int64_t *trips = nullptr;
+  int32_t depth = 0;
+  /// In "sites", or -1 for the call of a library.
+  int32_t number = -1;
+  uint32_t use = 0;
+  int32_t elementBytes = 1;
+};
+
 class Caller;
 
 /// One point of the grid.
@@ -78,6 +111,11 @@ struct Program {
   /// Set before such a call: how much of `scratch` a fork must copy. The call
   /// may return in the copy, so `scratch` is read again after it.
   int64_t liveScratchBytes = 0;
+
+  /// Set before the calls of the checker that one op makes.
+  Site site;
+  /// Whether this program has called `graft_report` for a hazard.
+  bool hasHazard = false;
 };
 
 /// Runs one program. `slots` has one entry for each argument of the `tt.func`,
@@ -101,8 +139,12 @@ enum class PrintKind : int32_t { Signed, Unsigned, Float, Pointer, Hex };
 /// The `origin` of a checked access is the slot that its pointer derives from,
 /// or one of these.
 constexpr int32_t kOriginUnknown = -1;
-/// Loaded from memory or made from an integer, so its bounds are not known.
+/// Made by arithmetic that may have left the tensor, so it has no known bounds.
 constexpr int32_t kOriginComputed = -2;
+/// Plus an address below `kAnchorLimit`, which the kernel has loaded or was
+/// given as an integer: the pointer derives from that address.
+constexpr int64_t kOriginAnchor = -(int64_t{1} << 60);
+constexpr int64_t kAnchorLimit = int64_t{1} << 57;
 
 } // namespace graft::cpu
 
@@ -145,36 +187,29 @@ void graft_drain_cell(graft::cpu::Program *program, uint64_t offset);
 /// A steady clock, for the timeout of `tt.atomic_poll`.
 int64_t graft_nanoseconds();
 
-// Checked mode. An access is a run of `count` active elements, `strideBytes`
-// apart; a gather passes one element at a time. Longer runs are faster.
+// Checked mode. Each call is about the Program's `site`. A lane is an index in
+// the row-major order of a block, and `values`, which only a store has, is that
+// whole block. The checker makes a store itself.
 
-/// Called before a load.
-void graft_check_load(graft::cpu::Program *program, const char *where,
-                      int32_t origin, const void *address, int64_t strideBytes,
-                      int64_t count, int32_t elementBytes);
+/// Comes before an access to `count` lanes from `lane` on, which are active and
+/// `strideBytes` apart.
+void graft_check_run(graft::cpu::Program *program, int64_t origin,
+                     char *address, int64_t strideBytes, int64_t count,
+                     int64_t lane, const char *values);
 
-/// Called instead of a store: checks it, then writes the dense `values`.
-void graft_checked_store(graft::cpu::Program *program, const char *where,
-                         int32_t origin, void *address, int64_t strideBytes,
-                         int64_t count, int32_t elementBytes,
-                         const void *values);
+/// Comes before an access to any `addresses`. `origins` has an entry for each
+/// lane if `originStep` is 1, and one for all if it is 0. `mask` may be null.
+void graft_check_lanes(graft::cpu::Program *program, const int64_t *origins,
+                       int64_t originStep, char *const *addresses,
+                       const bool *mask, int64_t count, const char *values);
 
-/// Called before an `access` whose origin is known only at run time, for
-/// `count` neighbouring elements.
-void graft_check_origin(graft::cpu::Program *program, const char *where,
-                        const char *access, int32_t origin, const void *address,
-                        int64_t count, int32_t elementBytes);
+/// Reports what a `graft.check` found.
+void graft_report(graft::cpu::Program *program, int64_t lane, int64_t code,
+                  int64_t value, int32_t isFatal);
 
-/// Called before an atomic or a volatile load of one element.
-void graft_check_atomic(graft::cpu::Program *program, const char *where,
-                        int32_t origin, const void *address,
-                        int32_t elementBytes);
-
-/// Called where `program_id(axis) * stride`, computed in 32 bits, reaches an
-/// address as an offset in elements.
-void graft_check_wrap(graft::cpu::Program *program, const char *where,
-                      int32_t origin, int32_t axis, int64_t stride,
-                      int32_t elementBytes);
+/// `depth` counts the loops around the loop that the event is about.
+void graft_note(graft::cpu::Program *program, graft::cpu::Event event,
+                int32_t depth);
 }
 // NOLINTEND(readability-identifier-naming)
 

@@ -1,6 +1,7 @@
 //===- Launch.cpp - Runs every program of a grid --------------------------===//
 
 #include "Launch.h"
+#include "Checker.h"
 #include "NativeCaller.h"
 #include "ScratchMemory.h"
 #include "Sightings.h"
@@ -93,6 +94,8 @@ void Launch::work() {
   std::copy(grid.begin(), grid.end(), worker.count);
   worker.launch = this;
   worker.functions = functions;
+  if (checker)
+    checker->beginThread(worker);
   worker.scratch = threadScratch.reserve(scratchBytes);
   if (!worker.scratch)
     recordFault({"memory"});
@@ -163,6 +166,8 @@ void Launch::runPrograms(Worker &worker, Share &share) {
       if (failed.load(std::memory_order_relaxed))
         return;
       worker.current = {};
+      if (checker)
+        Checker::beginProgram(worker);
       if (functions) {
         runWithCaller(kernel.entry, slots, worker, scratchBytes);
         // A library may end a program before it has paid for its work.

@@ -18,21 +18,18 @@ namespace graft::cpu {
 
 class Checker;
 class Launch;
+struct Watch;
 
 /// Why a launch stopped. Its strings last as long as the Launch.
 struct Fault {
-  /// "assert", "bounds", "race", "memory", "interrupt", or "native" for a
-  /// library's.
+  /// "assert", "memory", "interrupt", "native" for a library's, or "check" for
+  /// the last of the checker's findings.
   const char *kind = "";
   const char *where = "";
-  /// The message, or the kind of access.
-  const char *detail = "";
-  /// The origin of the access, or the library's `Error`.
-  int32_t slot = kOriginUnknown;
-  const void *address = nullptr;
+  const char *message = "";
+  /// A library's `Error`.
+  int32_t error = 0;
   ProgramId program = {};
-  /// The earlier writer, in a race.
-  ProgramId rival = {};
 };
 
 /// Decides whether a long launch goes on.
@@ -58,12 +55,10 @@ struct Worker : Program {
   /// State that starts afresh with each program.
   struct PerProgram {
     uint32_t yields;
-    /// Checked mode: names the writes made since the last atomic, if any.
-    uint32_t segment;
-    bool hasSynchronised;
   };
 
   Launch *launch;
+  Watch *watch = nullptr;
   PerProgram current;
   /// When it next says where it is, or 0 before its first pause.
   int64_t nextSighting = 0;

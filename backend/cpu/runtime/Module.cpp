@@ -36,7 +36,7 @@ struct Launcher {
   std::string layout;
   size_t slotCount;
   size_t scratchBytes;
-  bool checked;
+  std::optional<CheckSettings> checks;
   std::vector<void *> functions;
 };
 
@@ -101,22 +101,40 @@ bool readGrid(PyObject *const *args, ProgramId &grid) {
   return true;
 }
 
-bool warnOfWraps(PyObject *host, const Checker &checker) {
-  for (const WrapSite &site : checker.wrapSites)
-    if (!Owned(PyObject_CallMethod(
-            host, "warn_of_wrap", "siiLi", site.where, site.slot, site.axis,
-            static_cast<long long>(site.stride), site.elementBytes)))
-      return false;
-  return true;
+void raiseFault(PyObject *host, const Fault &fault) {
+  auto [x, y, z] = fault.program;
+  Owned(PyObject_CallMethod(host, "raise_fault", "sssi(iii)", fault.kind,
+                            fault.where, fault.message, fault.error, x, y, z));
 }
 
-void raiseFault(PyObject *host, const Fault &fault, PyObject *tensors) {
-  Owned(PyObject_CallMethod(
-      host, "raise_fault", "sssiN(iii)(iii)O", fault.kind, fault.where,
-      fault.detail, fault.slot,
-      PyLong_FromVoidPtr(const_cast<void *>(fault.address)), fault.program[0],
-      fault.program[1], fault.program[2], fault.rival[0], fault.rival[1],
-      fault.rival[2], tensors ? tensors : Py_None));
+/// A call of `Host.find_tensor`, from any of a launch's threads.
+struct TensorSearch {
+  PyObject *host;
+  /// A set that lasts for one launch, for the host's own use.
+  Owned memo;
+};
+
+Span findTensor(void *context, uintptr_t anchor, Span wanted) {
+  auto &search = *static_cast<TensorSearch *>(context);
+  PyGILState_STATE state = PyGILState_Ensure();
+  if (!search.memo)
+    search.memo = Owned(PySet_New(nullptr));
+  unsigned long begin = 0;
+  unsigned long end = 0;
+  PyObject *span =
+      PyObject_CallMethod(search.host, "find_tensor", "kkkO", anchor,
+                          wanted.begin, wanted.end, search.memo.get());
+  if (!span || !PyArg_ParseTuple(span, "kk", &begin, &end)) {
+    if (PyErr_ExceptionMatches(PyExc_KeyboardInterrupt)) {
+      PyErr_Clear();
+      PyErr_SetInterrupt();
+    } else {
+      PyErr_WriteUnraisable(search.host);
+    }
+  }
+  Py_XDECREF(span);
+  PyGILState_Release(state);
+  return {begin, end};
 }
 
 /// Runs Python's signal handlers, and says whether none of them raised.
@@ -140,6 +158,26 @@ PyObject *toPython(const Position &position) {
   auto [x, y, z] = position.program;
   return trips ? Py_BuildValue("(iii)yO", x, y, z, position.text, trips.get())
                : nullptr;
+}
+
+/// Returns false if one of the checker's findings is raised.
+bool reportFindings(PyObject *host, Checker &checker, PyObject *const *grid,
+                    PyObject *tensors) {
+  std::vector<Finding> findings = checker.takeFindings();
+  if (findings.empty())
+    return true;
+  Owned list(PyList_New(0));
+  for (const Finding &each : findings) {
+    Owned item(Py_BuildValue(
+        "sNilllkIiiii", each.kind, toPython(each.position), each.site,
+        long{each.lane}, long{each.code}, long{each.value},
+        uintptr_t(each.address), each.rival.program, each.rival.site,
+        each.rival.lane, each.route.loop, each.route.jumps));
+    if (!list || !item || PyList_Append(list.get(), item.get()) != 0)
+      return false;
+  }
+  return bool(Owned(PyObject_CallMethod(host, "report", "O(OOO)O", list.get(),
+                                        grid[0], grid[1], grid[2], tensors)));
 }
 
 /// Makes the exception that a signal handler raised say where the kernel was.
@@ -180,8 +218,10 @@ PyObject *launch(PyObject *self, PyObject *const *args, Py_ssize_t count) {
       launcher.slotCount > kInlineSlots ? launcher.slotCount : 0);
   uint64_t *slots = manySlots.empty() ? inlineSlots : manySlots.data();
   std::unique_ptr<Checker> checker;
-  if (launcher.checked)
-    checker = std::make_unique<Checker>(launcher.slotCount);
+  TensorSearch search{host, nullptr};
+  if (launcher.checks)
+    checker = std::make_unique<Checker>(*launcher.checks,
+                                        TensorFinder{findTensor, &search});
   Arguments arguments(host, slots, checker.get());
   if (!arguments.pack(launcher.layout.c_str(), args + FirstArgument,
                       count - FirstArgument) ||
@@ -190,6 +230,8 @@ PyObject *launch(PyObject *self, PyObject *const *args, Py_ssize_t count) {
 
   if (grid[0] && grid[1] && grid[2]) {
     noticeTorch();
+    if (checker)
+      checker->beginLaunch();
     Launch launch(*kernel, slots, grid, launcher.scratchBytes, checker.get(),
                   launcher.functions.empty() ? nullptr
                                              : launcher.functions.data());
@@ -202,16 +244,34 @@ PyObject *launch(PyObject *self, PyObject *const *args, Py_ssize_t count) {
       annotateInterruption(host, launch.getStops());
       return nullptr;
     }
-    if (checker && !warnOfWraps(host, *checker))
+    if (checker &&
+        !reportFindings(host, *checker, args + GridX, arguments.tensors.get()))
       return nullptr;
     if (fault) {
-      raiseFault(host, *fault, arguments.tensors.get());
+      raiseFault(host, *fault);
       return nullptr;
     }
   }
   if (!callHook(args[ExitHook], args[LaunchMetadata]))
     return nullptr;
   Py_RETURN_NONE;
+}
+
+/// Reads a `_checks.Settings`.
+std::optional<CheckSettings> readSettings(PyObject *tuple, size_t slotCount) {
+  Py_ssize_t siteCount;
+  PyObject *uses;
+  int overwrites, races, threads;
+  if (tuple == Py_None ||
+      !PyArg_ParseTuple(tuple, "nO!ppp", &siteCount, &PyList_Type, &uses,
+                        &overwrites, &races, &threads))
+    return std::nullopt;
+  CheckSettings settings{
+      size_t(siteCount), {}, overwrites != 0, races != 0, threads != 0};
+  for (size_t i = 0; i <= slotCount && !PyErr_Occurred(); ++i)
+    if (PyObject *use = PyList_GetItem(uses, i))
+      settings.uses.push_back(PyLong_AsUnsignedLong(use));
+  return settings;
 }
 
 PyObject *makeLauncher(PyObject *, PyObject *args) {
@@ -222,10 +282,14 @@ PyObject *makeLauncher(PyObject *, PyObject *args) {
   PyObject *host;
   const char *layout;
   Py_ssize_t scratchBytes;
-  int checked;
+  PyObject *settings;
   PyObject *addresses;
-  if (!PyArg_ParseTuple(args, "OsnpO!", &host, &layout, &scratchBytes, &checked,
-                        &PyList_Type, &addresses))
+  if (!PyArg_ParseTuple(args, "OsnOO!", &host, &layout, &scratchBytes,
+                        &settings, &PyList_Type, &addresses))
+    return nullptr;
+  size_t slotCount = countSlots(layout);
+  std::optional<CheckSettings> checks = readSettings(settings, slotCount);
+  if (PyErr_Occurred())
     return nullptr;
   std::vector<void *> functions;
   for (Py_ssize_t i = 0; i < PyList_Size(addresses); ++i)
@@ -233,11 +297,11 @@ PyObject *makeLauncher(PyObject *, PyObject *args) {
   if (PyErr_Occurred())
     return nullptr;
   Py_INCREF(host);
-  Owned state(makeCapsule(
-      std::make_unique<Launcher>(
-          Launcher{Owned(host), layout, countSlots(layout),
-                   size_t(scratchBytes), checked != 0, std::move(functions)}),
-      kLauncherCapsule));
+  Owned state(
+      makeCapsule(std::make_unique<Launcher>(Launcher{
+                      Owned(host), layout, slotCount, size_t(scratchBytes),
+                      std::move(checks), std::move(functions)}),
+                  kLauncherCapsule));
   return state ? PyCFunction_New(&method, state.get()) : nullptr;
 }
 
@@ -286,15 +350,16 @@ PyObject *takeProcessFacts(PyObject *, PyObject *args) {
   Py_RETURN_NONE;
 }
 
-/// `system.is_on`, for every launch, where `os.environ` would be too slow.
+/// For every launch, where `os.environ` would be too slow.
 PyObject *checkRequested(PyObject *, PyObject *) {
   const char *setting = std::getenv("GRAFT_CPU_CHECK");
   std::string word;
   for (unsigned char letter : std::string_view(setting ? setting : ""))
     if (!std::isspace(letter))
       word += static_cast<char>(std::tolower(letter));
-  return PyBool_FromLong(!word.empty() && word != "0" && word != "false" &&
-                         word != "no" && word != "off");
+  if (word == "0" || word == "false" || word == "no" || word == "off")
+    word.clear();
+  return PyUnicode_DecodeFSDefault(word.c_str());
 }
 
 PyMethodDef methods[] = {
@@ -310,7 +375,7 @@ PyMethodDef methods[] = {
     {"describe_process", takeProcessFacts, METH_VARARGS,
      "Takes the process's CPU quota, and whether it was forked."},
     {"check_requested", checkRequested, METH_NOARGS,
-     "Whether GRAFT_CPU_CHECK is on."},
+     "GRAFT_CPU_CHECK without capitals or spaces, and empty if it is off."},
     {}};
 
 } // namespace

@@ -40,38 +40,35 @@ public:
 
   [[noreturn]] void fail(const char *where, Error error,
                          const char *message) override {
-    Fault fault{"native", where, worker->launch->keep(message)};
-    fault.slot = static_cast<int32_t>(error);
-    worker->abandon(fault);
+    worker->abandon({"native", where, worker->launch->keep(message),
+                     static_cast<int32_t>(error)});
   }
 
   [[noreturn]] void leave() override { std::longjmp(end, 1); }
 
   void load(const char *where, Pointer from, void *to, int64_t bytes) override {
     if (isChecked())
-      graft_check_load(worker, where, from.origin, from.address, 1, bytes, 1);
+      check(where, kLoads, from, bytes);
     std::memcpy(to, from.address, bytes);
   }
 
   void store(const char *where, Pointer to, const void *from,
              int64_t bytes) override {
     if (isChecked())
-      graft_checked_store(worker, where, to.origin, to.address, 1, bytes, 1,
-                          from);
+      check(where, kStores, to, bytes, from);
     else
       std::memcpy(to.address, from, bytes);
   }
 
   void checkAtomic(const char *where, Pointer at, int64_t bytes) override {
     if (isChecked())
-      graft_check_origin(worker, where, "atomic access", at.origin, at.address,
-                         bytes, 1);
+      check(where, kUpdates, at, bytes);
     synchronise();
   }
 
   void synchronise() override {
     if (isChecked())
-      worker->launch->checker->writes.synchronise(*worker);
+      worker->launch->checker->synchronise(*worker);
   }
 
   int32_t fork(const char *where) override {
@@ -97,6 +94,16 @@ public:
   void onPoll(void (*handler)(Caller &)) override { pollHandler = handler; }
 
 private:
+  void check(const char *where, Use use, Pointer at, int64_t bytes,
+             const void *values = nullptr) {
+    worker->site = {};
+    worker->site.text = where;
+    worker->site.use = use;
+    if (bytes > 0)
+      graft_check_run(worker, at.origin, at.address, 1, bytes, 0,
+                      static_cast<const char *>(values));
+  }
+
   [[noreturn]] void failToSwitch() {
     fail("unknown:0", Error::Kernel,
          "a library switched to a fiber that has ended or was never made");

@@ -44,6 +44,9 @@ static cl::opt<std::string> features("features", cl::cat(category),
                                      cl::desc("Target features: +a,-b"));
 static cl::opt<bool> check("check", cl::cat(category),
                            cl::desc("Check every access at run time"));
+static cl::list<std::string>
+    checks("checks", cl::CommaSeparated, cl::cat(category),
+           cl::desc("With --check, look for these in place of the usual"));
 static cl::opt<bool> general("general", cl::cat(category),
                              cl::desc("Gather and scatter for every access"));
 static cl::opt<bool> noFusion("no-fp-fusion", cl::cat(category),
@@ -163,6 +166,8 @@ static LogicalResult process(ModuleOp module, llvm::TargetMachine &target,
   if (!passes.empty())
     return runPasses(module, os);
   Options options{check, general, !noFusion};
+  if (!checks.empty())
+    options.checks.assign(checks.begin(), checks.end());
   if (writesFiles())
     return compile(module, target, describe(target), options, Stage::Metadata,
                    writeStage);

@@ -2,7 +2,6 @@
 
 #include "CodeGen/Access.h"
 
-#include "CodeGen/Checks.h"
 #include "CodeGen/Gather.h"
 #include "llvm/Analysis/VectorUtils.h"
 
@@ -19,17 +18,9 @@ static llvm::Type *getVectorType(llvm::Type *type, unsigned width) {
 
 static Reg loadOne(Kernel &k, Operation *op, Reg pointer) {
   auto &b = k.b;
-  emitLoadCheck(k, op, pointer, b.index(0), 1);
   return b.CreateAlignedLoad(getMemoryType(b, getPointee(op)), pointer,
                              llvm::Align(1),
                              cast<tt::LoadOp>(op).getIsVolatile());
-}
-
-static void storeOne(Kernel &k, Operation *op, Reg pointer, Reg value) {
-  if (k.options.check)
-    emitCheckedStore(k, op, pointer, k.b.index(0), 1, value);
-  else
-    k.b.CreateAlignedStore(value, pointer, llvm::Align(1));
 }
 
 Reg emitScalarLoad(Kernel &k, Operation *op, Reg pointer, Reg mask, Reg other) {
@@ -45,11 +36,11 @@ Reg emitScalarLoad(Kernel &k, Operation *op, Reg pointer, Reg mask, Reg other) {
   return fromMemory(b, b.read(result), element);
 }
 
-void emitScalarStore(Kernel &k, Operation *op, Reg pointer, Reg mask,
-                     Reg value) {
+void emitScalarStore(Kernel &k, Reg pointer, Reg mask, Reg value) {
   auto &b = k.b;
-  b.emitIf(mask ? mask : b.getTrue(),
-           [&] { storeOne(k, op, pointer, toMemory(b, value)); });
+  b.emitIf(mask ? mask : b.getTrue(), [&] {
+    b.CreateAlignedStore(toMemory(b, value), pointer, llvm::Align(1));
+  });
 }
 
 Access::Access(const Frame &frame, const AccessPattern &pattern)
@@ -149,8 +140,7 @@ Reg Access::hasStride(const Point &point, unsigned width,
 }
 
 bool Access::hasMaskedForm() const {
-  return isContiguous() && bytes >= k.machine.minMaskedBytes &&
-         !k.options.check;
+  return isContiguous() && bytes >= k.machine.minMaskedBytes;
 }
 
 Reg Access::loadRepeated(Reg first, unsigned width) const {
@@ -165,7 +155,6 @@ Reg Access::loadRepeated(Reg first, unsigned width) const {
 
 Reg Access::loadStrided(Reg first, unsigned width) const {
   auto &b = k.b;
-  emitLoadCheck(k, op, first, strideBytes, width);
   auto loadAt = [&](llvm::Type *what, Reg offset) -> Reg {
     return b.CreateAlignedLoad(what, b.CreatePtrAdd(first, offset),
                                llvm::Align(1));
@@ -212,10 +201,6 @@ Reg Access::loadStrided(Reg first, unsigned width) const {
 
 void Access::storeStrided(Reg first, unsigned width, Reg value) const {
   auto &b = k.b;
-  if (k.options.check) {
-    emitCheckedStore(k, op, first, strideBytes, width, value);
-    return;
-  }
   b.emitIf(
       b.CreateICmpEQ(strideBytes, b.index(bytes)),
       [&] { b.CreateAlignedStore(value, first, llvm::Align(1)); },
@@ -250,14 +235,12 @@ Reg Access::accessEachLane(const Point &point, unsigned width, Reg on,
       b.CreateAdd(here[row.dim].base, b.CreateUDiv(lane, b.index(row.group)));
   if (row.group > 1)
     here[row.inner].base = b.CreateURem(lane, b.index(row.group));
-  // In checked mode each block is in its buffer as soon as it is computed.
-  Reg where = (k.options.check ? LaneEvaluator(k) : LaneEvaluator::outOfStep(k))
-                  .get(pointer, here);
+  Reg where = LaneEvaluator::outOfStep(k).get(pointer, here);
   Reg slot = b.CreateGEP(type, b.getLaneSpace(), lane);
   if (isa<tt::LoadOp>(op))
     b.CreateStore(loadOne(k, op, where), slot);
   else
-    storeOne(k, op, where, b.CreateLoad(type, slot));
+    b.CreateAlignedStore(b.CreateLoad(type, slot), where, llvm::Align(1));
   b.write(left, b.CreateAnd(bits, b.CreateSub(bits, b.index(1))));
   b.CreateBr(head);
   b.SetInsertPoint(done);
@@ -283,7 +266,7 @@ Reg Access::load(LaneEvaluator &lanes, const Point &point,
     return emitScalarLoad(k, op, getAddress(point), isInUse(stretch), other);
   // The pointer may be computed from other loads, which must be emitted before
   // the branch.
-  if (!isLinear() && !k.options.check)
+  if (!isLinear())
     lanes.get(pointer, point);
   other = b.spread(toMemory(b, other), width);
   Variable result = b.makeVariable(other->getType());
@@ -299,14 +282,13 @@ Reg Access::loadVector(LaneEvaluator &lanes, const Point &point,
   auto &b = k.b;
   unsigned width = lanes.width;
   if (!isLinear())
-    return k.options.check ? accessEachLane(point, width, on, other)
-                           : gather(k, lanes.get(pointer, point), on, other);
+    return gather(k, lanes.get(pointer, point), on, other);
 
   Reg first = getAddress(point);
   Reg isFast = hasStride(point, width, stretch);
   if (on && !hasMaskedForm()) {
     Reg isSafe = isAllOn(b, on);
-    if (isContiguous() && !k.options.check) {
+    if (isContiguous()) {
       // Reading lanes that are off cannot fault in the page of one that is on.
       Reg inPage =
           b.CreateAnd(b.CreatePtrToInt(first, b.getInt64Ty()), kPageBytes - 1);
@@ -347,7 +329,7 @@ void Access::store(LaneEvaluator &lanes, const Point &point, Stretch stretch,
   unsigned width = lanes.width;
   Reg on = getMask(lanes, point, stretch);
   if (width == 1) {
-    emitScalarStore(k, op, lanes.get(pointer, point), on, value);
+    emitScalarStore(k, lanes.get(pointer, point), on, value);
     return;
   }
   value = b.spread(toMemory(b, value), width);
@@ -360,10 +342,7 @@ void Access::storeVector(LaneEvaluator &lanes, const Point &point,
   auto &b = k.b;
   unsigned width = lanes.width;
   if (!isLinear()) {
-    if (k.options.check)
-      accessEachLane(point, width, on, value);
-    else
-      scatter(k, lanes.get(pointer, point), on, value);
+    scatter(k, lanes.get(pointer, point), on, value);
     return;
   }
   Reg first = getAddress(point);

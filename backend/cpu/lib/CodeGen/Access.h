@@ -74,8 +74,7 @@ private:
 
 /// Emits a load or store of one element. `mask` and `other` may be null.
 Reg emitScalarLoad(Kernel &k, Operation *op, Reg pointer, Reg mask, Reg other);
-void emitScalarStore(Kernel &k, Operation *op, Reg pointer, Reg mask,
-                     Reg value);
+void emitScalarStore(Kernel &k, Reg pointer, Reg mask, Reg value);
 
 } // namespace graft::cpu
 

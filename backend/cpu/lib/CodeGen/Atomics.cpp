@@ -1,6 +1,5 @@
 //===- Atomics.cpp - Atomic accesses --------------------------------------===//
 
-#include "CodeGen/Checks.h"
 #include "CodeGen/Gather.h"
 #include "CodeGen/Ops.h"
 #include "CodeGen/Sums.h"
@@ -92,8 +91,8 @@ static bool emitWideAdd(Kernel &k, tt::AtomicRMWOp op) {
   ArrayRef<int64_t> shape = getShape(op.getPtr());
   int64_t bytes = getElementBytes(op.getType());
   if (op.getAtomicRmwOp() != tt::RMWOp::FADD || !op->use_empty() ||
-      k.options.check || k.options.general || !k.machine.hasWideAtomics ||
-      shape.empty() || shape[getInnerDim(shape)] * bytes < kSwapBytes)
+      k.options.general || !k.machine.hasWideAtomics || shape.empty() ||
+      shape[getInnerDim(shape)] * bytes < kSwapBytes)
     return false;
   bool isDeferred = canDefer(k, op);
   auto add = [&](Reg pointer, Reg value) {
@@ -134,10 +133,8 @@ void emitAtomic(Kernel &k, Operation *op) {
                    ? k.values.scalars.at(wait.getTimeout())
                    : nullptr;
   Reg started = budget ? k.runtime.readClock() : nullptr;
-  emitWrapChecks(k, op);
 
   auto perform = [&](ArrayRef<Reg> x) -> Reg {
-    emitAtomicCheck(k, op, x[0]);
     if (rmw)
       return update(k, rmw, x[0], x[1]);
     if (isa<tt::AtomicCASOp>(op))

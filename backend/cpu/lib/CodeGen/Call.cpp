@@ -1,6 +1,7 @@
 //===- Call.cpp - Calls of an extension's library -------------------------===//
 
-#include "CodeGen/Checks.h"
+#include "Check/Origins.h"
+#include "CodeGen/DenseBlocks.h"
 #include "CodeGen/Ops.h"
 #include "NativeCall.h"
 #include "Prepare/PreparedIR.h"
@@ -8,20 +9,6 @@
 #include "KernelABI.h"
 
 namespace graft::cpu {
-
-static bool isDense(const Buffer &buffer, ArrayRef<int64_t> shape) {
-  return shape.size() < 2 || buffer.strides[shape.size() - 2] == shape.back();
-}
-
-/// Emits a loop that sets each vector of `to`, a buffer for `block`.
-static void fill(Kernel &k, Value block, const Buffer &to,
-                 function_ref<Reg(LaneEvaluator &, const Point &)> get) {
-  Frame frame(k, getShape(block), k.machine.vectorBytes / 2);
-  frame.forEachStep([&](const Point &point) {
-    LaneEvaluator lanes(k, frame.width);
-    lanes.write(to, point, k.b.spread(get(lanes, point), frame.width));
-  });
-}
 
 /// Makes a Pointer or a Descriptor of Native.h, and gives its address.
 static Reg passAddress(Kernel &k, Value value) {
@@ -66,32 +53,15 @@ void emitNativeCall(Kernel &k, Operation *op) {
   if (ArrayRef<int64_t> constants = call.getConstants(); !constants.empty())
     arguments.push_back(passConstants(k, constants));
 
-  // A block that has no dense buffer goes through one.
-  SmallVector<std::pair<Value, Buffer>> staged;
-  auto passBlock = [&](Value block) {
-    bool isDirect = k.plan.isStored(block) &&
-                    isDense(k.values.buffers.at(block), getShape(block));
-    Buffer buffer = isDirect ? k.values.buffers.at(block)
-                             : k.scratch.allocate(getElementTypeOrSelf(block),
-                                                  getShape(block));
-    if (!isDirect)
-      staged.emplace_back(block, buffer);
-    return k.runtime.getAddress(buffer, b.index(0));
-  };
+  DenseBlocks blocks(k);
   for (Value operand : op->getOperands())
-    arguments.push_back(isBlock(operand) ? passBlock(operand)
+    arguments.push_back(isBlock(operand) ? blocks.passIn(operand)
                                          : passScalar(k, operand));
-  size_t stagedOperands = staged.size();
-  for (const auto &[block, buffer] : staged)
-    fill(k, block, buffer,
-         [block = block](LaneEvaluator &lanes, const Point &point) {
-           return lanes.get(block, point);
-         });
 
   Value scalar;
   for (Value result : op->getResults()) {
     if (isBlock(result))
-      arguments.push_back(passBlock(result));
+      arguments.push_back(blocks.passOut(result));
     else
       scalar = result;
   }
@@ -104,15 +74,7 @@ void emitNativeCall(Kernel &k, Operation *op) {
   if (scalar)
     k.values.scalars[scalar] =
         held->isIntegerTy() ? b.CreateTrunc(returned, held) : returned;
-
-  for (const auto &[block, buffer] :
-       ArrayRef(staged).drop_front(stagedOperands))
-    fill(k, block, k.values.buffers.at(block),
-         [from = &buffer](LaneEvaluator &lanes, const Point &point) {
-           return lanes.read(*from, point);
-         });
-  for (const auto &[block, buffer] : staged)
-    k.scratch.release(buffer);
+  blocks.finish();
 }
 
 } // namespace graft::cpu

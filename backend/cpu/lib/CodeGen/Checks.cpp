@@ -2,128 +2,211 @@
 
 #include "CodeGen/Checks.h"
 
+#include "Check/CheckOps.h"
+#include "CodeGen/DenseBlocks.h"
 #include "CodeGen/Gather.h"
-#include "CodeGen/LaneEvaluator.h"
+#include "CodeGen/RunFinder.h"
 #include "KernelABI.h"
-#include "Prepare/PreparedIR.h"
+#include "Plan/AccessPattern.h"
+
+#include "mlir/IR/Matchers.h"
 
 namespace graft::cpu {
 
-int32_t findOrigin(Value pointer) {
-  SmallVector<BlockArgument> origins = getPointerOrigins(pointer);
-  int32_t origin = kOriginUnknown;
-  if (llvm::is_contained(origins, BlockArgument()))
-    origin = kOriginComputed;
-  else if (origins.size() == 1)
-    origin = static_cast<int32_t>(origins.front().getArgNumber());
-  return origin;
+/// The runtime joins shorter rows into runs faster than it is called for each.
+constexpr int64_t kMinRunLanes = 8;
+
+static Reg getNumber(Kernel &k, Operation *op, StringRef name) {
+  auto number = op->getAttrOfType<IntegerAttr>(name);
+  return k.b.getInt32(number ? number.getInt() : 0);
 }
 
-static Reg getOrigin(Kernel &k, Operation *op) {
-  return k.b.getInt32(findOrigin(op->getOperand(0)));
+static void setSite(Kernel &k, Operation *op, int64_t elementBytes = 0) {
+  auto set = [&](size_t field, Reg value) {
+    k.b.CreateStore(value, k.runtime.getField(offsetof(Program, site) + field));
+  };
+  SmallVector<Reg, 3> position = k.position.emit(op);
+  set(offsetof(Site, text), position[0]);
+  set(offsetof(Site, depth), position[1]);
+  set(offsetof(Site, trips), position[2]);
+  set(offsetof(Site, number), getNumber(k, op, kSiteAttr));
+  set(offsetof(Site, use), getNumber(k, op, kUseAttr));
+  set(offsetof(Site, elementBytes), k.b.getInt32(elementBytes));
 }
 
-void emitWrapChecks(Kernel &k, Operation *op) {
+static Reg getFirstLaneNumber(const Frame &frame, const Point &point) {
+  return frame.k.b.CreateMul(frame.getStepNumber(point),
+                             frame.k.b.index(frame.width));
+}
+
+/// Reports the first of the lanes at `point` that has the greatest code.
+static void checkLanes(Kernel &k, Operation *op, unsigned width,
+                       const Point &point, function_ref<Reg()> getFirst) {
   auto &b = k.b;
-  if (!k.options.check)
-    return;
-  IndexAnalysis analysis;
-  for (const NoWrap &condition :
-       analysis.getIndex(op->getOperand(0)).conditions) {
-    for (const IndexExpr::Term &term : condition.expr.getTerms()) {
-      // A constant factor is the block's size more often than a stride.
-      if (condition.width != 32 || term.factors.size() < 2)
-        continue;
-      tt::GetProgramIdOp pid;
-      Reg stride = b.index(term.coefficient);
-      for (const Atom &atom : term.factors) {
-        Value value = atom.view.value;
-        if (atom.kind != Atom::Kind::Symbol ||
-            !k.values.scalars.contains(value))
-          stride = nullptr;
-        else if (!pid && value.getDefiningOp<tt::GetProgramIdOp>())
-          pid = value.getDefiningOp<tt::GetProgramIdOp>();
-        else if (stride && isa<IntegerType>(value.getType()))
-          stride = b.CreateMul(
-              stride, b.CreateSExt(k.values.scalars.at(value), b.getInt64Ty()));
-      }
-      if (pid && stride)
-        k.runtime.call("graft_check_wrap",
-                       {k.runtime.describe(op), getOrigin(k, op),
-                        b.getInt32(pid.getAxisAsInt()), stride,
-                        b.getInt32(getElementBytes(getPointee(op)))});
+  LaneEvaluator lanes(k, width);
+  Reg codes = lanes.getVector(op->getOperand(0), point);
+  codes = b.CreateSelect(lanes.getVector(op->getOperand(1), point), codes,
+                         llvm::Constant::getNullValue(codes->getType()));
+  Reg isClear = b.CreateIsNull(codes);
+  auto report = [&] {
+    Reg code = codes;
+    Reg lane = b.index(0);
+    Reg value = LaneEvaluator(lanes).get(op->getOperand(2), point);
+    if (width > 1) {
+      code = b.CreateIntMaxReduce(codes);
+      Reg worst = getBits(b, b.CreateICmpEQ(codes, b.spread(code, width)));
+      lane = b.CreateBinaryIntrinsic(llvm::Intrinsic::cttz,
+                                     b.CreateZExt(worst, b.getInt64Ty()),
+                                     b.getTrue());
+      value = b.CreateExtractElement(b.spread(value, width), lane);
     }
+    code = b.CreateZExt(code, b.getInt64Ty());
+    value = value->getType()->isPointerTy()
+                ? b.CreatePtrToInt(value, b.getInt64Ty())
+                : b.CreateSExt(value, b.getInt64Ty());
+    auto fatal = op->getAttrOfType<IntegerAttr>(kFatalAttr);
+    Reg isFatal =
+        fatal ? b.CreateICmpSGE(code, b.index(fatal.getInt())) : b.getFalse();
+    if (op->hasAttr(kHazardAttr))
+      b.CreateStore(b.getInt8(1),
+                    k.runtime.getField(offsetof(Program, hasHazard)));
+    setSite(k, op);
+    k.runtime.call("graft_report", {b.CreateAdd(getFirst(), lane), code, value,
+                                    b.CreateZExt(isFatal, b.getInt32Ty())});
+  };
+  b.emitIf(
+      width > 1 ? isAllOn(b, isClear) : isClear, [] {}, report,
+      /*isLikely=*/true);
+}
+
+void emitCheck(Kernel &k, Operation *op) {
+  auto &b = k.b;
+  Value code = op->getOperand(0);
+  if (!isBlock(code))
+    return checkLanes(k, op, 1, {}, [&] { return b.index(0); });
+  Reg isIdle = b.getFalse();
+  int64_t width = k.machine.vectorBytes / 2;
+  if (auto uniform = code.getDefiningOp<tt::SplatOp>()) {
+    isIdle = b.CreateIsNull(k.values.scalars.at(uniform.getSrc()));
+    width = 1;
+  } else if (op->hasAttr(kAfterHazardAttr)) {
+    isIdle = b.CreateIsNull(b.CreateLoad(
+        b.getInt8Ty(), k.runtime.getField(offsetof(Program, hasHazard))));
+    width = k.machine.vectorBytes / 4;
   }
+  Frame frame(k, getShape(code), width);
+  b.emitIf(b.CreateNot(isIdle), [&] {
+    frame.forEachStep([&](const Point &point) {
+      checkLanes(k, op, frame.width, point,
+                 [&] { return getFirstLaneNumber(frame, point); });
+    });
+  });
 }
 
-void emitAtomicCheck(Kernel &k, Operation *op, Reg pointer) {
-  if (k.options.check)
-    k.runtime.call("graft_check_atomic",
-                   {k.runtime.describe(op), getOrigin(k, op), pointer,
-                    k.b.getInt32(getElementBytes(getPointee(op)))});
-}
-
-void emitLoadCheck(Kernel &k, Operation *op, Reg first, Reg stride,
-                   unsigned count) {
-  if (cast<tt::LoadOp>(op).getIsVolatile())
-    emitAtomicCheck(k, op, first);
-  else if (k.options.check)
-    k.runtime.call("graft_check_load",
-                   {k.runtime.describe(op), getOrigin(k, op), first, stride,
-                    k.b.index(count),
-                    k.b.getInt32(getElementBytes(getPointee(op)))});
-}
-
-void emitCheckedStore(Kernel &k, Operation *op, Reg first, Reg stride,
-                      unsigned count, Reg value) {
+/// Calls the checker for each stretch of a row that is on and has one stride.
+static void checkRuns(const Frame &frame, const AccessPattern &access,
+                      Reg values) {
+  Kernel &k = frame.k;
   auto &b = k.b;
-  b.CreateAlignedStore(value, b.getSpareSpace(), llvm::Align(1));
-  k.runtime.call("graft_checked_store",
-                 {k.runtime.describe(op), getOrigin(k, op), first, stride,
-                  b.index(count), b.getInt32(getElementBytes(getPointee(op))),
-                  b.getSpareSpace()});
-}
-
-void emitOriginCheck(Kernel &k, Operation *op) {
-  constexpr int64_t kMaxLanes = 16;
-  auto &b = k.b;
-  Value pointers = op->getOperand(0);
-  int64_t bytes = getElementBytes(tt::getPointeeType(pointers.getType()));
-  Reg access = b.CreateGlobalString(op->getAttrOfType<StringAttr>(kAccessAttr));
-  auto check = [&](Reg origin, Reg first, int64_t count) {
-    k.runtime.call("graft_check_origin",
-                   {k.runtime.describe(op), access, origin, first,
-                    b.index(count), b.getInt32(bytes)});
-  };
-  auto checkLanes = [&](unsigned width, const Point &point) {
-    LaneEvaluator lanes(k, width);
-    Reg addresses = lanes.getVector(pointers, point);
-    Reg origins = lanes.getVector(op->getOperand(1), point);
-    Reg on = op->getNumOperands() > 2
-                 ? lanes.getVector(op->getOperand(2), point)
-                 : b.spread(b.getTrue(), width);
-    if (width == 1)
-      return b.emitIf(on, [&] { check(origins, addresses, 1); });
-    Reg origin = b.slice(origins, 0, 1);
-    Reg areAlike =
-        b.CreateAnd(on, b.CreateICmpEQ(origins, b.spread(origin, width)));
-    auto checkOne = [&](Reg lane) {
-      auto take = [&](Reg vector) {
-        return b.CreateExtractElement(vector, lane);
+  IndexEvaluator block(frame, frame.origin);
+  block.emitTests(access.address.conditions);
+  for (const Bound &bound : access.bounds)
+    block.emitTests(bound.conditions);
+  Reg length = b.index(frame.getRowLength());
+  auto checkRow = [&](const Point &row, Reg origin) {
+    Variable position = b.makeVariable(b.getInt64Ty());
+    b.write(position, b.index(0));
+    b.emitUntil([&] {
+      Reg start = b.read(position);
+      Point here = frame.at(row, start);
+      RunFinder runs(frame, here, block);
+      Reg on =
+          b.min(b.CreateSub(length, start),
+                runs.getRun(access.address.expr, access.address.conditions));
+      Reg off = b.index(1);
+      for (const Bound &bound : access.bounds) {
+        auto [whileTrue, whileFalse] = runs.getRuns(bound);
+        on = b.min(on, whileTrue);
+        off = b.max(off, whileFalse);
+      }
+      Reg first = runs.evaluate(access.address.expr);
+      Reg stride = runs.evaluate(*access.stride);
+      auto call = [&](Reg address, Reg count) {
+        k.runtime.call("graft_check_run",
+                       {origin, address, stride, count,
+                        getFirstLaneNumber(frame, here), values});
       };
-      b.emitIf(take(on), [&] { check(take(origins), take(addresses), 1); });
-    };
-    b.emitIf(
-        b.CreateAnd(isAllOn(b, areAlike),
-                    Pointers(b, addresses, bytes, width).areConsecutive()),
-        [&] { check(origin, b.slice(addresses, 0, 1), width); },
-        [&] { b.emitLoop(width, 1, checkOne); });
+      Reg isRun = b.CreateICmpSGT(on, b.index(0));
+      b.emitIf(
+          isRun, [&] { call(b.CreateIntToPtr(first, b.getPtrTy()), on); },
+          [&] {
+            // The formulas may not hold here, as where an offset wraps.
+            LaneEvaluator lane(k);
+            b.emitIf(lane.get(access.mask, here),
+                     [&] { call(lane.get(access.pointer, here), b.index(1)); });
+          },
+          /*isLikely=*/true);
+      Reg next = b.CreateAdd(start, b.CreateSelect(isRun, on, off));
+      b.write(position, next);
+      return b.CreateICmpSGE(next, length);
+    });
   };
-  if (!isBlock(pointers))
-    return checkLanes(1, {});
-  Frame frame(k, getShape(pointers), kMaxLanes);
-  frame.forEachStep(
-      [&](const Point &point) { checkLanes(frame.width, point); });
+  frame.forEachRow([&](const Point &row) {
+    LaneEvaluator lanes(k);
+    Reg isOn = b.getTrue();
+    for (const View &part : access.otherParts)
+      isOn = b.CreateAnd(isOn, lanes.get(part, row));
+    b.emitIf(isOn,
+             [&] { checkRow(row, lanes.get(access.op->getOperand(1), row)); });
+  });
+}
+
+/// Whether only the bounds of `access` change along a row.
+static bool hasRuns(const Frame &frame, const AccessPattern &access) {
+  auto variesAlongRow = [&](const View &view) {
+    return isBlock(view.value) &&
+           frame.k.indices.getIndex(view).expr.variesAlong(frame.dim);
+  };
+  return access.isLinear() && frame.getRowLength() >= kMinRunLanes &&
+         !variesAlongRow(View::of(access.op->getOperand(1))) &&
+         llvm::none_of(access.otherParts, variesAlongRow);
+}
+
+void emitAccessCheck(Kernel &k, Operation *op) {
+  auto &b = k.b;
+  Value pointer = op->getOperand(0);
+  Value origin = op->getOperand(1);
+  Value mask = op->getOperand(2);
+  k.values.unsettled.clear();
+  DenseBlocks blocks(k);
+  Reg null = llvm::ConstantPointerNull::get(b.getPtrTy());
+  Reg values = isCheckedStore(op) ? blocks.passIn(op->getOperand(3)) : null;
+  setSite(k, op, getElementBytes(getPointee(op)));
+  if (!isBlock(pointer)) {
+    auto get = [&](Value value) { return k.values.scalars.at(value); };
+    b.emitIf(get(mask), [&] {
+      k.runtime.call("graft_check_run", {get(origin), get(pointer), b.index(0),
+                                         b.index(1), b.index(0), values});
+    });
+    return blocks.finish();
+  }
+  Frame frame(k, getShape(pointer), 1);
+  AccessPattern access(k, op, View::of(pointer).dims,
+                       {frame.dim, frame.dim, 1});
+  if (hasRuns(frame, access))
+    checkRuns(frame, access, values);
+  else
+    k.runtime.call("graft_check_lanes",
+                   {blocks.passIn(origin), b.index(isBlock(origin)),
+                    blocks.passIn(pointer),
+                    matchPattern(mask, m_One()) ? null : blocks.passIn(mask),
+                    b.index(llvm::product_of(frame.shape)), values});
+  blocks.finish();
+}
+
+void emitEvent(Kernel &k, Operation *op) {
+  k.runtime.call("graft_note",
+                 {getNumber(k, op, kEventAttr), getNumber(k, op, kDepthAttr)});
 }
 
 } // namespace graft::cpu

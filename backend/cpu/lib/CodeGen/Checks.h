@@ -1,4 +1,8 @@
 //===- Checks.h - Calls of the checker, in checked mode -------------------===//
+//
+// These emit the ops of Check/CheckOps.h.
+//
+//===----------------------------------------------------------------------===//
 
 #ifndef GRAFT_CPU_CODEGEN_CHECKS_H
 #define GRAFT_CPU_CODEGEN_CHECKS_H
@@ -7,29 +11,9 @@
 
 namespace graft::cpu {
 
-/// The `origin` of KernelABI.h for a pointer or a descriptor.
-int32_t findOrigin(Value pointer);
-
-// In these, `op` is an access whose first operand is its pointer. All but
-// `emitCheckedStore` emit nothing unless the kernel is checked.
-
-/// Reports each stride that a program id is multiplied by, in 32 bits, on the
-/// way to the pointer.
-void emitWrapChecks(Kernel &k, Operation *op);
-
-/// Checks a load of `count` elements that are `stride` bytes apart.
-void emitLoadCheck(Kernel &k, Operation *op, Reg first, Reg stride,
-                   unsigned count);
-
-/// Checks an atomic access, or a volatile load, of one element.
-void emitAtomicCheck(Kernel &k, Operation *op, Reg pointer);
-
-/// Has the checker store the `count` lanes of `value`, `stride` bytes apart.
-void emitCheckedStore(Kernel &k, Operation *op, Reg first, Reg stride,
-                      unsigned count, Reg value);
-
-/// Emits a `kCheckOriginOp`.
-void emitOriginCheck(Kernel &k, Operation *op);
+void emitCheck(Kernel &k, Operation *op);
+void emitAccessCheck(Kernel &k, Operation *op);
+void emitEvent(Kernel &k, Operation *op);
 
 } // namespace graft::cpu
 

@@ -10,7 +10,6 @@
 #include "CodeGen/Nest.h"
 
 #include "CodeGen/Access.h"
-#include "CodeGen/Checks.h"
 #include "CodeGen/Overlap.h"
 #include "CodeGen/Prefetch.h"
 #include "CodeGen/Reduction.h"
@@ -72,7 +71,6 @@ NestEmitter::NestEmitter(Kernel &k, const NestPlan &plan, ArrayRef<Task> staged)
 /// Tests once, for the whole block, the conditions that allow it.
 void NestEmitter::emitTests() {
   for (const Access &access : accesses) {
-    emitWrapChecks(k, access.op);
     if (access.isLinear())
       block.emitTests(access.address.conditions);
     for (const Bound &bound : access.bounds)

@@ -7,21 +7,13 @@
 
 namespace graft::cpu {
 
-/// Adds the line of `location` and those of its callers, innermost first.
-static void listLines(Location location, SmallVectorImpl<std::string> &lines) {
-  if (auto call = location->findInstanceOf<CallSiteLoc>()) {
-    listLines(call.getCallee(), lines);
-    listLines(call.getCaller(), lines);
-  } else if (auto file = location->findInstanceOf<FileLineColRange>()) {
-    lines.push_back(
-        (file.getFilename().getValue() + ":" + Twine(file.getStartLine()))
-            .str());
-  }
-}
-
 SmallVector<Reg, 3> Position::emit(Operation *op) {
-  SmallVector<std::string> lines;
-  listLines(op->getLoc(), lines);
+  auto lines = llvm::map_to_vector(getCallChain(op->getLoc()),
+                                   [](FileLineColRange place) {
+                                     return (place.getFilename().getValue() +
+                                             ":" + Twine(place.getStartLine()))
+                                         .str();
+                                   });
   std::string text =
       lines.empty() ? getSourceLine(op) : llvm::join(lines, "\ncall ");
 

@@ -2,6 +2,7 @@
 
 #include "CodeGen/Scheduler.h"
 
+#include "Check/CheckOps.h"
 #include "CodeGen/Access.h"
 #include "CodeGen/Checks.h"
 #include "CodeGen/Elementwise.h"
@@ -110,10 +111,6 @@ void Scheduler::add(Task task) {
     if (nest.front().getShape() != task.getShape())
       return stores > 0 || task.isStore() ||
              llvm::any_of(work.inOrder, isDefined);
-    // The checker is called for each vector of a store, so a store must not
-    // share the narrow vectors of a scan.
-    if (k.options.check && task.isStore())
-      return true;
     return nest.size() >= kMaxTasks || stores >= kMaxStores ||
            (stores > 0 && !work.loads.empty());
   });
@@ -202,8 +199,12 @@ void Scheduler::emitOwnLoops(Operation *op) {
   else if (isa<tt::AtomicRMWOp, tt::AtomicCASOp, tt::AtomicLoadOp,
                tt::AtomicStoreOp, tt::AtomicPollOp>(op))
     emitAtomic(k, op);
-  else if (op->getName().getStringRef() == kCheckOriginOp)
-    emitOriginCheck(k, op);
+  else if (isNamed(op, kCheckOp))
+    emitCheck(k, op);
+  else if (isNamed(op, kAccessOp))
+    emitAccessCheck(k, op);
+  else if (isNamed(op, kEventOp))
+    emitEvent(k, op);
   else if (isNativeCall(op))
     emitNativeCall(k, op);
   else if (auto unsplat = dyn_cast<tt::UnsplatOp>(op))
@@ -246,6 +247,9 @@ void Scheduler::emitOp(Operation *op) {
     return;
   }
   auto store = dyn_cast<tt::StoreOp>(op);
+  // The runtime has made it, for the `kAccessOp` before it.
+  if (store && k.options.check)
+    return;
   if (store && isBlock(store.getPtr())) {
     add({Kind::Store, op, store.getValue()});
     return;
@@ -258,14 +262,12 @@ void Scheduler::emitOp(Operation *op) {
   auto get = [&](Value value) {
     return value ? k.values.scalars.at(value) : nullptr;
   };
-  if (load || store)
-    emitWrapChecks(k, op);
   if (load) {
     Reg value = emitScalarLoad(k, op, get(load.getPtr()), get(load.getMask()),
                                get(load.getOther()));
     k.values.scalars[load] = value;
   } else if (store) {
-    emitScalarStore(k, op, get(store.getPtr()), get(store.getMask()),
+    emitScalarStore(k, get(store.getPtr()), get(store.getMask()),
                     get(store.getValue()));
   } else if (auto loop = dyn_cast<scf::ForOp>(op)) {
     emitFor(loop);

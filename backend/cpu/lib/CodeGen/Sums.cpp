@@ -2,6 +2,7 @@
 
 #include "CodeGen/Sums.h"
 
+#include "Check/CheckOps.h"
 #include "KernelABI.h"
 #include "NativeCall.h"
 #include "mlir/Interfaces/LoopLikeInterface.h"
@@ -37,7 +38,7 @@ static bool isFollowedByAccess(Operation *op) {
   auto accesses = [](Operation &root) {
     return holds(root, [](Operation *nested) {
       return !nested->getNumRegions() && !isMemoryEffectFree(nested) &&
-             !isBlindAdd(nested);
+             !isBlindAdd(nested) && !isInstrumentation(nested);
     });
   };
   for (; !isa<tt::FuncOp>(op); op = op->getParentOp()) {
@@ -53,7 +54,7 @@ static bool isFollowedByAccess(Operation *op) {
 }
 
 bool canDefer(const KernelFacts &k, tt::AtomicRMWOp op) {
-  return !k.options.check && !k.options.general && isBlindAdd(op) &&
+  return !k.options.general && isBlindAdd(op) &&
          !holds(*op->getParentOfType<tt::FuncOp>(), synchronises) &&
          !isFollowedByAccess(op);
 }

@@ -16,8 +16,7 @@ AccessPattern::AccessPattern(KernelFacts &facts, Operation *op,
       bytes(getElementBytes(getPointee(op))), facts(facts) {
   unsigned dim = row.dim;
   auto load = dyn_cast<tt::LoadOp>(op);
-  mask = {load ? load.getMask() : cast<tt::StoreOp>(op).getMask(),
-          pointer.dims};
+  mask = {getAccessMask(op), pointer.dims};
   if (facts.options.general || (load && load.getIsVolatile()) ||
       llvm::product_of(getShape(pointer.value)) == 1) {
     if (mask.value)
@@ -26,7 +25,7 @@ AccessPattern::AccessPattern(KernelFacts &facts, Operation *op,
   }
   if (facts.indices.isLinear(address.expr, address.conditions, dim))
     stride = facts.indices.getStride(address.expr, dim);
-  if (!facts.options.check && row.group == 1) {
+  if (row.group == 1) {
     findTracked();
     if (load)
       findRepeat();
@@ -101,9 +100,7 @@ int64_t AccessPattern::getMaxWidth() const {
     return 1;
   if (repeat > 1)
     return stride == IndexExpr(bytes) ? kMaxWidth : oneVector * repeat;
-  int64_t width = isContiguous() || isUniformLoad() || facts.options.check
-                      ? kMaxWidth
-                      : oneVector;
+  int64_t width = isContiguous() || isUniformLoad() ? kMaxWidth : oneVector;
   // A vector that straddles the end of a period is slow.
   if (isLinear())
     for (auto period : facts.indices.getPeriods(address.expr, row.dim))
@@ -126,8 +123,7 @@ bool AccessPattern::hasOnlyStrides(unsigned rank) const {
 }
 
 bool AccessPattern::hasPeriods() const {
-  return !facts.options.check &&
-         !facts.indices.getPeriods(address.expr, row.dim).empty();
+  return !facts.indices.getPeriods(address.expr, row.dim).empty();
 }
 
 bool AccessPattern::hasExtent() const {

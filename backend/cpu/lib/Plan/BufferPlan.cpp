@@ -2,6 +2,7 @@
 
 #include "Plan/BufferPlan.h"
 
+#include "Check/CheckOps.h"
 #include "graft/Analysis/IndexAnalysis.h"
 #include "mlir/Analysis/TopologicalSortUtils.h"
 #include "mlir/IR/AsmState.h"
@@ -37,6 +38,8 @@ static bool isSlowDivision(Operation *op) {
 static bool isAddressOperand(OpOperand &operand) {
   if (auto load = dyn_cast<tt::LoadOp>(operand.getOwner()))
     return operand.getOperandNumber() < 2;
+  if (isNamed(operand.getOwner(), kAccessOp))
+    return operand.getOperandNumber() < 3;
   return isa<tt::StoreOp>(operand.getOwner()) &&
          operand.getOperandNumber() != 1;
 }
@@ -67,7 +70,8 @@ static bool mayWrite(Operation *op) {
         if (auto load = dyn_cast<tt::LoadOp>(nested))
           return WalkResult(failure(load.getIsVolatile()));
         return WalkResult(
-            success(nested->getNumRegions() || isMemoryEffectFree(nested)));
+            success(nested->getNumRegions() || isMemoryEffectFree(nested) ||
+                    (isInstrumentation(nested) && !isCheckedStore(nested))));
       })
       .wasInterrupted();
 }
@@ -121,7 +125,7 @@ void BufferPlan::estimateCost(Operation *op) {
 }
 
 bool BufferPlan::canFuseLoad(tt::LoadOp load, const Use &use) {
-  if (options.check || options.general || load.getIsVolatile() || use.revisited)
+  if (options.general || load.getIsVolatile() || use.revisited)
     return false;
   if (use.readers.size() > 1) {
     // Reading memory again is as good as reading a copy only if it is dense.

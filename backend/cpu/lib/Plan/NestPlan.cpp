@@ -34,7 +34,7 @@ NestPlan::NestPlan(KernelFacts &facts, ArrayRef<Task> tasks, bool isFallback)
   Row row = chooseRow();
   int64_t width = chooseWidth(row);
   if (width > 1 && row.group == 1 && work.shape[row.dim] >= kMinSegmentedRow &&
-      !facts.options.check && !facts.options.general) {
+      !facts.options.general) {
     int64_t narrower = std::min<int64_t>(width, facts.machine.vectorBytes / 2);
     chooseDivisions(row.dim, narrower);
     width = divisions.empty() ? width : narrower;
@@ -177,9 +177,7 @@ NestPlan::PlainLoops NestPlan::choosePlainLoops() const {
 }
 
 bool NestPlan::isReadLater(const Task &task) const {
-  // Checked gathers compute their addresses again, a lane at a time.
-  return task.kind == Kind::Copy || facts.options.check ||
-         facts.plan.isRevisited(task.value) ||
+  return task.kind == Kind::Copy || facts.plan.isRevisited(task.value) ||
          llvm::any_of(facts.plan.getReaders(task.value),
                       [&](Operation *reader) {
                         return llvm::none_of(tasks, [&](const Task &other) {

@@ -1,5 +1,6 @@
 //===- Checks.cpp - Refuses what the back end cannot run ------------------===//
 
+#include "Check/CheckOps.h"
 #include "NativeCall.h"
 #include "Prepare/Passes.h"
 #include "Ptx/Program.h"
@@ -25,7 +26,7 @@ static LogicalResult checkSupported(Operation *op) {
     return op->emitError("the function ") << call.getCallee() << " has no body";
   if (isNativeCall(op) && failed(NativeCall(op).verify()))
     return failure();
-  if (!op->isRegistered() && !isNativeCall(op))
+  if (!op->isRegistered() && !isNativeCall(op) && !isInstrumentation(op))
     return op->emitError("the CPU back end does not support the op ") << name;
   if (Attribute unknown = op->getAttr(kUnknownProperties))
     return op->emitError("the CPU back end does not know what ")

@@ -1,5 +1,6 @@
 //===- Orient.cpp - Puts the contiguous dimension last --------------------===//
 
+#include "Check/CheckOps.h"
 #include "Indices.h"
 #include "Prepare/Passes.h"
 
@@ -39,6 +40,7 @@ static void orientAccesses(tt::FuncOp kernel) {
     if (order.empty())
       continue;
     ImplicitLocOpBuilder b(op->getLoc(), op);
+    op->setAttr(kOrderAttr, b.getDenseI32ArrayAttr(order));
     for (OpOperand &operand : op->getOpOperands())
       operand.set(tt::TransOp::create(b, operand.get(), order));
     if (auto load = dyn_cast<tt::LoadOp>(op)) {

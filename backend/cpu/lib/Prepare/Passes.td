@@ -124,12 +124,73 @@ def OrderPrograms : KernelPass<"cpu-order-programs"> {
   }];
 }
 
-def TraceOrigins : KernelPass<"cpu-trace-origins"> {
-  let summary = "Track at run time which argument a pointer came from";
+def KeepClaims : KernelPass<"cpu-keep-claims"> {
+  let summary = "Keep assertions, assumptions, hints and barriers for checked mode";
   let description = [{
-    Checked mode compares each access with the bounds of its tensor. Where that
-    may be one of several arguments, or the address went through an integer, a
-    tag follows the pointer and a `graft.check_origin` comes before the access.
+    Each becomes one of the ops of Check/CheckOps.h, before the passes that would
+    drop it or fold it away.
+  }];
+  let options = [
+    Option<"hints", "hints", "bool", "true", "Keep hints and assumptions">,
+    Option<"barriers", "barriers", "bool", "true", "Keep barriers">
+  ];
+}
+
+def TraceUndefined : KernelPass<"cpu-trace-undefined"> {
+  let summary = "Follow undefined lanes to stores, addresses and branches";
+  let description = [{
+    Each value that a masked load without `other`, a hint or an integer division
+    can reach gets a shadow, which says for each lane where it became undefined.
+    A `graft.check` tests the shadow before each op that such a lane must not
+    reach.
+  }];
+  let options = [
+    Option<"masks", "masks", "bool", "true", "Follow masked-off lanes">,
+    Option<"divisions", "divisions", "bool", "true", "Follow quotients by zero">
+  ];
+}
+
+def TraceNonFinite : KernelPass<"cpu-trace-non-finite"> {
+  let summary = "Find the op that made each NaN or infinity that is stored";
+  let description = [{
+    Each computed float gets a shadow, and a `graft.check` tests it before each
+    store and atomic.
+  }];
+}
+
+def CheckWraps : KernelPass<"cpu-check-wraps"> {
+  let summary = "Report offsets that are an index times a stride, in 32 bits";
+  let description = [{
+    The index comes from a program id, a loop's counter or a load. The
+    `graft.check` before the access has the stride as its value.
+  }];
+}
+
+def CheckAccesses : KernelPass<"cpu-check-accesses"> {
+  let summary = "Put a `graft.access` before each load, store and atomic";
+  let description = [{
+    It names the tensor that the pointer came from. Where that is known only at
+    run time, a tag follows the pointer through selections, loops and integers.
+  }];
+  let options = [
+    Option<"trips", "trips", "bool", "true",
+           "Also tell the runtime where loops and their trips begin">
+  ];
+}
+
+def NumberSites : KernelPass<"cpu-number-sites"> {
+  let summary = "Give each `graft.check` and `graft.access` its number";
+  let description = [{
+    The runtime reports by these numbers, and the kernel's metadata describes
+    each.
+  }];
+}
+
+def PrintThreads : KernelPass<"cpu-print-threads"> {
+  let summary = "Print which threads of a GPU make each access of some TTGIR";
+  let description = [{
+    This is no part of a compilation. Checked mode runs it on the kernel as it is
+    compiled for a GPU, once two accesses of one program have met.
   }];
 }
 

@@ -20,6 +20,9 @@ static void addKernelPasses(OpPassManager &passes, const Machine &machine,
                             const Options &options) {
   passes.addPass(createLowerPtx());
   passes.addPass(createKeepPolling());
+  if (options.check)
+    passes.addPass(
+        createKeepClaims({options.has("hints"), options.has("threads")}));
   passes.addPass(createDropHints());
   // This comes before the check, so that a dead op is no error.
   passes.addPass(createSimplify());
@@ -30,6 +33,15 @@ static void addKernelPasses(OpPassManager &passes, const Machine &machine,
   if (!options.general) {
     passes.addPass(createCarryOffsets());
     passes.addPass(createSimplify());
+  }
+  if (options.has("wraps"))
+    passes.addPass(createCheckWraps());
+  if (options.has("nan"))
+    passes.addPass(createTraceNonFinite());
+  if (options.check)
+    passes.addPass(
+        createTraceUndefined({options.has("masks"), options.has("division")}));
+  if (!options.general) {
     passes.addPass(createOrientAccesses());
     passes.addPass(createSimplify());
     passes.addPass(createOrientCarried());
@@ -38,10 +50,11 @@ static void addKernelPasses(OpPassManager &passes, const Machine &machine,
       passes.addPass(createOrderPrograms());
   }
   if (options.check)
-    passes.addPass(createTraceOrigins());
+    passes.addPass(createCheckAccesses({options.has("threads")}));
   passes.addPass(createSimplify());
   passes.addPass(createHoistInvariants());
   passes.addPass(createPlaceFirstCalls());
+  passes.addPass(createNumberSites());
 }
 
 tt::FuncOp prepare(ModuleOp module, const Machine &machine,

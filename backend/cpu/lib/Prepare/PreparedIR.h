@@ -22,13 +22,6 @@ enum Field : unsigned {
 };
 constexpr llvm::StringLiteral kFieldAttr = "field";
 
-/// An op that comes before an access, in checked mode. Its operands are the
-/// access's pointers, the `origin` of each as KernelABI.h defines it, and the
-/// access's mask if it has one.
-constexpr llvm::StringLiteral kCheckOriginOp = "graft.check_origin";
-/// On that op: the word for the access in an error message.
-constexpr llvm::StringLiteral kAccessAttr = "access";
-
 } // namespace graft::cpu
 
 #endif // GRAFT_CPU_PREPARE_PREPAREDIR_H

@@ -1,5 +1,6 @@
 //===- Simplify.cpp - Local rewrites that change no result ----------------===//
 
+#include "Check/CheckOps.h"
 #include "Prepare/Builders.h"
 #include "Prepare/Passes.h"
 
@@ -164,6 +165,13 @@ static LogicalResult selectBetweenBranches(scf::IfOp branch,
   return success();
 }
 
+static LogicalResult dropIdleCheck(Operation *op, PatternRewriter &rewriter) {
+  if (!isNamed(op, kCheckOp) || !matchPattern(op->getOperand(0), m_Zero()))
+    return failure();
+  rewriter.eraseOp(op);
+  return success();
+}
+
 namespace {
 template <LogicalResult (*rewrite)(Operation *, PatternRewriter &)>
 struct OnAnyOp : RewritePattern {
@@ -180,6 +188,7 @@ static void simplify(tt::FuncOp kernel) {
   MLIRContext *context = kernel.getContext();
   RewritePatternSet patterns(context);
   patterns.add<OnAnyOp<computeAsScalar>, OnAnyOp<sinkTransposes>>(context);
+  patterns.add<OnAnyOp<dropIdleCheck>>(context);
   patterns.add(mergeTransposes).add(reduceOtherAxis);
   patterns.add(foldSumIntoDot<arith::AddFOp>)
       .add(foldSumIntoDot<arith::AddIOp>);

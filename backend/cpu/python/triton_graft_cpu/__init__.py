@@ -14,9 +14,13 @@ from ._errors import (
     DeadlockError,
     DeviceAssertionError,
     KernelError,
+    NonFiniteError,
     OffsetWrapWarning,
     OutOfBoundsError,
     RaceError,
+    RaceWarning,
+    UndefinedValueError,
+    UndefinedValueWarning,
 )
 from ._launch import Host
 from ._position import RawPosition
@@ -25,9 +29,13 @@ __all__ = [
     "DeadlockError",
     "DeviceAssertionError",
     "KernelError",
+    "NonFiniteError",
     "OffsetWrapWarning",
     "OutOfBoundsError",
     "RaceError",
+    "RaceWarning",
+    "UndefinedValueError",
+    "UndefinedValueWarning",
     "active",
     "include_dir",
     "launch_count",

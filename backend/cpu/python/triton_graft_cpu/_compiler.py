@@ -12,7 +12,7 @@ from typing import Any
 import triton_graft
 from triton_graft.backend import Compiler, Options
 
-from . import _language, _launcher
+from . import _checks, _language, _launcher
 
 TOOL = Path(__file__).parent / "bin" / "graft-cpu"
 
@@ -32,11 +32,19 @@ class CpuCompiler(Compiler):
     def default_options(self) -> Mapping[str, Any]:
         return {
             "cpu_check": _launcher.check_requested(),
+            "cpu_forced_debug": False,
             "cpu_general": False,
             "cpu_features": "",
             "default_dot_input_precision": "ieee",
             "supported_fp8_dtypes": ("fp8e4nv", "fp8e5", "fp8e4b8", "fp8e5b16", "fp8e4b15"),
         }
+
+    def parse_options(self, options: Mapping[str, Any]) -> Options:
+        parsed = super().parse_options(options)
+        if "asserts" in _checks.chosen(parsed.cpu_check) and not parsed.debug:
+            # Only `debug` keeps `tl.device_assert`. It would also forbid sums that wrap on purpose.
+            vars(parsed).update(debug=True, sanitize_overflow=False, cpu_forced_debug=True)
+        return parsed
 
     def _processor(self) -> dict[str, str]:
         """A target's `arch` is empty, this machine's processor, or "TRIPLE:PROCESSOR"."""
@@ -63,8 +71,10 @@ class CpuCompiler(Compiler):
         # This machine is the tool's default. Its list of features would swamp an error's message.
         is_foreign = processor != host_processor()
         texts = self.stages[:-1]
+        checks = _checks.chosen(options.cpu_check)
         switches = {
-            "--check": options.cpu_check,
+            "--check": checks,
+            f"--checks={','.join(sorted(checks))}": checks,
             "--general": options.cpu_general,
             "--no-fp-fusion": not options.enable_fp_fusion,
             f"--triple={processor['triple']}": is_foreign,

@@ -1,14 +1,18 @@
 """Loads compiled kernels and makes their launchers."""
 
+import contextvars
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import triton_graft
 from triton_graft.backend import Driver, Parameter
 
-from . import _launcher, _libraries
+from . import _checks, _launcher, _libraries
 from ._compiler import host_processor
 from ._launch import Host
+
+#: What the kernel whose launcher is being made was compiled from.
+_source: contextvars.ContextVar[Any] = contextvars.ContextVar("source", default=None)
 
 
 class CpuDriver(Driver):
@@ -23,11 +27,18 @@ class CpuDriver(Driver):
         except ValueError as error:
             raise triton_graft.GraftError(f"cannot load the kernel {name}: {error}") from None
 
+    def launcher_cls(self, source: Any, metadata: Any) -> Callable[..., None]:
+        token = _source.set(source)
+        try:
+            return super().launcher_cls(source, metadata)
+        finally:
+            _source.reset(token)
+
     def make_launcher(self, parameters: Sequence[Parameter], metadata: Any) -> Callable[..., None]:
-        host = Host(metadata, parameters)
+        host = Host(metadata, parameters, _source.get())
         functions = [_libraries.address_of(metadata.name, *call) for call in metadata.cpu_calls]
         return _launcher.make_launcher(
-            host, host.layout, metadata.scratch_bytes, metadata.cpu_check, functions
+            host, host.layout, metadata.scratch_bytes, _checks.settings_for(metadata), functions
         )
 
     def get_device_properties(self, device: int | None = None) -> dict[str, Any]:

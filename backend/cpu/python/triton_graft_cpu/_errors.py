@@ -19,9 +19,25 @@ class RaceError(KernelError):
     """Nothing orders two accesses to one address, such as different values from two programs."""
 
 
+class UndefinedValueError(KernelError):
+    """Checked mode: a value that is undefined on a GPU is used, or an assumption is false."""
+
+
+class NonFiniteError(KernelError, FloatingPointError):
+    """Checked mode, on request: the kernel stores a NaN or an infinity that it has made."""
+
+
 class DeadlockError(KernelError):
     """The tasks or programs that an extension runs side by side all wait for each other."""
 
 
 class OffsetWrapWarning(RuntimeWarning):
     """Checked mode: an offset is computed in 32 bits, and will wrap on a large tensor."""
+
+
+class UndefinedValueWarning(RuntimeWarning):
+    """Checked mode: the kernel counts on masked-off lanes being zero, which Triton leaves open."""
+
+
+class RaceWarning(RuntimeWarning):
+    """Checked mode: no barrier orders two accesses by different threads of one warp."""

@@ -1,7 +1,7 @@
 """The slow paths of a launch: uncommon arguments, and the wording of errors."""
 
-import operator
-import warnings
+import functools
+import weakref
 from collections.abc import Iterator, Sequence
 from types import TracebackType
 from typing import Any, NoReturn
@@ -9,15 +9,16 @@ from typing import Any, NoReturn
 import triton_graft
 from triton_graft.backend import Parameter
 
+from . import _tensors
 from ._errors import (
     DeadlockError,
     DeviceAssertionError,
     KernelError,
-    OffsetWrapWarning,
     OutOfBoundsError,
     RaceError,
 )
 from ._position import Position, RawPosition, describe_all
+from ._reports import Reporter
 
 # The codes of runtime/Arguments.h. A kernel read from an IR file spells floats "f32".
 _CODES = {
@@ -44,13 +45,6 @@ def _slot_names(parameters: Sequence[Parameter]) -> Iterator[str]:
             yield from [parameter.name] * (1 + 2 * parameter.descriptor_rank)
 
 
-def _unwrap(value: Any) -> Any:
-    """The tensor inside a `triton.reinterpret`."""
-    while type(value).__name__ == "TensorWrapper":
-        value = value.base
-    return value
-
-
 def _is_read_only(value: Any) -> bool:
     # Core gives Triton's autotuner a stand-in, with the array as an attribute.
     flags = getattr(getattr(value, "array", value), "flags", None)
@@ -60,13 +54,14 @@ def _is_read_only(value: Any) -> bool:
 class Host:
     """What the native launcher of one kernel calls back."""
 
-    def __init__(self, metadata: Any, parameters: Sequence[Parameter]) -> None:
+    def __init__(self, metadata: Any, parameters: Sequence[Parameter], source: Any) -> None:
+        self._metadata = metadata
+        # The collector cannot see through the launcher, so this must close no cycle.
+        self._source = weakref.ref(source) if source else lambda: None
         self._kernel = metadata.name
         self._parameters = parameters
         self._scratch_bytes = metadata.scratch_bytes
         self._writes: dict[int, str] = dict(metadata.cpu_writes)
-        self._slot_names = list(_slot_names(parameters))
-        self._warned: dict[Any, Any] = {}
         self.layout = "".join(map(self._code, parameters))
 
     def _code(self, parameter: Parameter) -> str:
@@ -85,14 +80,14 @@ class Host:
 
     def address_for(self, slot: int, value: Any) -> int:
         """The address in a pointer argument that is neither a writable array nor a CPU tensor."""
-        if slot in self._writes and _is_read_only(_unwrap(value)):
+        if slot in self._writes and _is_read_only(_tensors.unwrap(value)):
             raise ValueError(
                 f"the array is read-only, but {self._writes[slot]} can write to it; pass a copy"
             )
         return self._address_of(value)
 
     def _address_of(self, value: Any) -> int:
-        value = _unwrap(value)
+        value = _tensors.unwrap(value)
         if value is None or isinstance(value, int):
             return value or 0
         device = getattr(value, "device", "cpu")
@@ -101,23 +96,20 @@ class Host:
                 f"the tensor is on {device}, but the CPU back end is active. Move it with .cpu(), "
                 'or launch inside `with triton_graft.disabled("cpu"):`'
             )
-        if hasattr(value, "data_ptr"):
-            return operator.index(value.data_ptr())
-        if hasattr(value, "ctypes"):
-            return operator.index(value.ctypes.data)
-        raise TypeError(f"expected a tensor, an array or an address, not {type(value).__name__}")
+        return _tensors.start_of(value)
 
-    def geometry_of(self, value: Any) -> tuple[int, ...]:
-        """The element size, then each axis's size and stride in bytes; empty if unknown."""
-        value = _unwrap(value)
-        if hasattr(value, "element_size") and hasattr(value, "stride"):
-            size = value.element_size()
-            strides = [stride * size for stride in value.stride()]
-        elif hasattr(value, "itemsize") and hasattr(value, "strides"):
-            size, strides = value.itemsize, value.strides
-        else:
-            return ()
-        return (size, *(n for axis in zip(value.shape, strides, strict=True) for n in axis))
+    geometry_of = staticmethod(_tensors.geometry_of)
+
+    def find_tensor(self, address: int, begin: int, end: int, memo: set[int]) -> _tensors.Span:
+        found = _tensors.find(address, (begin, end), memo)
+        return found[0] if found else (0, 0)
+
+    @functools.cached_property
+    def _reporter(self) -> Reporter:
+        return Reporter(self._metadata, self._source, list(_slot_names(self._parameters)))
+
+    def report(self, findings: list[Any], grid: _ProgramId, tensors: dict[int, Any]) -> None:
+        self._reporter.report(findings, grid, tensors)
 
     def raise_bad_argument(self, index: int, error: Exception) -> NoReturn:
         if not isinstance(error, (TypeError, ValueError, AttributeError, LookupError)):
@@ -131,27 +123,8 @@ class Host:
             f"{self._kernel} takes {len(self._parameters)} arguments ({names}), not {count}"
         )
 
-    def _locate(self, slot: int, address: int, tensor: Any) -> str:
-        if not (geometry := self.geometry_of(tensor)):
-            argument = f" through argument '{self._slot_names[slot]}'" if slot >= 0 else ""
-            return f"address {address:#x}{argument}"
-        size, shape, strides = geometry[0], geometry[1::2], geometry[2::2]
-        distance = (address - self._address_of(tensor) + 2**63) % 2**64 - 2**63
-        return (
-            f"offset {distance // size} of argument '{self._slot_names[slot]}' "
-            f"(shape {shape}, strides {tuple(stride // size for stride in strides)})"
-        )
-
     def raise_fault(
-        self,
-        kind: str,
-        where: str,
-        detail: str,
-        slot: int,
-        address: int,
-        program: _ProgramId,
-        rival: _ProgramId,
-        tensors: dict[int, Any],
+        self, kind: str, where: str, message: str, error: int, program: _ProgramId
     ) -> NoReturn:
         if kind == "memory":
             raise MemoryError(
@@ -160,17 +133,8 @@ class Host:
             )
         prefix = f"{where}: in {self._kernel}, program {program}"
         if kind == "native":
-            raise _NATIVE_ERRORS[slot](f"{prefix}: {detail}")
-        if kind == "assert":
-            raise DeviceAssertionError(f"{prefix}: device assertion failed: {detail}")
-        place = self._locate(slot, address, tensors.get(slot))
-        if kind == "race":
-            raise RaceError(
-                f"{prefix}: race: programs {rival} and {program} write different values to "
-                f"{place} without atomics"
-            )
-        outside = "" if slot >= 0 else ", which is in none of the tensors passed in"
-        raise OutOfBoundsError(f"{prefix}: out-of-bounds {detail} at {place}{outside}")
+            raise _NATIVE_ERRORS[error](f"{prefix}: {message}")
+        raise DeviceAssertionError(f"{prefix}: device assertion failed: {message}")
 
     def describe_running(self, positions: Sequence[RawPosition]) -> str:
         return f"{self._kernel} is running{describe_all(positions)}"
@@ -183,17 +147,3 @@ class Host:
         note = f"{self._kernel} was stopped, and its outputs are incomplete. It was{places}"
         vars(error).setdefault("__notes__", []).append(note)
         return Position.parse(min(stops)).traceback(self._kernel, traceback) if stops else traceback
-
-    def warn_of_wrap(self, where: str, slot: int, axis: int, stride: int, size: int) -> None:
-        file, _, line = where.rpartition(":")
-        tensor = f"argument '{self._slot_names[slot]}'" if slot >= 0 else "a tensor"
-        warnings.warn_explicit(
-            f"{where}: in {self._kernel}, program_id({axis}) * {stride} is computed in 32 bits "
-            f"and used as an offset into {tensor}. It wraps at program {-(-(2**31) // abs(stride))}"
-            f", when the tensor passes {2**31} elements ({2 * size} GiB). Use "
-            f"tl.program_id({axis}).to(tl.int64).",
-            OffsetWrapWarning,
-            file,
-            int(line) if line.isdigit() else 0,
-            registry=self._warned,
-        )

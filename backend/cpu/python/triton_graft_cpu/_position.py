@@ -46,12 +46,15 @@ class Position:
         lines = tuple(map(_parse_line, calls.split("\ncall ")))
         return cls(program, lines, tuple(zip(map(_parse_line, loops), trips, strict=True)))
 
+    def surroundings(self) -> list[str]:
+        """A phrase for each caller and each loop."""
+        callers = [f"called from {file}:{number}" for file, number in self.lines[1:]]
+        return callers + [f"on trip {trip} of the loop at {f}:{n}" for (f, n), trip in self.loops]
+
     def __str__(self) -> str:
-        here, *callers = (f"{file}:{number}" for file, number in self.lines)
-        parts = [f"at {here} in program {self.program}".removeprefix("at unknown:0 ")]
-        parts += (f"called from {caller}" for caller in callers)
-        parts += (f"on trip {trip} of the loop at {file}:{n}" for (file, n), trip in self.loops)
-        return "\n    ".join(parts)
+        file, number = self.lines[0]
+        here = f"at {file}:{number} in program {self.program}".removeprefix("at unknown:0 ")
+        return "\n    ".join([here, *self.surroundings()])
 
     def traceback(self, kernel: str, inner: TracebackType | None) -> TracebackType | None:
         """`inner`, under a frame for each of the lines, as if Python had been running them."""

@@ -17,8 +17,8 @@
 // OPTIMISED-DAG: call void @llvm.masked.store
 
 // ROUNDED: fmul <32 x float>
-// CHECKED: call void @graft_check_load
-// CHECKED: call void @graft_checked_store
+// CHECKED: call void @graft_check_run({{.*}}, ptr null)
+// CHECKED: call void @graft_check_run(
 // GENERAL: load float
 // GENERAL: store float
 // AVX: vmulps {{.*}}%ymm

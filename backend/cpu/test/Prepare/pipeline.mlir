@@ -1,4 +1,4 @@
-// RUN: graft-cpu --print=prepared %s | FileCheck %s --implicit-check-not=check_origin
+// RUN: graft-cpu --print=prepared %s | FileCheck %s --implicit-check-not=graft.access
 // RUN: graft-cpu --print=prepared --check %s | FileCheck %s --check-prefixes=CHECK,CHECKED
 // RUN: graft-opt --to-triton= %s | graft-cpu --from-triton --print=prepared | FileCheck %s
 // RUN: graft-cpu --pass='graft-inline{force}' %s | FileCheck %s --check-prefix=INLINED
@@ -17,7 +17,7 @@
 // The call is inlined, and the dead assembly is gone before it can be refused.
 // CHECK-LABEL: @kernel
 // CHECK-NOT: {{tt.call|tt.barrier|inline_asm}}
-// CHECKED: graft.check_origin
+// CHECKED: graft.access
 // CHECK: tt.store
 tt.func private @write(%p: !tt.ptr<f32>, %x: f32) attributes {noinline = true} {
   tt.barrier

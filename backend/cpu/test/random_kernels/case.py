@@ -25,7 +25,9 @@ from .writer import Writer
 
 #: How often each is switched on.
 EXTENSIONS = {"split": 0.2, "tile": 0.15, "errata": 0.15, "intensity": 0.12}
-MODES = {"optimised": {}, "general": {"cpu_general": True}, "checked": {"cpu_check": True}}
+# The kernels have no barriers, and count on the results that only the CPU defines.
+_CHECKS = "-threads,-masks,-division"
+MODES = {"optimised": {}, "general": {"cpu_general": True}, "checked": {"cpu_check": _CHECKS}}
 #: The features that each takes from this processor. "host" is AVX-512 where there is that.
 PROCESSORS = {"host": ""}
 if platform.machine() == "x86_64":

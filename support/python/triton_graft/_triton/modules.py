@@ -21,9 +21,11 @@ os.register_at_fork(
 
 
 def generic_text(module: Any) -> str:
-    """One of Triton's modules in MLIR's generic form, which the SDK's `importModule` reads."""
+    """One of Triton's modules, or its text, in the generic form that `importModule` reads."""
     from triton._C.libtriton import ir
 
+    if isinstance(module, str):
+        module = parse(module, new_context())
     # Python has no switch for this form, but a module that does not verify is printed in it.
     spoiler = ir.builder(module.context).create_block_with_parent(module.get_region(0), [])
     try:

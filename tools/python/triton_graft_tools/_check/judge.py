@@ -25,6 +25,8 @@ from .tolerance import Suspects, distance, negligible
 
 _MAX_SAMPLES, _SAMPLES_BEFORE_GIVING_UP = 32, 16
 _FILLS = (1, 2, 3)
+# The judge deals with undefined lanes and with the order of programs by itself.
+_ACCESSES_ONLY = "-all,overwrites"
 _KINDS = {
     triton_graft_cpu.OutOfBoundsError: "out_of_bounds",
     triton_graft_cpu.RaceError: "race",
@@ -156,7 +158,7 @@ class Judge(abc.ABC):
 
     @functools.cached_property
     def _checked(self) -> Any:
-        checked = self._build(cpu_check=True)
+        checked = self._build(cpu_check=_ACCESSES_ONLY)
         if "int_to_ptr" in checked.asm["ttir"] and self.traits["foreign_pointers"]:
             raise CannotJudge(_FOREIGN_POINTERS)
         return checked

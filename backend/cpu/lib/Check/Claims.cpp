@@ -1,0 +1,84 @@
+//===- Claims.cpp - Keeps what a kernel asserts, assumes and hints --------===//
+
+#include "Check/CheckOps.h"
+#include "Prepare/Passes.h"
+
+#include "KernelABI.h"
+
+namespace graft::cpu {
+
+static Operation *require(Operation *op, StringRef kind) {
+  ImplicitLocOpBuilder b(op->getLoc(), op);
+  Value holds = op->getOperand(0);
+  Value fails =
+      arith::XOrIOp::create(b, holds, createInteger(b, holds.getType(), 1));
+  Operation *check = createCheck(b, kind, fails);
+  check->setAttr(kFatalAttr, b.getI32IntegerAttr(1));
+  return check;
+}
+
+/// Folding would lose the attributes, so they move to an op of their own.
+static void keepHints(Operation *op) {
+  if (op->getNumResults() != 1)
+    return;
+  Value value = op->getResult(0);
+  if (!isa<IntegerType, tt::PointerType>(getElementTypeOrSelf(value)) ||
+      tt::isTensorPointerType(value.getType()))
+    return;
+  OpBuilder builder(op->getContext());
+  OperationState hint(op->getLoc(), kHintOp, value, {});
+  for (auto [attribute, function] :
+       {std::pair("tt.divisibility", "multiple_of"),
+        {"tt.contiguity", "max_contiguous"},
+        {"tt.constancy", "max_constancy"}})
+    if (auto claim = op->getAttrOfType<DenseIntElementsAttr>(attribute))
+      hint.addAttribute(
+          function, builder.getDenseI32ArrayAttr(
+                        llvm::map_to_vector(claim, [](const APInt &number) {
+                          return static_cast<int32_t>(number.getSExtValue());
+                        })));
+  builder.setInsertionPointAfter(op);
+  if (!hint.attributes.empty())
+    builder.create(hint);
+}
+
+/// A fence in inline assembly makes relaxed atomics order other accesses.
+static void strengthenAtomics(tt::FuncOp kernel) {
+  kernel.walk([](Operation *op) {
+    if (isAccess(op) && op->hasAttr("sem"))
+      op->setAttr("sem",
+                  tt::MemSemanticAttr::get(op->getContext(),
+                                           tt::MemSemantic::ACQUIRE_RELEASE));
+  });
+}
+
+#define GEN_PASS_DEF_KEEPCLAIMS
+#include "Passes.h.inc"
+
+namespace {
+struct KeepClaimsPass : impl::KeepClaimsBase<KeepClaimsPass> {
+  using KeepClaimsBase::KeepClaimsBase;
+  void runOnOperation() override {
+    bool hasFence = false;
+    getOperation().walk([&](Operation *op) {
+      if (auto assertion = dyn_cast<tt::AssertOp>(op)) {
+        require(op, "assert")->setAttr("message", assertion.getMessageAttr());
+        op->erase();
+      } else if (isa<tt::BarrierOp>(op)) {
+        hasFence |= op->hasAttr("graft.fence");
+        ImplicitLocOpBuilder b(op->getLoc(), op);
+        if (barriers)
+          createEvent(b, kBarrier);
+      } else if (hints && isa<tt::AssumeOp>(op)) {
+        require(op, "assume");
+      } else if (hints) {
+        keepHints(op);
+      }
+    });
+    if (hasFence)
+      strengthenAtomics(getOperation());
+  }
+};
+} // namespace
+
+} // namespace graft::cpu
