@@ -199,6 +199,19 @@ def test_layers_agree_with_the_host(make):
     torch.testing.assert_close(*results, check_device=False)
 
 
+@pytest.mark.parametrize("options", [{"is_causal": True}, {"window_size_left": 2}, {}])
+def test_flash_attention(options):
+    query, key = (torch.randn(1, n, h, 8, device="cuda").half() for n, h in ((3, 4), (5, 2)))
+    window = {"window_size_right": 1} if "window_size_left" in options else {}
+    options = {"is_causal": False, "return_debug_mask": False, **window, **options}
+    flash = torch.ops.aten._flash_attention_forward(query, key, key, None, None, 3, 5, 0, **options)
+    mask = ones(3, 5).bool()
+    mask = mask.tril(2) if options["is_causal"] else mask.tril(3).triu(0) if window else mask
+    query, key = (each.transpose(1, 2).float() for each in (query, key))
+    expected = F.scaled_dot_product_attention(query, key, key, mask, enable_gqa=True)
+    torch.testing.assert_close(flash[0].transpose(1, 2).float(), expected, atol=5e-3, rtol=0)
+
+
 def test_an_operator_runs_the_kernel_of_its_tensors_device():
     @torch.library.custom_op("programs::where", mutates_args=(), device_types="cuda")
     def where(x: torch.Tensor) -> torch.Tensor:
@@ -273,6 +286,14 @@ def test_a_graph_runs_when_it_is_replayed_and_not_before():
     graph.replay()
     graph.replay()
     assert (y[1, 3], total[0]) == (70, 5)
+
+
+def test_a_graphed_module_has_the_same_gradients():
+    layer, x = torch.nn.Linear(8, 8).cuda(), torch.randn(2, 8, device="cuda")
+    graphed = torch.cuda.make_graphed_callables(copy.deepcopy(layer), (ones(2, 8),))
+    for each in layer, graphed:
+        each(x).square().sum().backward()
+    torch.testing.assert_close(graphed.weight.grad, layer.weight.grad)
 
 
 def test_benchmarks_run():

@@ -21,11 +21,14 @@ class Suite:
     plugin: str | None = None
 
 
+#: For a library that uses what the newest Triton has dropped.
+COMPAT = {"GRAFT_EXTENSIONS": "compat"}
 SUITES = {
     "conch": Suite("tests/*_test.py"),
     "mamba": Suite("tests/ops/triton/test_*.py"),
     "flash-attn": Suite(
         "tests/ops/triton/test_*.py tests/losses/test_cross_entropy.py tests/test_rotary.py",
+        variables=COMPAT,
         plugin="flash_attn_setup",
     ),
     "vllm": Suite(
@@ -35,9 +38,13 @@ SUITES = {
         "tests/kernels/quantization/test_awq_triton.py tests/kernels/quantization/test_triton_*.py",
         plugin="vllm_setup",
     ),
-    "flaggems": Suite("tests/test_*_ops.py", "src", {"GEMS_VENDOR": "nvidia"}),
-    "liger": Suite("test/transformers/test_*.py", "src"),
-    "fla": Suite("tests/ops/test_*.py tests/modules/test_*.py"),
+    "flaggems": Suite("tests/test_*_ops.py", "src", {"GEMS_VENDOR": "nvidia", **COMPAT}),
+    "liger": Suite(
+        # This leaves out the tests of its CuTe and cuTile kernels.
+        "test/transformers/test_[!c]*.py test/transformers/test_c[!u]*.py",
+        "src",
+    ),
+    "fla": Suite("tests/ops/test_*.py tests/modules/test_*.py", variables=COMPAT),
 }
 
 

@@ -119,6 +119,13 @@ def _replace_collectives(patch: Patch) -> None:
         patch.wrap(module, "new_group", new_group)
 
 
+def _do_without_nvidias_libraries(patch: Patch) -> None:
+    torch._C._set_cudnn_enabled(False)
+    patch.attribute(torch.backends.cudnn.m, "_init", lambda: False)
+    # TorchScript would compile its fused kernels with NVRTC.
+    getattr(torch._C, "_jit_override_can_fuse_on_gpu", _do_nothing)(False)
+
+
 def _complete_cpu_build(patch: Patch) -> None:
     patch.attribute(torch.version, "cuda", _CUDA_VERSION)
     marks = "rangePushA", "rangePop", "rangeStartA", "rangeEnd", "markA"
@@ -143,7 +150,7 @@ def install(patch: Patch) -> None:
     if torch.version.cuda is None:
         _complete_cpu_build(patch)
     _memory.install(patch)
-    torch._C._set_cudnn_enabled(False)
+    _do_without_nvidias_libraries(patch)
     if torch.distributed.is_available():
         patch.when_imported(
             "torch.distributed.distributed_c10d", lambda: _replace_collectives(patch)

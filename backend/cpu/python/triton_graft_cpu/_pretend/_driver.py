@@ -35,6 +35,13 @@ def _tensors(parameters: Iterable[Parameter], values: Iterable[Any]) -> Iterator
                 yield parameter.name, value
 
 
+def _is_out_of_reach(tensor: Any) -> bool:
+    """Libraries also pass classes of their own, which have only some of a tensor's members."""
+    if getattr(getattr(tensor, "device", None), "type", None) != "cpu":
+        return False
+    return bool(tensor.data_ptr()) and not tensor.untyped_storage().is_pinned()
+
+
 def _takes_host_tensors() -> bool:
     inductor = sys.modules.get("torch._inductor.config")
     return system.is_on(ALLOW_HOST) or getattr(inductor, "cpu_backend", None) == "triton"
@@ -71,8 +78,7 @@ class PretendedDriver(CpuDriver):
         def launch_as_on_a_gpu(*arguments: Any) -> None:
             tensors = list(_tensors(parameters, arguments[_LEADING_ARGUMENTS:]))
             for name, tensor in tensors:
-                is_out_of_reach = tensor.is_cpu and tensor.data_ptr() and not tensor.is_pinned()
-                if is_out_of_reach and not _takes_host_tensors():
+                if _is_out_of_reach(tensor) and not _takes_host_tensors():
                     raise ValueError(
                         f"{metadata.name}: Pointer argument '{name}' cannot be accessed from "
                         f"Triton (cpu tensor?). Move it with .cuda(), or set {ALLOW_HOST}=1"

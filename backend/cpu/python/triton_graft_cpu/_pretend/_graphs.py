@@ -99,7 +99,7 @@ def is_current_stream_capturing() -> bool:
 
 
 class CUDAGraph:
-    def __init__(self, keep_graph: bool = False) -> None:
+    def __init__(self, keep_graph: bool = False, **options: Any) -> None:
         self._steps: list[Callable[[], object]] | None = None
         self._pool = graph_pool_handle()
 

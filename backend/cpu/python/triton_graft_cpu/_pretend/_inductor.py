@@ -49,14 +49,15 @@ def install(patch: Patch) -> None:
         interface.exchange_device = staticmethod(torch.cuda._exchange_device)
         interface.maybe_exchange_device = staticmethod(torch.cuda._maybe_exchange_device)
 
-    def skip_cuda_graphs(module: Any) -> None:
+    def skip_cuda_graphs(function: str) -> Callable[[Any], None]:
         """Inductor's own depend on the workings of CUDA's allocator, and only save time."""
-        patch.wrap(module, "cudagraphify", lambda _, model, *args, **kwargs: model)
+        return lambda module: patch.wrap(module, function, lambda _, model, *args, **more: model)
 
     patch.attribute(torch._C._dynamo.guards, "_empty_strided_cuda", _empty_strided)
     change("torch._inductor.config", configure)
     change("torch._dynamo.device_interface", update_interface)
-    change("torch._inductor.compile_fx", skip_cuda_graphs)
+    change("torch._inductor.compile_fx", skip_cuda_graphs("cudagraphify"))
+    change("torch._inductor.cudagraph_trees", skip_cuda_graphs("cudagraphify_impl"))
     change(
         "torch._inductor.runtime.triton_heuristics",
         lambda module: patch.attribute(module, "GPUTarget", _target),

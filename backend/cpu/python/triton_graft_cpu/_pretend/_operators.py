@@ -6,11 +6,11 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
-from torch import Tensor
 
 from triton_graft import Patch, system
 
 from ._driver import ALLOW_HOST
+from ._formulas import DIFFERENTIABLE, KERNELS, decompose
 from ._native import library
 
 
@@ -40,64 +40,6 @@ _CHOSEN = {
 _has_kernel = torch._C._dispatch_has_kernel_for_dispatch_key
 _seen: set[str] = set()
 _aten = torch.library.Library("aten", "IMPL")
-
-
-def _lstm_cell(inputs: Tensor, hidden: Tensor, cell: Tensor, *biases: Any) -> tuple[Tensor, ...]:
-    gates = sum((each for each in biases if each is not None), inputs + hidden)
-    admit, forget, candidate, emit = gates.chunk(4, 1)
-    cell = forget.sigmoid() * cell + admit.sigmoid() * candidate.tanh()
-    return emit.sigmoid() * cell.tanh(), cell, gates
-
-
-def _gru_cell(
-    inputs: Tensor, hidden: Tensor, state: Tensor, input_bias: Any = None, hidden_bias: Any = None
-) -> tuple[Tensor, Tensor]:
-    given = (inputs if input_bias is None else inputs + input_bias).chunk(3, 1)
-    kept = (hidden if hidden_bias is None else hidden + hidden_bias).chunk(3, 1)
-    reset, update = ((given[i] + kept[i]).sigmoid() for i in range(2))
-    new = (given[2] + reset * kept[2]).tanh()
-    return new + update * (state - new), new
-
-
-def _product_in(
-    function: Callable[..., Tensor], *args: Any, out: Any = None, **more: Any
-) -> Tensor:
-    *operands, dtype = args
-    result = function(*(each.float() for each in operands), **more).to(dtype)
-    return result if out is None else out.resize_(result.shape).copy_(result)
-
-
-#: Operators that PyTorch's own code calls for CUDA tensors, and has no host kernel for.
-_KERNELS: dict[str, Callable[..., Any]] = {
-    "record_stream": lambda tensor, stream: None,
-    **{
-        f"_use_{library}_ctc_loss{overload}": lambda *args: False
-        for library in ("cudnn", "miopen")
-        for overload in ("", ".Tensor")
-    },
-    **{
-        f"{name}.{overload}": functools.partial(_product_in, getattr(torch, name))
-        for name in ("mm", "bmm", "addmm", "baddbmm")
-        for overload in ("dtype", "dtype_out")
-    },
-}
-#: The same, with autograd following the kernel's own operators.
-_DIFFERENTIABLE: dict[str, Callable[..., Any]] = {
-    "_thnn_fused_lstm_cell": _lstm_cell,
-    "_thnn_fused_gru_cell": _gru_cell,
-}
-
-
-def _decompose(name: str, /, *args: Any, **kwargs: Any) -> Any:
-    from torch._decomp import decomposition_table
-
-    packet, _, overload = name.partition(".")
-    op = getattr(getattr(torch.ops.aten, packet), overload or "default")
-    if op not in decomposition_table:
-        raise NotImplementedError(
-            f"the pretended GPU cannot run aten::{name}, which PyTorch has only for a real one"
-        )
-    return decomposition_table[op](*args, **kwargs)
 
 
 def _route_for(name: str, key: str, has_cuda_kernels: bool) -> Route | None:
@@ -131,7 +73,7 @@ def _route_new_operators(has_cuda_kernels: bool) -> None:
                 library().graftRoute(packet.encode(), overload.encode(), key.encode(), int(route))
             elif key == "CUDA" and name.startswith("aten::") and _has_kernel(name, key):
                 short = name.removeprefix("aten::")
-                _KERNELS.setdefault(short, functools.partial(_decompose, short))
+                KERNELS.setdefault(short, functools.partial(decompose, short))
 
 
 def install(patch: Patch) -> None:
@@ -140,9 +82,9 @@ def install(patch: Patch) -> None:
     if system.is_on(ALLOW_HOST):
         library().graftAllowHostTensors()
     _route_new_operators(has_cuda_kernels)
-    for name, kernel in {**_KERNELS, **_DIFFERENTIABLE}.items():
+    for name, kernel in {**KERNELS, **DIFFERENTIABLE}.items():
         if f"aten::{name}" in _seen:
-            for key in ("CUDA", "AutogradCUDA")[: 1 + (name in _DIFFERENTIABLE)]:
+            for key in ("CUDA", "AutogradCUDA")[: 1 + (name in DIFFERENTIABLE)]:
                 _aten.m.impl(name, key, kernel, False)
 
     def load_library(load: Callable[..., None], *args: Any) -> None:

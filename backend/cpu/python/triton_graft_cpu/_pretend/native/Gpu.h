@@ -12,6 +12,7 @@
 #include <ATen/core/Tensor.h>
 #include <ATen/core/dispatch/Dispatcher.h>
 
+#include <string>
 #include <utility>
 #include <vector>
 
@@ -68,6 +69,9 @@ c10::IValue mapItems(const c10::IValue &value, const Convert &convert) {
 inline bool isWritten(const c10::Argument &argument) {
   return argument.alias_info() && argument.alias_info()->isWrite();
 }
+
+/// Whether the operator is a matrix product or a convolution.
+bool sumsProducts(const std::string &name);
 
 /// Runs an operator's kernel for `key` on host tensors, and returns its
 /// results. Where a GPU computes halves in fp32, so does this.

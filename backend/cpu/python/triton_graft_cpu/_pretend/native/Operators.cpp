@@ -136,9 +136,42 @@ void runComposite(const c10::OperatorHandle &op, c10::DispatchKeySet,
   op.redispatchBoxed(c10::DispatchKeySet(DispatchKey::CPU), stack);
 }
 
+/// Sees each product just before its back end, so that references which a suite
+/// leaves on the host are quick too.
+void widenHostProduct(const c10::OperatorHandle &op, c10::DispatchKeySet keys,
+                      c10::Stack *stack) {
+  keys = keys & c10::DispatchKeySet(c10::DispatchKeySet::FULL_AFTER,
+                                    DispatchKey::BackendSelect);
+  if (keys.highestPriorityTypeId() != DispatchKey::CPU)
+    return op.redispatchBoxed(keys, stack);
+  auto guard = belowAutograd();
+  c10::Stack arguments =
+      torch::jit::pop(*stack, op.schema().arguments().size());
+  for (auto &result :
+       runWithGpuPrecision(op, DispatchKey::CPU, std::move(arguments)))
+    stack->push_back(std::move(result));
+}
+
+/// For good.
+void replaceKernel(c10::OperatorName name, DispatchKey key,
+                   c10::KernelFunction kernel) {
+  // PyTorch would warn of the replacement, and only once in a process.
+  struct Silence : c10::WarningHandler {
+    void process(const c10::Warning &) override {}
+  } silence;
+  c10::WarningUtils::WarningHandlerGuard guard(&silence);
+  static auto *kept = new std::vector<c10::RegistrationHandleRAII>;
+  kept->push_back(c10::Dispatcher::singleton().registerImpl(
+      std::move(name), key, std::move(kernel), std::nullopt, nullptr,
+      "registered by Graft's pretended GPU"));
+}
+
 /// `empty` and `empty_strided`, whose memory is aligned as CUDA's is.
 void allocate(const c10::OperatorHandle &op, c10::DispatchKeySet,
               c10::Stack *stack) {
+  // PyTorch then fills new memory with NaN, which the host's kernel does.
+  if (at::globalContext().deterministicAlgorithms())
+    return runOnHost(op, DispatchKey::CPU, stack);
   c10::Stack arguments =
       torch::jit::pop(*stack, op.schema().arguments().size());
   auto named = [&](const char *name) -> const c10::IValue & {
@@ -176,26 +209,23 @@ enum class Route { Host, Composite, Allocate };
 
 } // namespace
 
-/// Replaces an operator's kernel for a key of the GPU, for good.
 extern "C" void graftRoute(const char *name, const char *overload,
                            const char *key, Route route) {
-  using c10::KernelFunction;
-  // PyTorch would warn of the replacement, and only once in a process.
-  struct Silence : c10::WarningHandler {
-    void process(const c10::Warning &) override {}
-  } silence;
-  c10::WarningUtils::WarningHandlerGuard guard(&silence);
+  using Kernel = c10::KernelFunction;
   DispatchKey gpuKey = c10::parseDispatchKey(key);
-  KernelFunction kernel =
-      route == Route::Host ? KernelFunction::makeFromBoxedFunctor(
-                                 std::make_unique<HostKernel>(gpuKey))
-      : route == Route::Composite
-          ? KernelFunction::makeFromBoxedFunction<runComposite>()
-          : KernelFunction::makeFromBoxedFunction<allocate>();
-  static auto *kept = new std::vector<c10::RegistrationHandleRAII>;
-  kept->push_back(c10::Dispatcher::singleton().registerImpl(
-      {name, overload}, gpuKey, std::move(kernel), std::nullopt, nullptr,
-      "registered by Graft's pretended GPU"));
+  auto serve = [&](DispatchKey key, Kernel kernel) {
+    replaceKernel({name, overload}, key, std::move(kernel));
+  };
+  if (route == Route::Host)
+    serve(gpuKey,
+          Kernel::makeFromBoxedFunctor(std::make_unique<HostKernel>(gpuKey)));
+  else if (route == Route::Composite)
+    serve(gpuKey, Kernel::makeFromBoxedFunction<runComposite>());
+  else
+    serve(gpuKey, Kernel::makeFromBoxedFunction<allocate>());
+  if (gpuKey == DispatchKey::CUDA && sumsProducts(name))
+    serve(DispatchKey::BackendSelect,
+          Kernel::makeFromBoxedFunction<widenHostProduct>());
 }
 
 extern "C" void graftAllowHostTensors() { allowsHostTensors = true; }

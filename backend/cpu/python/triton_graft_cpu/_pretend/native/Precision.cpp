@@ -21,26 +21,6 @@ bool isHalf(ScalarType type) {
   return type == at::kHalf || type == at::kBFloat16;
 }
 
-bool sumsProducts(const std::string &name) {
-  static const std::set<std::string> names = {"aten::_addmm_activation",
-                                              "aten::_convolution",
-                                              "aten::addbmm",
-                                              "aten::addbmm_",
-                                              "aten::addmm",
-                                              "aten::addmm_",
-                                              "aten::addmv",
-                                              "aten::addmv_",
-                                              "aten::baddbmm",
-                                              "aten::baddbmm_",
-                                              "aten::bmm",
-                                              "aten::convolution",
-                                              "aten::convolution_backward",
-                                              "aten::dot",
-                                              "aten::mm",
-                                              "aten::vdot"};
-  return names.count(name);
-}
-
 /// These keep their statistics in fp32 on a GPU.
 bool isLayerNorm(const std::string &name) {
   return name == "aten::native_layer_norm" ||
@@ -150,6 +130,26 @@ bool lacksKernelForHalves(const c10::Error &error) {
 }
 
 } // namespace
+
+bool sumsProducts(const std::string &name) {
+  static const std::set<std::string> names = {"aten::_addmm_activation",
+                                              "aten::_convolution",
+                                              "aten::addbmm",
+                                              "aten::addbmm_",
+                                              "aten::addmm",
+                                              "aten::addmm_",
+                                              "aten::addmv",
+                                              "aten::addmv_",
+                                              "aten::baddbmm",
+                                              "aten::baddbmm_",
+                                              "aten::bmm",
+                                              "aten::convolution",
+                                              "aten::convolution_backward",
+                                              "aten::dot",
+                                              "aten::mm",
+                                              "aten::vdot"};
+  return names.count(name);
+}
 
 c10::Stack runWithGpuPrecision(const c10::OperatorHandle &op,
                                c10::DispatchKey key, c10::Stack arguments) {
