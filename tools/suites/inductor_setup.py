@@ -1,4 +1,4 @@
-"""A pytest plugin that runs PyTorch 2.7's Inductor tests for a GPU on the CPU back end.
+"""A pytest plugin that gives the pretended GPU the TMA that PyTorch 2.7's Inductor tests use.
 
 It stands in for the hardware alone. Whatever a Triton release lacks stays missing.
 """
@@ -8,15 +8,12 @@ from typing import Any
 
 import torch
 import torch._inductor.codegen.triton_utils
-import torch._inductor.config
 import torch.utils._triton
 import triton.language as tl
 
-import triton_graft_cpu  # noqa: F401
-
 
 def _descriptor(address: int, sizes: list[int], block: list[int], element_size: int) -> Any:
-    return torch.tensor([address, *sizes])
+    return torch.tensor([address, *sizes], device="cuda")
 
 
 def _tile(descriptor: Any, offsets: Any, shape: Any, dtype: Any, **hidden: Any) -> Any:
@@ -52,19 +49,8 @@ def _stand_in_for_tma() -> None:
     signatures.signature_of = lambda *args, **kw: stock(*args, **kw).replace("nvTmaDesc", "*i64")
 
 
-def _pose_as_a_gpu() -> None:
-    # This is PyTorch's own test, less its demand for an H100.
-    has_tma = importlib.util.find_spec("triton.tools.experimental_descriptor") is not None
-    torch.utils._triton.has_triton_tma = lambda: has_tma
-    if has_tma:
-        _stand_in_for_tma()
-    torch._inductor.config.cpu_backend = "triton"
-    # A worker would compile without the stand-ins.
-    torch._inductor.config.compile_threads = 1
-
-    from torch.testing._internal import inductor_utils
-
-    inductor_utils.HAS_GPU, inductor_utils.GPU_TYPE = True, "cpu"
-
-
-_pose_as_a_gpu()
+# This is PyTorch's own test, less its demand for an H100.
+_HAS_TMA = importlib.util.find_spec("triton.tools.experimental_descriptor") is not None
+torch.utils._triton.has_triton_tma = lambda: _HAS_TMA
+if _HAS_TMA:
+    _stand_in_for_tma()

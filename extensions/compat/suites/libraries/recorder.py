@@ -133,5 +133,5 @@ class Recorder:
 def pytest_configure(config: pytest.Config) -> None:
     patch = Patch()
     config.add_cleanup(patch.undo)
-    without_gpu.install(patch, config.option.package.name, config.option.stand_in)
+    without_gpu.install(patch, config.option.stand_in)
     config.pluginmanager.register(Recorder(config.option, patch))

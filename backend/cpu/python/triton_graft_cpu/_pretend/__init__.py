@@ -1,9 +1,10 @@
 """One pretended GPU, for PyTorch and for Triton. See docs/pretended-gpu.md."""
 
+import contextlib
 import functools
 import os
 
-from triton_graft import Patch, program
+from triton_graft import GraftError, Patch, program
 from triton_graft.backend import Backend
 
 from ._card import capability
@@ -28,4 +29,6 @@ def start(backend: Backend) -> None:
     capability()  # A bad one is reported before anything has changed.
     _patch.when_imported("torch", _install_in_torch)
     pose(backend)
-    os.environ.update(program.environment(redirect_cuda=True))
+    # A child cannot find the back end if it is only on the path, as `graft compare` lends it.
+    with contextlib.suppress(GraftError):
+        os.environ.update(program.environment(redirect_cuda=True))

@@ -39,7 +39,11 @@ def _do_nothing(*args: Any, **kwargs: Any) -> None:
 
 
 def _exchange_device(index: int) -> int:
-    return -1 if index < 0 else int(torch._C._accelerator_exchangeDevice(index))
+    """Returns the previous one. A negative index changes nothing."""
+    if index < 0:
+        return -1
+    torch._C._accelerator_setDeviceIndex(index)
+    return 0
 
 
 def _bindings() -> dict[str, Any]:
