@@ -6,6 +6,7 @@
 #include "CodeGen/ControlFlow.h"
 #include "NativeCall.h"
 #include "Prepare/Passes.h"
+#include "Prepare/PreparedIR.h"
 #include "Target.h"
 
 #include "graft/Analysis/Accesses.h"
@@ -33,6 +34,12 @@ static llvm::json::Array listCallees(const Runtime &runtime) {
   for (auto [library, function] : runtime.getCallees())
     callees.push_back(llvm::json::Array{library, function});
   return callees;
+}
+
+static llvm::json::Array listMarks(tt::FuncOp kernel) {
+  auto texts = kernel->getAttrOfType<ArrayAttr>(kMarksAttr);
+  return texts ? llvm::json::Array(texts.getAsValueRange<StringAttr>())
+               : llvm::json::Array();
 }
 
 LogicalResult compile(ModuleOp source, llvm::TargetMachine &target,
@@ -86,6 +93,7 @@ LogicalResult compile(ModuleOp source, llvm::TargetMachine &target,
     return success();
   offer(Stage::Metadata, [&](raw_ostream &os) {
     os << llvm::json::Object{{"name", function.getName()},
+                             {"cpu_marks", listMarks(function)},
                              {"scratch_bytes", kernel.scratch.getSize()},
                              {"cpu_writes", findWrittenArguments(function)},
                              {"cpu_checks", describeChecks(function)},

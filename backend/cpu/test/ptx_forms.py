@@ -109,7 +109,9 @@ EXACT = forms(
     (f"setp.{ORDERS}.<f32|f64>", "pred 1 1"),
     ("setp.<lt|equ>.<ftz.f32>", "pred f32 f32"),
     ("setp.<lt|equ>.<f16|bf16>", "pred 1 1"),
-    ("set.<lt|neu>.<u32|f32>.<f32|f64>", "1 2 2"),
+    ("set.<lt|neu>.u32.<f32|f64>", "u32 1 1"),
+    # For `.f32.f32` in this harness, ptxas 12.8 gives the integer 1 where PTX promises 1.0.
+    ("set.<lt|neu>.f32.f64", "f32 f64 f64"),
     ("set.<lt|neu>.<f16x2|u32>.f16x2", "b32 f16x2 f16x2"),
     ("set.ge.bf16x2.bf16x2", "b32 bf16x2 bf16x2"),
     ("set.lt.<and|or|xor>.u32.s32 d, a, b, !c;", "b32 b32 b32 pred"),

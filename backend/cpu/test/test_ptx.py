@@ -1,5 +1,8 @@
 """Inline PTX: each instruction's results, the syntax, packing, and what is refused."""
 
+import json
+from pathlib import Path
+
 import ml_dtypes
 import numpy as np
 import ptx_forms
@@ -10,6 +13,13 @@ from ptx_forms import APPROXIMATE, EXACT, comparable, forms, numbers, run
 
 import triton_graft
 import triton_graft_cpu
+
+
+def test_exact_instructions_give_what_a_gpu_gave():
+    """The digests are those of a Hopper GPU's results, as `ptx_forms.py` prints them."""
+    recorded = json.loads(Path(__file__).with_name("ptx_digests.json").read_text())
+    found = ptx_forms.digests(run(EXACT))
+    assert [form for form in found if found[form] != recorded[form]] == []
 
 
 def assert_approximates(form, actual, expected, x):

@@ -59,3 +59,40 @@ def test_a_suites_own_device_option_is_redirected(tmp_path):
     )
     command = [sys.executable, "-m", "pytest", "-p", "triton_graft_cpu.pytest_plugin", "-n1"]
     assert "1 passed" in subprocess.run(command, cwd=tmp_path, capture_output=True).stdout.decode()
+
+
+COMPILED = """
+import pytest, torch, triton, triton.language as tl
+
+@triton.autotune([triton.Config({}, num_warps=warps) for warps in (32, 4)], [])
+@triton.jit
+def double(x, out):
+    tl.store(out + tl.arange(0, 8), 2 * tl.load(x + tl.arange(0, 8)))
+
+def doubled(x):
+    double[(1,)](x, out := torch.empty_like(x))
+    return out
+
+class InBackward(torch.autograd.Function):
+    forward = staticmethod(lambda context, x: x.clone())
+    backward = staticmethod(lambda context, gradient: doubled(gradient.contiguous()))
+
+def test_card():
+    assert torch.cuda.get_device_capability() == (9, 0)
+    with pytest.raises(Exception, match="cuda:90: there is no option waves_per_eu"):
+        double.fn[(1,)](x := torch.ones(8, device="cuda"), x, waves_per_eu=2)
+
+def test_backward():
+    InBackward.apply(torch.ones(8, device="cuda", requires_grad=True)).sum().backward()
+
+def test_inductor():
+    assert torch.compile(lambda x: doubled(x) + 1)(torch.ones(8, device="cuda")).sum() == 24
+"""
+
+
+def test_cards_and_counts_under_torch_compile_and_in_backward(tmp_path):
+    (tmp_path / "test_it.py").write_text(COMPILED)
+    output = run(tmp_path, "", "test_it.py", "--graft-target=cuda:90,hip:gfx942")
+    assert "= 3 passed" in output, output
+    assert "1 of 3 passing tests launched no kernel" in output
+    assert "  test_it.py::test_card\n" in output

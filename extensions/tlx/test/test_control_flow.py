@@ -1,5 +1,6 @@
 """tlx's ops and tasks among Triton's loops, branches and calls."""
 
+import coverage
 import numpy as np
 import pytest
 import triton
@@ -7,6 +8,7 @@ import triton.language as tl
 from devices import random
 from kernels import describe, f32, fetch, in_buffer, load, store
 
+import triton_graft_cpu
 import triton_graft_tlx as tlx
 
 
@@ -193,6 +195,15 @@ def test_tasks_that_a_constexpr_has_emptied(device, how):
     y = np.zeros(2, np.int32)
     device.run(lambda y: alone[(1,)](y, 3, how), y)
     np.testing.assert_array_equal(y, [how == "branch", 2])
+
+
+def test_coverage_of_tasks():
+    measuring = coverage.Coverage(None, include=[__file__], config_file=False)
+    with triton_graft_cpu.active(), measuring.collect():
+        (lambda: alone[(1,)](np.zeros(2, np.int32), 0, "branch"))()
+    first = alone.fn.__code__.co_firstlineno
+    lines = {line - first for line in measuring.get_data().lines(__file__)}
+    assert sorted(lines & set(range(11))) == [2, 3, 4, 5, 7, 10]
 
 
 @triton.jit

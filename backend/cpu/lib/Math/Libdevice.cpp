@@ -222,8 +222,21 @@ Result emitE4M3B15(StringRef name, Operands x) {
   return std::nullopt;
 }
 
+/// Sets the byte at `address`, for coverage. It writes only if the byte is
+/// clear, so that threads do not fight over its line of the cache.
+Formula emitMark(Formula address) {
+  llvm::IRBuilderBase &b = *address.builder;
+  llvm::Value *byte = b.CreateIntToPtr(address.value, b.getPtrTy());
+  llvm::Value *isClear = b.CreateIsNull(b.CreateLoad(b.getInt8Ty(), byte));
+  b.CreateMaskedStore(b.CreateVectorSplat(1, b.getInt8(1)), byte,
+                      llvm::Align(1), b.CreateVectorSplat(1, isClear));
+  return address;
+}
+
 Result emitSymbol(StringRef name, Operands x,
                   llvm::ArrayRef<llvm::Value *> values, llvm::Type *type) {
+  if (name == "__graft_mark" && x[0].type()->isIntegerTy(64))
+    return emitMark(x[0]);
   if (name.consume_front("__graft_"))
     return emitE4M3B15(name, x);
   if (!name.consume_front("__nv_") && !name.consume_front("__ocml_") &&

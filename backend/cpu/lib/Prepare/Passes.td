@@ -16,6 +16,15 @@ def CheckEntry : Pass<"cpu-check-entry", "mlir::ModuleOp"> {
   }];
 }
 
+def PlaceMarks : KernelPass<"cpu-place-marks"> {
+  let summary = "Give each mark for coverage a byte to set";
+  let description = [{
+    A mark is a call of `__graft_mark`, with a text as its library. The kernel
+    gets a last argument, the address of a byte for each different text, and each
+    call gets the address of its byte.
+  }];
+}
+
 def LowerPtx : KernelPass<"cpu-lower-ptx"> {
   let summary = "Replace inline PTX with ordinary ops";
   let description = [{

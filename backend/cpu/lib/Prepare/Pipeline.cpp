@@ -18,6 +18,7 @@ void registerPreparePasses() {
 
 static void addKernelPasses(OpPassManager &passes, const Machine &machine,
                             const Options &options) {
+  passes.addPass(createPlaceMarks());
   passes.addPass(createLowerPtx());
   passes.addPass(createKeepPolling());
   if (options.check)

@@ -22,6 +22,9 @@ enum Field : unsigned {
 };
 constexpr llvm::StringLiteral kFieldAttr = "field";
 
+/// On a kernel that has marks for coverage: the text of each, in order.
+constexpr llvm::StringLiteral kMarksAttr = "cpu.marks";
+
 } // namespace graft::cpu
 
 #endif // GRAFT_CPU_PREPARE_PREPAREDIR_H

@@ -36,6 +36,18 @@ static Lanes fuseHalves(Lanes x, Lanes y, Lanes z) {
   return error.compare(Order::ONE, error.real(0)).choose(odd.asReal(), sum);
 }
 
+/// A GPU rounds a product to all 24 bits before it asks whether that is
+/// subnormal. Twice the product has those bits.
+static Lanes flushIfRoundedUp(Lanes result, Operands x,
+                              function_ref<Lanes(Operands)> compute) {
+  SmallVector<Lanes> doubled(x);
+  for (size_t i = 0; i < x.size(); i += 2)
+    doubled[i] = x[i].call("fadd_rn", x[i]);
+  return getMagnitude(compute(doubled))
+      .compare(Order::OLT, result.real(0x1p-125))
+      .choose(getSign(result).asReal(), result);
+}
+
 namespace {
 /// What the instructions on floats have in common.
 class FloatInstruction {
@@ -60,10 +72,15 @@ public:
       std::fill(types.begin(), types.end() - 1, half);
     }
     bool saturates = in.take("sat"), rectifies = isFused && in.take("relu");
+    auto compute = [&](Operands x) {
+      return !isFused   ? x[0].call("f" + in.opcode + suffix, x[1])
+             : isHalf() ? fuseHalves(x[0], x[1], x[2])
+                        : x[0].call("fma" + suffix, x.drop_front());
+    };
     writeEach(types, [&](Operands x) {
-      Lanes result = !isFused   ? x[0].call("f" + in.opcode + suffix, x[1])
-                     : isHalf() ? fuseHalves(x[0], x[1], x[2])
-                                : x[0].call("fma" + suffix, x.drop_front());
+      Lanes result = compute(x);
+      if (flushes && !isHalf() && (isFused || in.opcode == "mul"))
+        result = flushIfRoundedUp(result, x, compute);
       return saturates   ? saturate(result)
              : rectifies ? rectify(result)
                          : result;

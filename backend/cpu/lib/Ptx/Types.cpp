@@ -227,7 +227,12 @@ Lanes roundToOdd(Lanes x, bool isSigned) {
 }
 
 Lanes flushSubnormal(Lanes x, const DataType &type) {
-  Lanes least = x.real(std::ldexp(1, 1 - findFormat(type.element)->getBias()));
+  const Format &format = *findFormat(type.element);
+  double normal = std::ldexp(1, 1 - format.getBias());
+  // A half is still to be rounded, which may make it normal.
+  int slack = -2 - static_cast<int>(format.fractionBits);
+  Lanes least =
+      x.real(format.width < 32 ? normal - std::ldexp(normal, slack) : normal);
   Lanes bits = x.bits(), magnitude = bits.field(0, x.width() - 1);
   return (magnitude < least.bits()).choose(bits ^ magnitude, bits).asReal();
 }

@@ -19,6 +19,7 @@ from ._errors import (
     OutOfBoundsError,
     RaceError,
     RaceWarning,
+    TargetError,
     UndefinedValueError,
     UndefinedValueWarning,
 )
@@ -34,6 +35,7 @@ __all__ = [
     "OutOfBoundsError",
     "RaceError",
     "RaceWarning",
+    "TargetError",
     "UndefinedValueError",
     "UndefinedValueWarning",
     "active",

@@ -6,13 +6,14 @@ import subprocess
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
+from sys import modules
 from types import ModuleType
 from typing import Any
 
 import triton_graft
 from triton_graft.backend import Compiler, Options
 
-from . import _checks, _language, _launcher
+from . import _checks, _coverage, _language, _launcher
 
 TOOL = Path(__file__).parent / "bin" / "graft-cpu"
 
@@ -27,10 +28,19 @@ def host_processor() -> dict[str, str]:
 class CpuCompiler(Compiler):
     name = "cpu"
     stages = ("loops", "llir", "asm", "obj")
-    variant = staticmethod(_launcher.check_requested)
+
+    @staticmethod
+    def variant() -> object:
+        checks = _launcher.check_requested()
+        return (checks, "coverage") if "coverage" in modules and _coverage.measurement() else checks
 
     def default_options(self) -> Mapping[str, Any]:
+        if is_covered := bool(_coverage.measurement()):
+            _coverage.mark_functions()
         return {
+            # The cache knows no file names, and would skip the kernel's `constexpr_function`s.
+            "always_compile": is_covered,
+            "cpu_coverage": is_covered,
             "cpu_check": _launcher.check_requested(),
             "cpu_forced_debug": False,
             "cpu_general": False,

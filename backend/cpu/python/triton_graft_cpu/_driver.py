@@ -4,10 +4,12 @@ import contextvars
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from triton.backends.compiler import GPUTarget
+
 import triton_graft
 from triton_graft.backend import Driver, Parameter
 
-from . import _checks, _launcher, _libraries
+from . import _checks, _coverage, _launcher, _libraries, _targets
 from ._compiler import host_processor
 from ._launch import Host
 
@@ -20,6 +22,12 @@ class CpuDriver(Driver):
 
     def architecture(self) -> str:
         return host_processor()["cpu"]
+
+    def get_current_target(self) -> GPUTarget:
+        return _targets.being_compiled_for.get() or super().get_current_target()
+
+    def tells_gpu_options_apart(self) -> bool:
+        return bool(_targets.requested)
 
     def load(self, name: str, binary: bytes) -> object:
         try:
@@ -35,6 +43,14 @@ class CpuDriver(Driver):
             _source.reset(token)
 
     def make_launcher(self, parameters: Sequence[Parameter], metadata: Any) -> Callable[..., None]:
+        if not metadata.cpu_marks:
+            return self._make_native_launcher(parameters, metadata)
+        launch = self._make_native_launcher([*parameters, Parameter("marks", "u64")], metadata)
+        return _coverage.reporting(launch, metadata.cpu_marks)
+
+    def _make_native_launcher(
+        self, parameters: Sequence[Parameter], metadata: Any
+    ) -> Callable[..., None]:
         host = Host(metadata, parameters, _source.get())
         functions = [_libraries.address_of(metadata.name, *call) for call in metadata.cpu_calls]
         return _launcher.make_launcher(

@@ -41,3 +41,7 @@ class UndefinedValueWarning(RuntimeWarning):
 
 class RaceWarning(RuntimeWarning):
     """Checked mode: no barrier orders two accesses by different threads of one warp."""
+
+
+class TargetError(triton_graft.GraftError):
+    """A kernel would not compile for, or not launch on, a card of `--graft-target`."""

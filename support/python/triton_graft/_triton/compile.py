@@ -4,6 +4,7 @@ import copy
 import dataclasses
 import functools
 import inspect
+import os
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -20,6 +21,7 @@ from .._model.facts import Facts
 from .._model.job import Job, Request
 from .._model.progress import stored_in
 from .._model.snapshot import pinned, setting
+from .._patch import Patch
 from .._pipeline import observers
 from . import (
     bodies,
@@ -59,9 +61,20 @@ def _attempt_until_whole(job: Job, attempt: Callable[[], Any]) -> Any:
                     raise
 
 
+def _past_the_cache(compile: Callable[[], Any]) -> Any:
+    variables = Patch()
+    variables.item(os.environ, "TRITON_ALWAYS_COMPILE", "1")
+    try:
+        return compile()
+    finally:
+        variables.undo()
+
+
 def _compile(stock: Callable[..., Any], request: Request, *args: Any, **kwargs: Any) -> Any:
     source = args[0] if isinstance(args[0], ASTSource) else None
     run = functools.partial(stock, *args, **kwargs)
+    if (args[2] or {}).get("always_compile"):
+        run = functools.partial(_past_the_cache, run)
     with setting(jobs.requested, None), setting(jobs.running, job := Job(request, source)):
         attempt = functools.partial(versions.reuse, job, args[1], args[2], run)
         kernel = rescue.compile(job, args[2], lambda: _attempt_until_whole(job, attempt))

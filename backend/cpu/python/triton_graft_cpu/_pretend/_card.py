@@ -4,33 +4,24 @@ import os
 import uuid
 from types import SimpleNamespace
 
-from triton_graft import GraftError
+from triton_graft import GraftError, cards
 
 from .. import _launcher
 
 NAME = "Graft CPU"
-_VARIABLE = "GRAFT_CUDA_CAPABILITY"
+VARIABLE = "GRAFT_CUDA_CAPABILITY"
 # An A100's: bf16 is there, and no library reaches for Hopper's special instructions.
 _DEFAULT = 80
-#: For each capability, the KiB of shared memory for a block, and a multiprocessor's threads.
-_LIMITS = {
-    70: (96, 2048),
-    75: (64, 1024),
-    80: (163, 2048),
-    86: (99, 1536),
-    89: (99, 1536),
-    90: (227, 2048),
-    100: (227, 2048),
-    120: (99, 1536),
-}
+#: For each capability, a multiprocessor's threads.
+CAPABILITIES = {70: 2048, 75: 1024, 80: 2048, 86: 1536, 89: 1536, 90: 2048, 100: 2048, 120: 1536}
 
 
 def capability() -> int:
-    text = os.environ.get(_VARIABLE, "").strip() or str(_DEFAULT)
-    for known in _LIMITS:
+    text = os.environ.get(VARIABLE, "").strip() or str(_DEFAULT)
+    for known in CAPABILITIES:
         if text in (str(known), f"{known // 10}.{known % 10}"):
             return known
-    raise GraftError(f"{_VARIABLE} is {text!r}; choose from {', '.join(map(str, _LIMITS))}")
+    raise GraftError(f"{VARIABLE} is {text!r}; choose from {', '.join(map(str, CAPABILITIES))}")
 
 
 def total_memory() -> int:
@@ -44,7 +35,7 @@ class Properties(SimpleNamespace):
 def properties(device: object = None) -> Properties:
     """As `torch.cuda.get_device_properties` gives them."""
     major, minor = divmod(capability(), 10)
-    shared, threads = _LIMITS[capability()]
+    shared, threads = cards.shared_memory(capability()) or 0, CAPABILITIES[capability()]
     return Properties(
         name=NAME,
         gcnArchName=NAME,
@@ -55,9 +46,9 @@ def properties(device: object = None) -> Properties:
         max_threads_per_block=1024,
         regs_per_multiprocessor=65536,
         shared_memory_per_block=48 * 1024,
-        shared_memory_per_block_optin=shared * 1024,
+        shared_memory_per_block_optin=shared,
         # From Ampere on, the driver keeps one KiB for itself.
-        shared_memory_per_multiprocessor=(shared + (major >= 8)) * 1024,
+        shared_memory_per_multiprocessor=shared + 1024 * (major >= 8),
         total_memory=total_memory(),
         warp_size=32,
         # Benchmarks clear this much before each run.

@@ -14,6 +14,7 @@ from triton_graft import Patch, system
 
 from .. import redirect_cuda
 from .._pretend import KEEP_TARGET
+from . import _launches, _targets, _timeouts
 from ._autotune import UntimedTuning
 from ._exclusions import Exclusion, read_exclusions, require_tests
 
@@ -55,6 +56,19 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         help="run CUDA code on the CPU, by pretending to have a GPU",
     )
     group.addoption(
+        _launches.FLAG,
+        action="store_true",
+        help=f"fail each test that launches no kernel, unless it is marked {_launches.MARKER}",
+    )
+    group.addoption(
+        "--graft-target",
+        type=_targets.parse,
+        action="extend",
+        metavar="TARGET,...",
+        help="also compile each launched kernel for these cards, such as cuda:90,hip:gfx942, and "
+        "fail the test if it would not compile or launch there",
+    )
+    group.addoption(
         "--graft-exclude",
         type=Path,
         metavar="FILE",
@@ -72,6 +86,8 @@ def _set_up(config: pytest.Config, options: argparse.Namespace) -> None:
     workers = os.environ.get("PYTEST_XDIST_WORKER_COUNT")
     if workers and "OMP_NUM_THREADS" not in os.environ:
         patch.item(os.environ, "OMP_NUM_THREADS", str(max(1, system.usable_cpus() // int(workers))))
+    if options.graft_target:
+        _targets.hold_launches_against(patch, options.graft_target)
     queries = config.stash[_queries] = Patch()
     patch.on_undo(queries.undo)
     if options.graft_redirect_cuda:
@@ -97,6 +113,9 @@ def pytest_configure(config: pytest.Config) -> None:
         config.stash[_patch].item(os.environ, KEEP_TARGET, os.environ.get(KEEP_TARGET, "1"))
         config.stash[_queries].undo()
         redirect_cuda()
+    config.addinivalue_line("markers", f"{_launches.MARKER}: the test need not launch a kernel")
+    config.pluginmanager.register(_launches.LaunchCounter(config))
+    _timeouts.describe_kernels(config.stash[_patch])
     if config.option.graft_autotune != "timed":
         config.stash[_tuning] = UntimedTuning(config.stash[_patch])
     if config.option.graft_exclude is not None:

@@ -7,6 +7,8 @@ from triton.runtime import Autotuner
 
 from triton_graft import Patch
 
+from .._cards import TargetRefusal, trial_of
+
 
 class UntimedTuning:
     """In round `n` of a test, each kernel uses its `n`th configuration, counting cyclically."""
@@ -53,12 +55,14 @@ class UntimedTuning:
 
 
 def _compiles(tuner: Any, config: Any, kwargs: dict[str, Any]) -> bool:
-    """Triton's autotuner passes over a configuration that fails a `tl.static_assert`."""
+    """Triton passes over a configuration that fails a `tl.static_assert`, or is too large."""
     named = {**kwargs, **config.all_kwargs(), "warmup": True}
     if config.pre_hook:
         config.pre_hook({**tuner.nargs, **named})
     try:
-        tuner.fn.run(*tuner.nargs.values(), **named)
-    except CompileTimeAssertionFailure:
+        kernel = tuner.fn.run(*tuner.nargs.values(), **named)
+        if trial := kernel and trial_of(kernel, {**tuner.nargs, **named}):
+            trial.require_loadable()
+    except (CompileTimeAssertionFailure, TargetRefusal):
         return False
     return True

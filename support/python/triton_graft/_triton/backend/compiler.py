@@ -103,7 +103,10 @@ class Compiler(BaseBackend):
         return ""
 
     def default_options(self) -> Mapping[str, Any]:
-        """The back end's own launch options, and overrides of Triton's defaults."""
+        """The back end's own launch options, and overrides of Triton's defaults.
+
+        If `always_compile` is among them and true, no launch takes its kernel from the disk.
+        """
         return {}
 
     @staticmethod

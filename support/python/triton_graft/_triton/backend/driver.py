@@ -105,6 +105,10 @@ class Driver(DriverBase):
         """What programs are told in place of the back end's target. See `Backend.replace_gpu`."""
         return None
 
+    def tells_gpu_options_apart(self) -> bool:
+        """Whether an autotuner must keep configurations that differ only in a GPU's options."""
+        return False
+
     # The rest is Triton's interface.
 
     @classmethod

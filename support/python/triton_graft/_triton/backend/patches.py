@@ -85,10 +85,12 @@ def _patch_autotuner() -> None:
     @wrap(autotuner.Autotuner, "prune_configs")
     def prune_configs(original: Any, tuner: Any, kwargs: Any) -> Any:
         configs = original(tuner, kwargs)
-        if chosen_graft_driver() is None:
+        if (driver := chosen_graft_driver()) is None:
             return configs
         _let_hooks_take_arrays(tuner)
-        return note_pruned(tuner, _distinct_configs(tuner, configs))
+        if not driver.tells_gpu_options_apart():
+            configs = _distinct_configs(tuner, configs)
+        return note_pruned(tuner, configs)
 
 
 def _patch_unloading() -> None:
