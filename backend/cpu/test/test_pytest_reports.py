@@ -81,14 +81,14 @@ def test_shared_memory():
     for _ in range(2):
         with pytest.raises(OutOfResources, match=r"test_it.py:\\d+: product would fail on "
                 r"cuda:89: it needs \\d+ bytes of shared memory, but the limit is 101376"):
-            product[(1,)](X, OUT, 2, 256, num_stages=6)
+            product[(1,)](X, OUT, 2, 64, num_stages=16)
     assert not OUT.any()
 
 def test_pruning():
-    tuned = triton.autotune([triton.Config({"K": 256}, num_stages=n) for n in (6, 1)], [])(product)
+    tuned = triton.autotune([triton.Config({"K": 64}, num_stages=n) for n in (16, 1)], [])(product)
     tuned[(1,)](X, OUT, 2)
-    assert tuned.best_config.num_stages == 1 and OUT[0] == 512
-    tuned = triton.autotune([triton.Config({"K": 256}, num_stages=6)] * 2, [])(product)
+    assert tuned.best_config.num_stages == 1 and OUT[0] == 128
+    tuned = triton.autotune([triton.Config({"K": 64}, num_stages=16)] * 2, [])(product)
     with pytest.raises(cpu.TargetError, match="shared memory"):
         tuned[(1,)](X, OUT, 2)
 

@@ -82,7 +82,8 @@ def _set_up(config: pytest.Config, options: argparse.Namespace) -> None:
     is_checked = options.graft_check
     if is_checked is None:
         is_checked = not os.environ.get(_CHECK) or system.is_on(_CHECK)
-    patch.item(os.environ, _CHECK, str(int(is_checked)))
+    if is_checked != system.is_on(_CHECK):  # A value that is on may name the checks.
+        patch.item(os.environ, _CHECK, str(int(is_checked)))
     workers = os.environ.get("PYTEST_XDIST_WORKER_COUNT")
     if workers and "OMP_NUM_THREADS" not in os.environ:
         patch.item(os.environ, "OMP_NUM_THREADS", str(max(1, system.usable_cpus() // int(workers))))
