@@ -127,6 +127,53 @@ void Checker::check(Worker &worker, const Run &run) {
   }
 }
 
+void Checker::check(Worker &worker, const int64_t *origins, int64_t originStep,
+                    char *const *addresses, const bool *mask, int64_t count,
+                    const char *values) {
+  auto isOn = [&](int64_t lane) { return !mask || mask[lane]; };
+  if (originStep == 0 && needsOnlyBounds(worker, *origins)) {
+    // A gather is in bounds if all between its extremes is.
+    auto least = UINTPTR_MAX;
+    uintptr_t most = 0;
+    for (int64_t lane = 0; lane < count; ++lane) {
+      auto address = uintptr_t(addresses[lane]);
+      least = std::min(least, isOn(lane) ? address : UINTPTR_MAX);
+      most = std::max(most, isOn(lane) ? address : 0);
+    }
+    int64_t bytes = int64_t(most - least) + worker.site.elementBytes;
+    if (least > most ||
+        (*origins >= 0 && most < kAnchorLimit &&
+         bounds.allows(*origins,
+                       {reinterpret_cast<const char *>(least), bytes}, // NOLINT
+                       worker.watch->recent)))
+      return;
+  }
+  for (int64_t first = 0, next = 1; first < count; first = next++) {
+    if (!isOn(first))
+      continue;
+    int64_t origin = origins[first * originStep];
+    auto getStep = [&](int64_t lane) {
+      return int64_t(uintptr_t(addresses[lane]) -
+                     uintptr_t(addresses[lane - 1]));
+    };
+    int64_t stride = next < count ? getStep(next) : 0;
+    while (next < count && isOn(next) && getStep(next) == stride &&
+           origins[next * originStep] == origin)
+      ++next;
+    // Any two lanes have a stride, but the second may start a longer run.
+    if (next - first == 2 && stride != worker.site.elementBytes)
+      --next;
+    // A scatter would otherwise wait for memory three times in each lane.
+    constexpr int64_t kAhead = 8;
+    if (values && next == first + 1 && first + 2 * kAhead < count &&
+        isOn(first + kAhead) && isOn(first + 2 * kAhead))
+      races.prefetch(worker.watch->races, addresses[first + kAhead],
+                     addresses[first + 2 * kAhead]);
+    check(worker,
+          {origin, addresses[first], stride, next - first, first, values});
+  }
+}
+
 void Checker::synchronise(Worker &worker) {
   History &history = getHistory(worker);
   races.ordering.release(history, &kOneLock, 0, 1);
@@ -178,43 +225,8 @@ void graft_check_lanes(Program *program, const int64_t *origins,
                        int64_t originStep, char *const *addresses,
                        const bool *mask, int64_t count, const char *values) {
   Worker &worker = Worker::of(program);
-  Checker &checker = *worker.launch->checker;
-  auto isOn = [&](int64_t lane) { return !mask || mask[lane]; };
-  if (originStep == 0 && checker.needsOnlyBounds(worker, *origins)) {
-    // A gather is in bounds if all between its extremes is.
-    auto least = UINTPTR_MAX;
-    uintptr_t most = 0;
-    for (int64_t lane = 0; lane < count; ++lane) {
-      auto address = uintptr_t(addresses[lane]);
-      least = std::min(least, isOn(lane) ? address : UINTPTR_MAX);
-      most = std::max(most, isOn(lane) ? address : 0);
-    }
-    int64_t bytes = int64_t(most - least) + program->site.elementBytes;
-    if (least > most ||
-        (*origins >= 0 && most < kAnchorLimit &&
-         checker.bounds.allows(
-             *origins, {reinterpret_cast<const char *>(least), bytes}, // NOLINT
-             worker.watch->recent)))
-      return;
-  }
-  for (int64_t first = 0, next = 1; first < count; first = next++) {
-    if (!isOn(first))
-      continue;
-    int64_t origin = origins[first * originStep];
-    auto getStep = [&](int64_t lane) {
-      return int64_t(uintptr_t(addresses[lane]) -
-                     uintptr_t(addresses[lane - 1]));
-    };
-    int64_t stride = next < count ? getStep(next) : 0;
-    while (next < count && isOn(next) && getStep(next) == stride &&
-           origins[next * originStep] == origin)
-      ++next;
-    // Any two lanes have a stride, but the second may start a longer run.
-    if (next - first == 2 && stride != program->site.elementBytes)
-      --next;
-    checker.check(worker, {origin, addresses[first], stride, next - first,
-                           first, values});
-  }
+  worker.launch->checker->check(worker, origins, originStep, addresses, mask,
+                                count, values);
 }
 
 void graft_report(Program *program, int64_t lane, int64_t code, int64_t value,

@@ -46,14 +46,15 @@ public:
 
   // These are about the worker's site, and may abandon its program.
   void check(Worker &worker, const Run &run);
+  void check(Worker &worker, const int64_t *origins, int64_t originStep,
+             char *const *addresses, const bool *mask, int64_t count,
+             const char *values);
   void report(Worker &worker, int64_t lane, int64_t code, int64_t value,
               bool isFatal);
 
   void note(Worker &worker, Event event, int32_t depth);
   /// Orders the program with all others that call this, as one lock would.
   void synchronise(Worker &worker);
-  /// Whether an access of the worker's site needs no more than `allows`.
-  bool needsOnlyBounds(const Worker &worker, int64_t origin) const;
 
   /// The first of each site that did not stop the launch, then the meetings,
   /// and then the one that did.
@@ -65,6 +66,8 @@ private:
   uint32_t getUses(int64_t origin) const {
     return uses[origin >= 0 ? origin : uses.size() - 1];
   }
+  /// Whether an access of the worker's site needs no more than `allows`.
+  bool needsOnlyBounds(const Worker &worker, int64_t origin) const;
   void checkBounds(Worker &worker, const Run &run);
   [[noreturn]] void fail(Worker &worker, const Finding &finding);
 

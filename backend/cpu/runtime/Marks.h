@@ -7,8 +7,10 @@
 #include <array>
 #include <atomic>
 #include <cstdint>
+#include <cstdlib>
 #include <memory>
 #include <mutex>
+#include <sched.h>
 #include <unordered_map>
 #include <vector>
 
@@ -24,6 +26,10 @@ struct Stripe {
   size_t count;
   size_t bytes;
 
+  bool operator==(const Stripe &other) const {
+    return offset == other.offset && stride == other.stride &&
+           count == other.count && bytes == other.bytes;
+  }
   bool isDense() const { return stride == bytes; }
   size_t getOffset(size_t element) const { return offset + element * stride; }
   Stripe slice(size_t first, size_t length) const {
@@ -47,9 +53,44 @@ struct Mark {
   }
 };
 
-/// At most one mark for each byte of a page. Its cells are as large as the
-/// accesses so far allow, so a page that is written at once has one.
-class Layer {
+/// Zeroed objects for one thread, which are freed all at once.
+template <typename T>
+class Pool {
+public:
+  T *make() {
+    constexpr size_t kMaxDoublings = 10;
+    if (next == end) {
+      size_t count = size_t{8} << std::min(blocks.size(), kMaxDoublings);
+      next = blocks.emplace_back(new T[count]).get();
+      end = next + count;
+    }
+    return new (next++) T();
+  }
+
+private:
+  std::vector<std::unique_ptr<T[]>> blocks;
+  T *next = nullptr;
+  T *end = nullptr;
+};
+
+/// A bit for each byte of a page.
+class Bitmap {
+public:
+  bool hasAny(const Stripe &stripe) const;
+  void set(const Stripe &stripe);
+  void reset(const Stripe &stripe);
+  /// Sets the bits of the bytes of `stripe` that `values`, which are `step`
+  /// bytes apart, would change. `memory` is the start of the page.
+  void setChanges(const Stripe &stripe, const char *memory, const char *values,
+                  int64_t step);
+
+private:
+  uint64_t words[kPageBytes / 64];
+};
+
+/// At most one mark for each byte of a page, in cells that are as large as the
+/// accesses so far allow.
+class Cells {
 public:
   /// Calls `visitor(mark, first, count)` for each marked piece of `stripe`,
   /// until it returns false.
@@ -70,30 +111,80 @@ private:
   int shift = kPageShift;
 };
 
+/// As Cells, but quicker while any two stripes are equal or apart, which is so
+/// in most pages. Until then it only lists them.
+class Layer {
+  struct Entry {
+    Mark mark;
+    Entry *previous;
+    uint16_t count;
+    uint8_t bytes;
+    bool isSet;
+
+    Stripe getStripe() const {
+      return {size_t(mark.offset), size_t(std::abs(mark.stride)), count, bytes};
+    }
+  };
+
+public:
+  struct Pools {
+    Pool<Entry> entries;
+    Pool<Bitmap> bitmaps;
+  };
+
+  template <typename Visitor>
+  bool visit(const Stripe &stripe, Visitor visitor) {
+    Entry *entry = latest ? find(stripe) : nullptr;
+    if (cells)
+      return cells->visit(stripe, visitor);
+    return !entry || !entry->isSet || visitor(entry->mark, 0, stripe.count);
+  }
+  /// The page need not be locked.
+  void prefetch(size_t offset) const {
+    if (const Bitmap *bitmap = listed.load(std::memory_order_relaxed))
+      __builtin_prefetch(reinterpret_cast<const char *>(bitmap) + offset / 8);
+  }
+  /// These two follow a `visit` of the same stripe.
+  void assign(const Stripe &stripe, const Mark &mark, Pools &pools);
+  void clear(const Stripe &stripe) {
+    if (cells)
+      cells->clear(stripe);
+    else if (found)
+      found->isSet = false;
+  }
+
+private:
+  /// The entry for `stripe`, or null. Changes to cells if another overlaps it.
+  Entry *find(const Stripe &stripe);
+
+  Entry *latest = nullptr;
+  /// The last answer of `find`.
+  Entry *found = nullptr;
+  std::atomic<Bitmap *> listed{nullptr};
+  std::unique_ptr<Cells> cells;
+};
+
 class Page {
 public:
-  void lock();
+  void lock() {
+    while (locked.exchange(true, std::memory_order_acquire))
+      sched_yield();
+  }
   void unlock() { locked.store(false, std::memory_order_release); }
-
-  /// Notes which bytes of `stripe` the `values`, `step` bytes apart, change.
-  /// `memory` is the start of the page.
-  void noteChanges(const Stripe &stripe, const char *memory, const char *values,
-                   int64_t step);
-  void forgetChanges(const Stripe &stripe);
-  bool isChanged(size_t offset, size_t bytes) const;
-
-  Layer stores;
-  /// Loads and atomics since the last store: the first, and the latest other.
-  Layer sharers[2];
 
 private:
   std::atomic<bool> locked{false};
-  /// A bit for each byte that its last writer has changed.
-  std::unique_ptr<uint8_t[]> changed;
+
+public:
+  /// The bytes that their last writer has changed. Null if that is not kept.
+  Bitmap *changed = nullptr;
+  Layer stores;
+  /// Loads and atomics since the last store: the first, and the latest other.
+  Layer sharers[2];
 };
 
 class PageTable {
-  static constexpr size_t kChunkPages = 16;
+  static constexpr size_t kChunkPages = 64;
   using Chunk = std::array<Page, kChunkPages>;
 
 public:
@@ -122,7 +213,7 @@ private:
 };
 
 template <typename Visitor>
-bool Layer::visit(const Stripe &stripe, Visitor visitor) const {
+bool Cells::visit(const Stripe &stripe, Visitor visitor) const {
   if (marks.empty())
     return true;
   if (stripe.isDense()) {

@@ -110,7 +110,8 @@ bool Races::Visit::load() {
   };
   auto meetStore = [&](const Mark &earlier, size_t first, size_t count) {
     return !isWatched(earlier) || meet(earlier, first, count, [&](size_t i) {
-      return mark.isAtomic || page.isChanged(stripe.getOffset(i), stripe.bytes);
+      return mark.isAtomic || !page.changed ||
+             page.changed->hasAny(stripe.slice(i, 1));
     });
   };
   bool hasOther = false;
@@ -125,14 +126,16 @@ bool Races::Visit::load() {
   Layer &layer = page.sharers[hasOther];
   if (!page.sharers[1].visit(stripe, meetSharer))
     return false;
-  layer.assign(stripe, mark);
+  layer.assign(stripe, mark, local.pools);
   return true;
 }
 
 template <size_t Bytes>
 static void writeEach(char *to, const Stripe &stripe, const char *values,
                       int64_t step) {
-  for (size_t i = 0; i < stripe.count; ++i, to += stripe.stride, values += step)
+  const size_t stride = stripe.stride;
+  for (size_t left = stripe.count; left > 0;
+       --left, to += stride, values += step)
     std::memcpy(to, values, Bytes);
 }
 
@@ -157,8 +160,8 @@ bool Races::Visit::store(bool isRead) {
   };
   auto meetStore = [&](const Mark &earlier, size_t first, size_t count) {
     // So programs that store one value may each load it back.
-    if (earlier.program != mark.program)
-      page.forgetChanges(stripe.slice(first, count));
+    if (page.changed && earlier.program != mark.program)
+      page.changed->reset(stripe.slice(first, count));
     return meet(earlier, first, count,
                 [&](size_t i) { return wouldChange(i); });
   };
@@ -166,9 +169,11 @@ bool Races::Visit::store(bool isRead) {
       !page.sharers[0].visit(stripe, meetSharer) ||
       !page.sharers[1].visit(stripe, meetSharer))
     return false;
-  if (isRead)
-    page.noteChanges(stripe, memory, values, valueStep);
-  page.stores.assign(stripe, mark);
+  if (isRead && !page.changed)
+    page.changed = local.pools.bitmaps.make();
+  if (page.changed)
+    page.changed->setChanges(stripe, memory, values, valueStep);
+  page.stores.assign(stripe, mark, local.pools);
   page.sharers[0].clear(stripe);
   page.sharers[1].clear(stripe);
   write();

@@ -65,6 +65,7 @@ public:
   /// What each of the launch's threads keeps.
   struct Local {
     PageTable::Cache pages = {};
+    Layer::Pools pools;
     std::map<Encounter, LanePairs> pairs;
     std::pair<const Encounter, LanePairs> *recent = nullptr;
   };
@@ -78,6 +79,13 @@ public:
   std::optional<Finding> log(const Program &program, Moment now,
                              History &history, Local &local, const Run &run,
                              bool isRead);
+
+  /// Fetches what a store to `near` will need, and begins to for `far`.
+  void prefetch(Local &local, const char *near, const char *far) {
+    __builtin_prefetch(&pages.at(far, local.pages));
+    __builtin_prefetch(far, /*rw=*/1);
+    pages.at(near, local.pages).stores.prefetch(uintptr_t(near) % kPageBytes);
+  }
 
   Ordering ordering;
   /// For each encounter, a basis of its lanes.
