@@ -81,14 +81,14 @@ def test_shared_memory():
     for _ in range(2):
         with pytest.raises(OutOfResources, match=r"test_it.py:\\d+: product would fail on "
                 r"cuda:89: it needs \\d+ bytes of shared memory, but the limit is 101376"):
-            product[(1,)](X, OUT, 2, 64, num_stages=16)
+            product[(1,)](X, OUT, 2, 128, num_stages=8)
     assert not OUT.any()
 
 def test_pruning():
-    tuned = triton.autotune([triton.Config({"K": 64}, num_stages=n) for n in (16, 1)], [])(product)
+    tuned = triton.autotune([triton.Config({"K": 128}, num_stages=n) for n in (8, 1)], [])(product)
     tuned[(1,)](X, OUT, 2)
-    assert tuned.best_config.num_stages == 1 and OUT[0] == 128
-    tuned = triton.autotune([triton.Config({"K": 64}, num_stages=16)] * 2, [])(product)
+    assert tuned.best_config.num_stages == 1 and OUT[0] == 256
+    tuned = triton.autotune([triton.Config({"K": 128}, num_stages=8)] * 2, [])(product)
     with pytest.raises(cpu.TargetError, match="shared memory"):
         tuned[(1,)](X, OUT, 2)
 
@@ -117,14 +117,21 @@ def test_errors_and_crashes():
 """
 
 
-def test_kernels_are_held_against_cards(tmp_path):
+@pytest.mark.parametrize(
+    ("targets", "tests", "tuning"),
+    [
+        # AMD's compiler takes minutes over so deep a pipeline.
+        ("cuda:89,hip:gfx942", "not memory and not pruning", "first"),
+        ("cuda:89", "memory or pruning", "first"),
+        ("cuda:89", "pruning", "timed"),
+    ],
+)
+def test_kernels_are_held_against_cards(tmp_path, targets, tests, tuning):
     (tmp_path / "test_it.py").write_text(HEAD + ON_CARDS)
-    status, output = run(tmp_path, "-p", PLUGIN, "--graft-target=cuda:89,hip:gfx942")
+    options = f"--graft-target={targets}", f"--graft-autotune={tuning}", "-k", tests
+    status, output = run(tmp_path, "-p", PLUGIN, *options)
     assert status == 0, output
-    assert "also compiled for cuda:89, hip:gfx942" in output
-    timed = "--graft-target=cuda:89", "--graft-autotune=timed", "-k", "pruning"
-    status, output = run(tmp_path, "-p", PLUGIN, *timed)
-    assert status == 0, output
+    assert f"also compiled for {targets.replace(',', ', ')}" in output
 
 
 def test_an_unknown_card(tmp_path):
