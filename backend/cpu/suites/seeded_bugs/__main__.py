@@ -37,7 +37,10 @@ def _sanitizer(tool: str) -> Run:
     )
 
 
-_GRAFTS = r"\b(\w*(?:Bounds|Race|UndefinedValue|DeviceAssertion|NonFinite|Wrap)(?:Error|Warning)): .*?in (\w+)"
+_GRAFTS = (
+    r"\b(\w*(?:Bounds|Race|UndefinedValue|DeviceAssertion|NonFinite|Wrap)(?:Error|Warning)): "
+    r".*?in (\w+)"
+)
 _VIZ = sys.executable, "-c", "from triton_viz.wrapper import apply_sanitizer; apply_sanitizer()"
 TOOLS = {
     "graft": [
@@ -64,8 +67,9 @@ def _reports(run: Run, *trial: str) -> tuple[set[str], str]:
     except subprocess.TimeoutExpired:
         return set(), "it took too long"
     found = {" in ".join(each.groups()) for each in re.finditer(run.report, output)}
-    errors = re.findall(r"(?m)^(?:[\w.]*(?:Error|Exception)\b|cannot seed).*", output) or ["no end"]
-    return found, "" if "the workload has ended" in output else errors[-1][:150]
+    errors = re.findall(r"(?m)^(?:[\w.]*(?:Error|Exception)\b|cannot seed).*", output)
+    cause = errors[-1][:150] if errors else "it stops, as without the bug" if found else "it died"
+    return found, "" if "the workload has ended" in output else cause
 
 
 def _judge(runs: list[Run], name: str) -> tuple[str, str]:

@@ -72,10 +72,8 @@ def flash_loss(module: Any) -> None:
 @_workload("mamba_ssm.ops.triton.selective_state_update")
 def state_update(module: Any) -> None:
     state = _random(2, 40, 16)[..., :12]
-    module.selective_state_update(
-        state, _random(2, 40), _random(2, 40), _random(40, 12), _random(2, 12), _random(2, 12),
-        _random(40), dt_bias=_random(40),
-    )  # fmt: skip
+    shapes = (2, 40), (2, 40), (40, 12), (2, 12), (2, 12), (40,)
+    module.selective_state_update(state, *(_random(*each) for each in shapes), dt_bias=_random(40))
 
 
 @_workload("mamba_ssm.ops.triton.ssd_bmm")
