@@ -4,6 +4,7 @@
 #include "InlineAssembly.h"
 #include "Passes.h"
 #include "PlainDots.h"
+#include "PlainTypes.h"
 
 #include "graft/Support/Report.h"
 #include "mlir/Pass/PassManager.h"
@@ -76,6 +77,8 @@ static bool applyRemedy(StringRef name, Operation *op) {
     return dropAlignment(op);
   if (name == "early-returns")
     return isa<tt::FuncOp>(op) && removeEarlyReturns(cast<tt::FuncOp>(op));
+  if (name == "plain-types")
+    return usePlainTypes(op);
   if (name == "scaled-dots")
     return isa<tt::DotScaledOp>(op) &&
            expandScaledDot(cast<tt::DotScaledOp>(op));

@@ -323,3 +323,34 @@ def test_early_returns(force, run):
     case = Case("", returns_in_a_loop, (np.arange(4, dtype=np.int32) + 12) * 3 + 4, (5,))
     assert not re.search(r"cf\.(cond_)?br|tt\.call", case.compile().asm["ttir"])
     assert same(run(case), case.want)
+
+
+@triton.jit
+def later_if_greater(x, at, y, other):
+    return tl.where(y > x, y, x), tl.where(y > x, other, at)
+
+
+@triton.jit
+def on_fp8(out, src, wide):
+    i = tl.arange(0, 256)
+    x, y = tl.load(src + i), tl.load(src + 255 - i)
+    tl.store(out + i, tl.where(x > y, -x, x * y))
+    greatest, where = tl.associative_scan((x, src + i), 0, later_if_greater)
+    tl.store(out + 256 + i, greatest)
+    tl.store(out + 512 + i, tl.load(where))
+    tl.store(out + 768 + i, tl.load(wide + i).to(tl.float8e4nv, fp_downcast_rounding="rtz"))
+
+
+@pytest.mark.parametrize("run", RUNS)
+def test_plain_types(force, run):
+    force("with fp8 and pointers worked on as plainer types")
+    x = (integers(256, low=-60, high=0) + np.arange(256) // 3).astype(E4M3).astype(np.float32) / 8
+    wide = np.geomspace(1e-4, 900, 256, dtype=np.float32) * np.resize(np.float32([1, -1]), 256)
+    grid = np.arange(127, dtype=np.uint8).view(E4M3).astype(np.float32)
+    cut = np.copysign(grid[np.searchsorted(grid, abs(wide), "right") - 1], wide)
+    greatest = np.maximum.accumulate(x)
+    want = np.concatenate([np.where(x > x[::-1], -x, x * x[::-1]), greatest, greatest, cut])
+    case = Case("", on_fp8, want.astype(E4M3), (x.astype(E4M3), wide))
+    case.compile()
+    # Releases differ in the sign of a negated zero.
+    assert np.array_equal(run(case), case.want)

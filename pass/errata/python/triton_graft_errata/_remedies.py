@@ -36,6 +36,7 @@ REMEDIES: dict[str, Remedy] = {
     "without `tl.assume`": Remedy(rewrite="assumptions", for_any_kernel=True),
     "without code that never runs": Remedy(removes_dead_code=True),
     "with each early `return` written as `else`": Remedy(rewrite="early-returns"),
+    "with fp8 and pointers worked on as plainer types": Remedy(rewrite="plain-types"),
     "with `dot_scaled` written out": Remedy(rewrite="scaled-dots", for_ptxas=True),
     **_skipping(
         "ttgpuir.optimize_thread_locality",
