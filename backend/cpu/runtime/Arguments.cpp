@@ -190,7 +190,7 @@ bool Arguments::recordExtent(PyObject *value, const void *address) {
   if (!slot || PyDict_SetItem(tensors.get(), slot.get(), value) != 0)
     return false;
   // The element size, then each axis's size and stride; empty if unknown.
-  Owned numbers(PyObject_CallMethod(host, "geometry_of", "(O)", value));
+  Owned numbers(PyObject_CallMethod(host, "reach_of", "(O)", value));
   if (!numbers)
     return false;
   auto at = [&](Py_ssize_t i) {

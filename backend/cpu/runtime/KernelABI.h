@@ -17,7 +17,8 @@
 //                 "cpu_calls": [[a library, a function of it], ...],
 //                 "cpu_checks": {"sites": [what each Site's number stands
 //                 for], "sources": [likewise for the codes of reports], "uses":
-//                 [the bits of Use for each slot, and for all other memory]}},
+//                 [the bits of Use for each slot, and for all other memory],
+//                 "dots": [the small ones], "at": the kernel's place}},
 //                 which is added to the kernel's metadata
 //   PREFIX.STAGE  the text of each stage in `--keep`, for `kernel.asm`
 //
@@ -65,7 +66,7 @@ enum Use : uint32_t {
   kStores = 2,
   /// An atomic that writes.
   kUpdates = 4,
-  /// A volatile or atomic load, which races with nothing.
+  /// A load that races with nothing, such as a volatile or an atomic one.
   kPolls = 8,
   kReleases = 16,
   /// It is followed by the same addresses with `kAcquires`.

@@ -6,7 +6,7 @@ import triton
 import triton.language as tl
 from elementwise import define_kernel
 
-from triton_graft_cpu import OffsetWrapWarning, OutOfBoundsError, RaceError
+from triton_graft_cpu import GpuLimitWarning, OffsetWrapWarning, OutOfBoundsError, RaceError
 
 pytestmark = pytest.mark.filterwarnings("ignore::triton_graft_cpu.OffsetWrapWarning")
 
@@ -259,3 +259,28 @@ def test_an_address_that_arithmetic_moves_to_another_tensor_is_no_fault(move):
     a, b = np.zeros((2, 8), np.float32)
     kernel[(1,)](a, b, np.array([a.ctypes.data, b.ctypes.data]))
     assert b.all() and not a.any()
+
+
+@triton.jit
+def gram(a, out, K: tl.constexpr):
+    i = tl.arange(0, 16)
+    x = tl.load(a + i[:, None] * K + tl.arange(0, K)[None, :])
+    if tl.program_id(1) == 0:
+        tl.store(out + i[:, None] * 16 + i[None, :], tl.dot(x, tl.trans(x)))
+
+
+@pytest.mark.parametrize(
+    ("rows", "depth", "warps", "message"),
+    [
+        (1, 4, 4, r"a dot with \(M, N, K\) = \(16, 16, 4\)"),
+        (1, 16, 3, "num_warps=3"),
+        (65536, 16, 4, r"the grid \(1, 65536, 1\)"),
+    ],
+)
+def test_a_launch_that_a_gpu_would_refuse_gets_a_warning(rows, depth, warps, message, recwarn):
+    a, out = np.ones((16, 16), np.float16), np.zeros((16, 16), np.float32)
+    gram[(1, min(rows, 65535))](a, out, 16)
+    assert not recwarn
+    with pytest.warns(GpuLimitWarning, match=rf"test_checked_mode.py:\d+: .*refuse {message}"):
+        gram[(1, rows)](a, out, depth, num_warps=warps)
+    assert (out == depth).all()

@@ -59,6 +59,8 @@ BETWEEN_PROGRAMS = {
         "tl.store(x, 7)\ntl.store(out + p, tl.load(x))",
         "tl.store(out + p, tl.load(x + 1 - p % 2))\ntl.store(x + p, p + 1)",
         "tl.atomic_add(x + i, p)\ntl.store(x + 512 + p, 0)",
+        "old, done = tl.load(x), False\nwhile not done:\n"
+        "    seen = tl.atomic_cas(x, old, old * 3)\n    old, done = seen, seen == old",
         locked(),
         locked(", sem='acquire'", "tl.atomic_xchg(flags, 0, sem='release')"),
         chained("tl.atomic_add(flags + p - 1, 0)", "tl.atomic_xchg(flags + p, 1)"),

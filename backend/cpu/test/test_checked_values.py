@@ -7,6 +7,7 @@ import pytest
 import triton
 import triton.language as tl
 from elementwise import define_kernel
+from test_accesses import HAS_BLOCK_POINTERS
 
 import triton_graft
 from triton_graft_cpu import (
@@ -117,6 +118,12 @@ def test_masked_lanes(body, expected):
 
 def test_a_full_block_has_no_undefined_lanes():
     assert verdict(V + "tl.store(out, tl.sum(tl.exp(v)))", n=16) == "clean"
+
+
+@pytest.mark.only_if(HAS_BLOCK_POINTERS, reason="this Triton has no block pointers")
+def test_a_block_pointer_pads_with_zeros():
+    pointer = "p = tl.make_block_ptr(x, [n], [1], [0], [16], [0])\n"
+    assert verdict(pointer + "tl.store(out + i, tl.load(p, boundary_check=[0]))") == "clean"
 
 
 Z = "z = tl.load(k + i, on, 0)\n"

@@ -40,6 +40,27 @@ def test_checked_mode_sees_through_views_and_reinterpret():
         double[(1,)](x, 6, cpu_check=True)
 
 
+def test_a_view_with_a_stride_of_zero_reaches_to_the_end_of_its_storage():
+    x = torch.ones(8).as_strided((3, 2), (0, 1), 1)
+    double[(1,)](x, 7, cpu_check=True)
+    with pytest.raises(triton_graft_cpu.OutOfBoundsError, match=r"offset 7 .* strides \(0, 1\)"):
+        double[(1,)](x, 8, cpu_check=True)
+
+
+def test_a_loaded_pointer_is_held_to_a_tensor_that_is_no_argument():
+    @triton.jit
+    def fill(table, n):
+        i = tl.arange(0, 16)
+        tl.store(tl.load(table).to(tl.pointer_type(tl.float32)) + i, 1.0, i < n)
+
+    memory = torch.zeros(16)
+    part = memory[2:9]
+    fill[(1,)](torch.tensor([part.data_ptr()]), 7, cpu_check=True)
+    with pytest.raises(triton_graft_cpu.OutOfBoundsError, match=r"offset 7 .*shape \(7,\)"):
+        fill[(1,)](torch.tensor([part.data_ptr()]), 8, cpu_check=True)
+    assert memory.sum() == 7
+
+
 def test_launches_use_torchs_threads():
     threads = torch.get_num_threads()
     torch.ones(1 << 20).add_(1)

@@ -8,9 +8,30 @@
 
 namespace graft::cpu {
 
+/// Whether a compare-and-swap tests `loaded`, so that a stale value only makes
+/// the kernel try again.
+static bool isGuess(Value loaded) {
+  SetVector<Value> values;
+  values.insert(loaded);
+  for (size_t next = 0; next < values.size(); ++next) {
+    for (OpOperand &use : values[next].getUses()) {
+      Operation *op = use.getOwner();
+      if (isa<tt::AtomicCASOp>(op) && use.getOperandNumber() == 1)
+        return true;
+      values.insert_range(getDestinations(use));
+      if (isa<tt::BitcastOp, arith::BitcastOp, arith::SelectOp>(op))
+        values.insert(op->getResult(0));
+    }
+  }
+  return false;
+}
+
 static uint32_t getUse(Operation *op) {
-  if (auto load = dyn_cast<tt::LoadOp>(op))
-    return load.getIsVolatile() ? kPolls | kObserves : kLoads;
+  if (auto load = dyn_cast<tt::LoadOp>(op)) {
+    if (load.getIsVolatile())
+      return kPolls | kObserves;
+    return isGuess(load) ? kPolls : kLoads;
+  }
   if (isa<tt::StoreOp>(op))
     return kStores;
   uint32_t use =

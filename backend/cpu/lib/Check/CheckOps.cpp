@@ -94,9 +94,14 @@ json::Object describeChecks(tt::FuncOp kernel) {
     if (auto use = op->getAttrOfType<IntegerAttr>(kUseAttr))
       noteUse(op->getOperand(0), use.getInt());
   });
-  Attribute sources = kernel->getAttr(kSourcesAttr);
+  auto getList = [&](StringRef name) {
+    Attribute list = kernel->getAttr(name);
+    return list ? toJson(list) : json::Array();
+  };
   return json::Object{{"sites", std::move(sites)},
-                      {"sources", sources ? toJson(sources) : json::Array()},
+                      {"sources", getList(kSourcesAttr)},
+                      {"dots", getList(kDotsAttr)},
+                      {"at", describeLocation(kernel.getLoc())},
                       {"uses", json::Array(uses)}};
 }
 

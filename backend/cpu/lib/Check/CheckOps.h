@@ -46,6 +46,8 @@ constexpr llvm::StringLiteral kSiteAttr = "site";
 constexpr llvm::StringLiteral kOrderAttr = "graft.order";
 /// On the kernel: what each code of a shadow stands for; see Shadows.h.
 constexpr llvm::StringLiteral kSourcesAttr = "graft.sources";
+/// On the kernel: the dots that may be too small for a GPU.
+constexpr llvm::StringLiteral kDotsAttr = "graft.dots";
 
 inline bool isInstrumentation(Operation *op) {
   return isNamed(op, kCheckOp) || isNamed(op, kAccessOp) ||

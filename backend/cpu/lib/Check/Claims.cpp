@@ -52,6 +52,26 @@ static void strengthenAtomics(tt::FuncOp kernel) {
   });
 }
 
+static void listSmallDots(tt::FuncOp kernel) {
+  // No release of Triton asks for more, along any dimension.
+  constexpr int32_t kLargeEnough = 32;
+  Builder b(kernel);
+  SmallVector<Attribute> dots;
+  kernel.walk([&](tt::DotOp dot) {
+    ArrayRef<int64_t> result = getShape(dot).take_back(2);
+    SmallVector<int32_t> sizes(result.begin(), result.end());
+    sizes.push_back(static_cast<int32_t>(getShape(dot.getA()).back()));
+    int64_t bits = getElementTypeOrSelf(dot.getA()).getIntOrFloatBitWidth();
+    if (*llvm::min_element(sizes) < kLargeEnough)
+      dots.push_back(
+          b.getDictionaryAttr({{"at", LocationAttr(dot.getLoc())},
+                               {"bits", b.getI64IntegerAttr(bits)},
+                               {"sizes", b.getDenseI32ArrayAttr(sizes)}}));
+  });
+  if (!dots.empty())
+    kernel->setAttr(kDotsAttr, b.getArrayAttr(dots));
+}
+
 #define GEN_PASS_DEF_KEEPCLAIMS
 #include "Passes.h.inc"
 
@@ -75,6 +95,7 @@ struct KeepClaimsPass : impl::KeepClaimsBase<KeepClaimsPass> {
         keepHints(op);
       }
     });
+    listSmallDots(getOperation());
     if (hasFence)
       strengthenAtomics(getOperation());
   }

@@ -13,6 +13,7 @@ from ._driver import CpuDriver
 from ._errors import (
     DeadlockError,
     DeviceAssertionError,
+    GpuLimitWarning,
     KernelError,
     NonFiniteError,
     OffsetWrapWarning,
@@ -29,6 +30,7 @@ from ._position import RawPosition
 __all__ = [
     "DeadlockError",
     "DeviceAssertionError",
+    "GpuLimitWarning",
     "KernelError",
     "NonFiniteError",
     "OffsetWrapWarning",

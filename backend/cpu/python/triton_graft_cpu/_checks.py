@@ -5,7 +5,17 @@ from typing import Any, NamedTuple
 
 import triton_graft
 
-_USUAL = ("overwrites", "races", "threads", "masks", "hints", "division", "asserts", "wraps")
+_USUAL = (
+    "overwrites",
+    "races",
+    "threads",
+    "masks",
+    "hints",
+    "division",
+    "asserts",
+    "wraps",
+    "limits",
+)
 _OPTIONAL = ("nan",)
 _YES = ("1", "true", "yes", "on")
 _NO = ("", "0", "false", "no", "off")

@@ -71,6 +71,7 @@ class CpuCompiler(Compiler):
         return {"triton.language.extra.libdevice": _language.libdevice()}
 
     def get_codegen_implementation(self, options: Options) -> dict[str, Any]:
+        _language.pad_block_pointers()
         functions = super().get_codegen_implementation(options)
         return {**functions, "convert_custom_types": _language.convert_custom_types}
 

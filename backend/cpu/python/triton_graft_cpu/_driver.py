@@ -9,7 +9,7 @@ from triton.backends.compiler import GPUTarget
 import triton_graft
 from triton_graft.backend import Driver, Parameter
 
-from . import _checks, _coverage, _launcher, _libraries, _targets
+from . import _checks, _coverage, _launcher, _libraries, _limits, _targets
 from ._compiler import host_processor
 from ._launch import Host
 
@@ -53,9 +53,11 @@ class CpuDriver(Driver):
     ) -> Callable[..., None]:
         host = Host(metadata, parameters, _source.get())
         functions = [_libraries.address_of(metadata.name, *call) for call in metadata.cpu_calls]
-        return _launcher.make_launcher(
+        launch = _launcher.make_launcher(
             host, host.layout, metadata.scratch_bytes, _checks.settings_for(metadata), functions
         )
+        has_limits = "limits" in _checks.chosen(metadata.cpu_check)
+        return _limits.watching(launch, metadata) if has_limits else launch
 
     def get_device_properties(self, device: int | None = None) -> dict[str, Any]:
         properties = super().get_device_properties(device)

@@ -45,3 +45,7 @@ class RaceWarning(RuntimeWarning):
 
 class TargetError(triton_graft.GraftError):
     """A kernel would not compile for, or not launch on, a card of `--graft-target`."""
+
+
+class GpuLimitWarning(RuntimeWarning):
+    """Checked mode: a GPU would refuse this launch, for its grid, its warps or a small dot."""

@@ -9,6 +9,8 @@ from triton.language.extra import libdevice as declared
 from triton.language.extra.cuda import libdevice as cuda
 from triton.language.extra.hip import libdevice as hip
 
+from triton_graft import Patch
+
 
 @functools.cache
 def libdevice() -> ModuleType:
@@ -32,3 +34,21 @@ def convert_custom_types(value: Any, to: Any, rounding: Any = None, **context: A
     mode = "rz" if getattr(rounding, "name", None) == "RTZ" else "rn"
     wide = core.cast(value, core.float32, **context)
     return call(f"__graft_float_to_e4b15_{mode}", wide, core.float8e4b15)
+
+
+@functools.cache
+def pad_block_pointers() -> None:
+    """Where the front end lowers block pointers, it leaves their padding without `other`.
+
+    Checked mode would take that for a masked-off lane, as it does on no other release.
+    """
+
+    def load(original: Any, pointer: Any, **given: Any) -> Any:
+        padding = given.get("padding_option")
+        is_ours = hasattr(given["_semantic"].builder.options, "cpu_check")
+        if is_ours and given.get("boundary_check") and not getattr(padding, "value", padding):
+            given["padding_option"] = "zero"
+        return original(pointer, **given)
+
+    if pointer_type := getattr(core, "_block_ptr", None):
+        Patch().wrap(pointer_type, "load", load)

@@ -98,7 +98,7 @@ class Host:
             )
         return _tensors.start_of(value)
 
-    geometry_of = staticmethod(_tensors.geometry_of)
+    reach_of = staticmethod(_tensors.reach_of)
 
     def find_tensor(self, address: int, begin: int, end: int, memo: set[int]) -> _tensors.Span:
         found = _tensors.find(address, (begin, end), memo)

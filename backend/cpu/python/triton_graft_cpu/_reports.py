@@ -1,7 +1,6 @@
 """Words what checked mode finds, as warnings and exceptions."""
 
 import sys
-import warnings
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
 
@@ -20,7 +19,8 @@ from ._errors import (
     UndefinedValueWarning,
 )
 from ._findings import Finding, Site, name_of_access, unravel
-from ._position import Line, Position
+from ._position import Position
+from ._shown import warn_once
 from ._threads import Clash, Layouts
 
 # From lib/Check/Shadows.h and runtime/KernelABI.h.
@@ -41,36 +41,6 @@ def _place(at: Sequence[Sequence[Any]]) -> str:
 def _in_lane(site: Site, lane: int) -> str:
     coordinates = site.coordinates(lane)
     return f"lane {coordinates[0] if len(coordinates) == 1 else coordinates}" if site.shape else ""
-
-
-class _Shown:
-    """The lines that have had each kind of warning. A new `catch_warnings` starts afresh."""
-
-    filters: object = None
-    lines: set[tuple[type, Line]] = set()  # noqa: RUF012
-    ever: set[tuple[type, Line]] = set()  # noqa: RUF012
-
-    @classmethod
-    def has(cls, category: type[Warning], line: Line) -> bool:
-        if cls.filters is not warnings.filters:
-            cls.filters, cls.lines = warnings.filters, set()
-        if (category, line) in cls.lines:
-            return True
-        # Nearly every test of a suite would repeat these.
-        return (
-            category is OffsetWrapWarning and (category, line) in cls.ever and not cls._is_wanted()
-        )
-
-    @staticmethod
-    def _is_wanted() -> bool:
-        actions = (each[0] for each in warnings.filters if issubclass(OffsetWrapWarning, each[2]))
-        return next(actions, "default") in ("always", "error")
-
-    @classmethod
-    def warn(cls, category: type[Warning], line: Line, message: str) -> None:
-        warnings.warn_explicit(message, category, *line)
-        cls.lines.add((category, line))
-        cls.ever.add((category, line))
 
 
 def _is_widened() -> bool:
@@ -189,7 +159,8 @@ class _Launch:
         else:
             text = f"nothing orders this {ours} at {place} after the {theirs} of program {rival}"
         rivals_line = self._describe_rival(finding, f"program {rival}")
-        self._raise(RaceError, finding, f"race: {text}", rivals_line)
+        hint = "If each program is to have a part of its own, a mask may be missing or too wide."
+        self._raise(RaceError, finding, f"race: {text}", rivals_line, hint * (ours == theirs))
 
     def _describe_clash(self, meeting: Finding, clash: Clash) -> tuple[str, ...]:
         ours, theirs = self._sites[meeting.site], self._sites[meeting.rival_site]
@@ -225,8 +196,7 @@ class _Launch:
 
     def _warn(self, category: type[Warning], finding: Finding, *text: str) -> None:
         line = Position.parse(finding.position).lines[0]
-        if not _Shown.has(category, line):
-            _Shown.warn(category, line, self._word(finding, *text))
+        warn_once(category, line, lambda: self._word(finding, *text))
 
     def _report_assert(self, finding: Finding) -> NoReturn:
         message = self._sites[finding.site].fields["message"]
@@ -266,13 +236,12 @@ class _Launch:
             self._raise(
                 UndefinedValueError, finding, headline, self._describe_source(finding, source)
             )
-        line = tuple(source["at"][0][:2]) if source["at"] else ("unknown", 0)
-        if not _Shown.has(UndefinedValueWarning, line):
-            note = (
-                "This is right only if the lane is zero. It is on today's GPUs, but Triton leaves "
-                "it undefined; pass `other=0` to the load."
-            )
-            _Shown.warn(UndefinedValueWarning, line, self._word(finding, headline, note))
+        file, line, _ = source["at"][0] if source["at"] else ("unknown", 0, 0)
+        note = (
+            "This is right only if the lane is zero. It is on today's GPUs, but Triton leaves it "
+            "undefined; pass `other=0` to the load."
+        )
+        warn_once(UndefinedValueWarning, (file, line), lambda: self._word(finding, headline, note))
 
     def _report_nan(self, finding: Finding) -> NoReturn:
         source = self._reporter.sources[_SOURCES - finding.code - 1]

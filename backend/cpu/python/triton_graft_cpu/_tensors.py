@@ -40,6 +40,18 @@ def geometry_of(value: Any) -> tuple[int, ...]:
     return (size, *(n for axis in zip(value.shape, strides, strict=True) for n in axis))
 
 
+def reach_of(value: Any) -> tuple[int, ...]:
+    """As `geometry_of`, for the memory that a kernel may reach through the tensor.
+
+    Libraries zero a stride of a view for the kernel to add that axis's offset by itself.
+    """
+    geometry, tensor = geometry_of(value), unwrap(value)
+    if 0 not in geometry[2::2] or 0 in geometry[1::2] or not hasattr(tensor, "untyped_storage"):
+        return geometry
+    size = geometry[0]
+    return size, (_allocation_of(tensor)[1] - start_of(tensor)) // size, size
+
+
 def _span_of(tensor: Any) -> Span:
     """From its lowest byte to the end of its highest."""
     size, *axes = geometry_of(tensor)

@@ -18,11 +18,32 @@ from ._compiler import TOOL
 from ._findings import Finding, Site
 
 _BARRIER = re.compile(
-    r"^\s+(?:tail )?call .*(?:@llvm\.nvvm\.(?:barrier|bar\.sync)|@llvm\.amdgcn\.s\.barrier"
-    r'|asm .*"[^"]*\b(?:bar|barrier)\.(?:cta\.|cluster\.)?(?:sync|wait)).*?(?:!dbg (!\d+).*)?$',
+    r"^ +(?:tail )?call .*(?:@llvm\.nvvm\.(?:barrier|bar\.sync)|@llvm\.amdgcn\.s\.barrier"
+    r"| asm .*\b(?:bar|barrier)\.(?:cta\.|cluster\.)?(?:sync|wait)).*?(?:!dbg (!\d+).*)?$",
     re.MULTILINE,
 )
-_LOCATION = re.compile(r"^(!\d+) = .*!DILocation\(line: (\d+)(?:, column: (\d+))?", re.MULTILINE)
+_LOCATION = re.compile(
+    r"^(!\d+) = .*!DILocation\(line: (\d+)(?:, column: (\d+))?.*?(?:inlinedAt: (!\d+).*)?$",
+    re.MULTILINE,
+)
+#: A line and a column.
+_Place = tuple[int, int]
+
+
+def _find_barriers(llir: str) -> set[tuple[_Place, _Place]]:
+    """The place of each barrier, and that of its outermost caller."""
+    locations = {
+        name: ((int(line), int(column or 0)), caller)
+        for name, line, column, caller in _LOCATION.findall(llir)
+    }
+    barriers = set()
+    for name in _BARRIER.findall(llir):
+        inner, caller = locations.get(name, ((0, 0), ""))
+        outer = inner
+        while caller in locations:
+            outer, caller = locations[caller]
+        barriers.add((inner, outer))
+    return barriers
 
 
 @dataclasses.dataclass(frozen=True)
@@ -62,17 +83,17 @@ class _Compiled:
                 around.pop()[1] = index
 
     def _mark_barriers(self, llir: str) -> None:
-        places = {
-            name: [int(line), int(column or 0)] for name, line, column in _LOCATION.findall(llir)
-        }
-        barriers = [places.get(name) for name in _BARRIER.findall(llir)]
-        holders = [step for step in self._steps if step["kind"] in ("exchange", "atomic", "call")]
-        known = [step["at"][0][1:] for step in holders if step["at"]]
-        # LLVM may merge barriers, and one that has lost its line could be any op's.
-        has_stray = any(place not in known for place in barriers)
-        for step in holders:
-            is_named = bool(step["at"]) and step["at"][0][1:] in barriers
-            step["barrier"] = has_stray or is_named
+        holders: dict[tuple[_Place, _Place], list[dict[str, Any]]] = {}
+        for step in self._steps:
+            if step["kind"] in ("exchange", "atomic", "call"):
+                places = [(line, column) for _, line, column in step["at"]] or [(-1, -1)]
+                holders.setdefault((places[0], places[-1]), []).append(step)
+        for barrier in _find_barriers(llir):
+            # LLVM may merge barriers, and one that has lost its line could be any op's.
+            keys = [key for key in holders if key == barrier]
+            keys = keys or [key for key in holders if key[0] == barrier[0]] or list(holders)
+            for step in (step for key in keys for step in holders[key]):
+                step["barrier"] = True
 
     def _find(self, site: Site, sites: Sequence[Site]) -> list[int]:
         """The steps that `site` may have become."""

@@ -26,7 +26,7 @@ from .writer import Writer
 #: How often each is switched on.
 EXTENSIONS = {"split": 0.2, "tile": 0.15, "errata": 0.15, "intensity": 0.12}
 # The kernels have no barriers, and count on the results that only the CPU defines.
-_CHECKS = "-threads,-masks,-division"
+_CHECKS = "-threads,-masks,-division,-limits"
 MODES = {"optimised": {}, "general": {"cpu_general": True}, "checked": {"cpu_check": _CHECKS}}
 #: The features that each takes from this processor. "host" is AVX-512 where there is that.
 PROCESSORS = {"host": ""}

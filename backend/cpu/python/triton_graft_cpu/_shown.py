@@ -1,0 +1,36 @@
+"""Gives each of checked mode's warnings once for each line."""
+
+import warnings
+from collections.abc import Callable
+
+from ._errors import OffsetWrapWarning
+from ._position import Line
+
+_Key = tuple[type[Warning], Line, str]
+
+#: The filters that `_recent` was shown under. Each `catch_warnings` has a list of its own.
+_filters: object = None
+_recent: set[_Key] = set()
+_ever: set[_Key] = set()
+
+
+def _is_asked_for(category: type[Warning]) -> bool:
+    actions = (each[0] for each in warnings.filters if issubclass(category, each[2]))
+    return next(actions, "default") in ("always", "error")
+
+
+def warn_once(
+    category: type[Warning], line: Line, word: Callable[[], str], topic: str = ""
+) -> None:
+    """A new `catch_warnings`, which pytest has for each test, may get the warning again."""
+    global _filters
+    if _filters is not warnings.filters:
+        _filters = warnings.filters
+        _recent.clear()
+    key = category, line, topic
+    # Nearly every test of a suite would repeat these.
+    is_routine = category is OffsetWrapWarning and not _is_asked_for(category)
+    if key not in (_ever if is_routine else _recent):
+        warnings.warn_explicit(word(), category, *line)
+        _recent.add(key)
+        _ever.add(key)
