@@ -29,7 +29,8 @@ done
 
 # For a source that its build does not list, such as part of a unity build, clang-tidy borrows a
 # neighbour's flags.
-git ls-files '*.cpp' | while read -r source; do
+pretend=backend/cpu/python/triton_graft_cpu/_pretend/native
+git ls-files '*.cpp' ":!$pretend" | while read -r source; do
   case $source in
     support/test/plugin/*) build=lint-plugin ;;
     "$templates"/*) build=lint-$(cut -d/ -f5 <<< "$source") ;;
@@ -39,3 +40,11 @@ git ls-files '*.cpp' | while read -r source; do
   esac
   echo "-p build/$build $source"
 done | xargs -L1 -P"$(nproc)" "$llvm/clang-tidy" --quiet --exclude-header-filter='^/usr|/build/|/\.toolchain/'
+
+# These are compiled at run time, as one unit and against PyTorch's headers.
+for headers in .venv/lib/python*/site-packages/torch/include; do
+  [ -d "$headers" ] || continue
+  git ls-files "$pretend/*.cpp" | sed 's|.*|#include "&" // NOLINT|' > build/lint-pretend.cpp
+  "$llvm/clang-tidy" --quiet --header-filter="$pretend" build/lint-pretend.cpp -- \
+    -std=c++20 -DAT_PER_OPERATOR_HEADERS -I. -isystem "$headers"
+done

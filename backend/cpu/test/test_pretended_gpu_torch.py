@@ -62,6 +62,32 @@ else:
 """
 
 
+ONLY_HERE = """
+import pytest, torch, triton_graft_cpu
+
+torch.manual_seed(7)
+triton_graft_cpu.redirect_cuda()
+assert torch.cuda.initial_seed() == 7
+with pytest.warns(UserWarning, match="A real GPU refuses this"):
+    assert (torch.ones(1) * torch.ones(1, device="cuda")).is_cpu
+with pytest.raises(NotImplementedError, match="only for a real one|CUDA"):
+    torch.cudnn_affine_grid_generator(torch.ones(1, 2, 3, device="cuda"), 1, 1, 1, 1)
+with pytest.raises(RuntimeError, match="not permitted when stream is capturing"):
+    with torch.cuda.graph(torch.cuda.CUDAGraph()):
+        torch.ones(1, device="cuda").item()
+with pytest.raises(torch.OutOfMemoryError, match="pretended GPU has 0.25 GiB"):
+    torch.ones(2**14, 1, device="cuda") * torch.ones(2**14, device="cuda")
+for device in ("cpu", "cuda"):
+    x = torch.randn(64, 512, device=device).half()
+    assert torch.equal(x @ x.T, (x.float() @ x.float().T).half())
+"""
+
+
+def test_a_program_may_ask_for_it_after_importing_pytorch(tmp_path):
+    status, output = python(tmp_path, "-c", ONLY_HERE, GRAFT_CUDA_MEMORY="0.25")
+    assert status == 0, output
+
+
 def test_a_script_and_its_child_in_either_order_of_imports(tmp_path):
     (tmp_path / "script.py").write_text(SCRIPT)
     variables = {"GRAFT_CUDA_CAPABILITY": "9.0", "GRAFT_CUDA_ALLOW_HOST": "1"}

@@ -7,7 +7,7 @@ import os
 from triton_graft import GraftError, Patch, program
 from triton_graft.backend import Backend
 
-from ._card import capability
+from ._card import capability, total_memory
 from ._driver import KEEP_TARGET, pose
 
 __all__ = ["KEEP_TARGET", "start"]
@@ -26,7 +26,9 @@ def _install_in_torch() -> None:
 
 @functools.cache
 def start(backend: Backend) -> None:
-    capability()  # A bad one is reported before anything has changed.
+    # A bad setting is reported before anything has changed.
+    capability()
+    total_memory()
     _patch.when_imported("torch", _install_in_torch)
     pose(backend)
     # A child cannot find the back end if it is only on the path, as `graft compare` lends it.

@@ -1,15 +1,18 @@
 """What the pretended card says about itself."""
 
+import functools
 import os
+import re
 import uuid
 from types import SimpleNamespace
 
-from triton_graft import GraftError, cards
+from triton_graft import GraftError, cards, system
 
 from .. import _launcher
 
 NAME = "Graft CPU"
 VARIABLE = "GRAFT_CUDA_CAPABILITY"
+_MEMORY = "GRAFT_CUDA_MEMORY"
 # An A100's: bf16 is there, and no library reaches for Hopper's special instructions.
 _DEFAULT = 80
 #: For each capability, a multiprocessor's threads.
@@ -24,8 +27,14 @@ def capability() -> int:
     raise GraftError(f"{VARIABLE} is {text!r}; choose from {', '.join(map(str, CAPABILITIES))}")
 
 
+@functools.cache
 def total_memory() -> int:
-    return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    """By default it leaves a quarter of what is free to the host's tensors and the compilers."""
+    if not (text := os.environ.get(_MEMORY, "").strip()):
+        return system.free_memory() * 3 // 4 >> 20 << 20
+    if not re.fullmatch(r"\d{1,6}(\.\d+)?", text):
+        raise GraftError(f"{_MEMORY} is {text!r}; give a number of GiB, such as 16 or 0.5")
+    return int(float(text) * 2**30)
 
 
 class Properties(SimpleNamespace):

@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 
-from triton_graft import Patch, system
+from triton_graft import Patch
 
 from . import _card
 from ._native import library
@@ -41,7 +41,8 @@ def _statistics(device: int) -> dict[str, Any]:
 
 
 def free_and_total(device: object = None) -> tuple[int, int]:
-    return min(system.free_memory(), _card.total_memory()), _card.total_memory()
+    used, total = _statistics(0)["allocated_bytes"]["all"]["current"], _card.total_memory()
+    return max(total - used, 0), total
 
 
 def _reset_peaks(device: int) -> None:
@@ -90,6 +91,7 @@ def _resize_storage(resize: Callable[..., Any], storage: Any, size: int) -> Any:
 
 
 def install(patch: Patch) -> None:
-    """PyTorch's bindings of these two go straight to CUDA's allocator."""
+    library().graftLimitMemory(ctypes.c_size_t(_card.total_memory()))
+    # PyTorch's bindings of these two go straight to CUDA's allocator.
     patch.attribute(torch.UntypedStorage, "__new__", staticmethod(_make_storage))
     patch.wrap(torch.UntypedStorage, "resize_", _resize_storage)

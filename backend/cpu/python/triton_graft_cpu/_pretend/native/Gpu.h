@@ -26,6 +26,12 @@ void checkIndex(c10::DeviceIndex index);
 c10::Allocator *gpuAllocator();
 c10::Allocator *pinnedAllocator();
 bool isPinned(const void *address);
+/// While one exists, what its thread allocates on the host is meant for the
+/// GPU, and is refused if the GPU has no room for it.
+struct AllocatingForGpu {
+  AllocatingForGpu();
+  ~AllocatingForGpu();
+};
 /// Gives the memory of a host storage to the GPU, without a copy.
 c10::DataPtr adoptMemory(c10::Storage host);
 

@@ -8,6 +8,7 @@
 #include <cstring>
 #include <map>
 #include <mutex>
+#include <pthread.h>
 
 namespace graft::pretend {
 namespace {
@@ -21,9 +22,8 @@ size_t roundUp(size_t size) {
 
 void *allocateAligned(size_t size) {
   void *data = size ? std::aligned_alloc(kGranule, roundUp(size)) : nullptr;
-  TORCH_CHECK_WITH(OutOfMemoryError, data || !size,
-                   "CUDA out of memory. Tried to allocate ", size,
-                   " bytes of the host's memory for the pretended GPU.");
+  TORCH_CHECK_WITH(OutOfMemoryError, data || !size, "The host has no room for ",
+                   size, " bytes");
   return data;
 }
 
@@ -38,6 +38,20 @@ struct Statistic {
   }
 };
 Statistic blockCount, byteCount;
+
+size_t capacity;
+thread_local int gpuScopes = 0;
+
+/// Linux would grant the memory, and kill the process once it is used.
+void requireRoom(size_t size) {
+  constexpr double kGiB = 1 << 30;
+  TORCH_CHECK_WITH(OutOfMemoryError,
+                   size <= capacity && byteCount.current + size <= capacity,
+                   "CUDA out of memory. Tried to allocate ", size / kGiB,
+                   " GiB. The pretended GPU has ", capacity / kGiB,
+                   " GiB, of which ", byteCount.current / kGiB,
+                   " are in use. GRAFT_CUDA_MEMORY sets its size.");
+}
 
 /// Owns memory of the GPU, and counts it meanwhile.
 class Block {
@@ -76,11 +90,30 @@ struct HostBackedAllocator : c10::Allocator {
 
 struct GpuAllocator final : HostBackedAllocator {
   c10::DataPtr allocate(size_t size) override {
+    requireRoom(size);
     return Block::share(new Block(allocateAligned(size), size));
   }
 };
 
+/// Stands in front of the host's, where the CPU's kernels make their results.
+struct LimitedAllocator final : HostBackedAllocator {
+  c10::DataPtr allocate(size_t size) override {
+    if (gpuScopes)
+      requireRoom(size);
+    return host->allocate(size);
+  }
+  c10::DeleterFnPtr raw_deleter() const override { return host->raw_deleter(); }
+
+  c10::Allocator *host = c10::GetAllocator(c10::kCPU);
+};
+
 struct PinnedAllocator final : HostBackedAllocator {
+  PinnedAllocator() {
+    // A data loader forks its workers while another's thread pins batches.
+    auto unlock = [] { mutex.unlock(); };
+    pthread_atfork([] { mutex.lock(); }, unlock, unlock);
+  }
+
   c10::DataPtr allocate(size_t size) override {
     void *data = allocateAligned(std::max<size_t>(size, 1));
     std::lock_guard lock(mutex);
@@ -90,7 +123,7 @@ struct PinnedAllocator final : HostBackedAllocator {
 
   static void release(void *data) {
     auto *self = static_cast<PinnedAllocator *>(pinnedAllocator());
-    std::lock_guard lock(self->mutex);
+    std::lock_guard lock(mutex);
     self->sizes.erase(reinterpret_cast<uintptr_t>(data));
     std::free(data);
   }
@@ -101,7 +134,7 @@ struct PinnedAllocator final : HostBackedAllocator {
     return block != sizes.end() && address - block->first < block->second;
   }
 
-  std::mutex mutex;
+  static inline std::mutex mutex;
   std::map<uintptr_t, size_t, std::greater<>> sizes;
 };
 
@@ -123,8 +156,16 @@ bool isPinned(const void *address) {
       ->holds(reinterpret_cast<uintptr_t>(address));
 }
 
+AllocatingForGpu::AllocatingForGpu() { ++gpuScopes; }
+AllocatingForGpu::~AllocatingForGpu() { --gpuScopes; }
+
 c10::DataPtr adoptMemory(c10::Storage host) {
   return Block::share(new Block(std::move(host)));
+}
+
+extern "C" void graftLimitMemory(size_t bytes) {
+  capacity = bytes;
+  c10::SetAllocator(c10::kCPU, new LimitedAllocator, /*priority=*/255);
 }
 
 extern "C" void graftMoveMemory(c10::StorageImpl *to, c10::StorageImpl *from) {

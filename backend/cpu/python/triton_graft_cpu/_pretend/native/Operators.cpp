@@ -61,6 +61,7 @@ void runOnHost(const c10::OperatorHandle &op, DispatchKey key,
   auto guard = belowAutograd();
   const std::vector<c10::Argument> &declared = op.schema().arguments();
   c10::Stack arguments = torch::jit::pop(*stack, declared.size());
+  AllocatingForGpu limit;
   Aliases aliases;
   bool resultIsOnHost = false, areSingleNumbers = true;
   const c10::Argument *strayArgument = nullptr;
