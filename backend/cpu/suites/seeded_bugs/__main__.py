@@ -1,6 +1,6 @@
 """Seeds 30 bugs into real libraries' kernels, one at a time, and counts those that a tool reports.
 
-A report counts only if the tool does not make it for the library as it stands.
+A report counts only if the tool makes fewer like it for the library as it stands.
 """
 
 import argparse
@@ -53,7 +53,7 @@ TOOLS = {
 
 
 @functools.cache
-def _reports(run: Run, *trial: str) -> tuple[set[str], str]:
+def _reports(run: Run, *trial: str) -> tuple[collections.Counter[str], str]:
     """What the tool has reported, and why the workload did not end, if it did not."""
     try:
         output = subprocess.run(
@@ -65,8 +65,8 @@ def _reports(run: Run, *trial: str) -> tuple[set[str], str]:
             timeout=_TIMEOUT_SECONDS,
         ).stdout
     except subprocess.TimeoutExpired:
-        return set(), "it took too long"
-    found = {" in ".join(each.groups()) for each in re.finditer(run.report, output)}
+        return collections.Counter(), "it took too long"
+    found = collections.Counter(" in ".join(x.groups()) for x in re.finditer(run.report, output))
     errors = re.findall(r"(?m)^(?:[\w.]*(?:Error|Exception)\b|cannot seed).*", output)
     cause = errors[-1][:150] if errors else "it stops, as without the bug" if found else "it died"
     return found, "" if "the workload has ended" in output else cause

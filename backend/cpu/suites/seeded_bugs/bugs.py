@@ -74,6 +74,6 @@ BUGS = {
     "no barrier between passes": Bug("barriers", "delta_rule", "bwd_kernel", *_BARRIER),
     "narrow program id": Bug("wraps", *_SWIGLU, *_WIDENING),
     "narrow stride": Bug("wraps", *_LOSS, *_WIDENING),
-    "narrow loaded index": Bug("wraps", *_CACHE, r"slot_index = .*", r"\g<0>.to(tl.int32)"),
+    "narrow loaded index": Bug("wraps", *_LOOKUP, r"indices = .*", r"\g<0>.to(tl.int32)"),
     "exp with no shift": Bug("infinities", *_SOFTMAX, "x - m", "x"),
 }

@@ -55,9 +55,10 @@ def _keep_first_configuration() -> None:
 def main(workload: str, bug: str = "") -> None:
     chosen = WORKLOADS[workload]
     package = chosen.module.partition(".")[0]
-    if package in ("mamba_ssm", "flash_attn"):
-        # Their `__init__` imports a CUDA extension.
+    if package in ("mamba_ssm", "flash_attn", "fla"):
+        # Their `__init__` imports a CUDA extension, or whole models.
         sys.modules[package] = importlib.util.module_from_spec(importlib.util.find_spec(package))  # type: ignore[arg-type]
+        vars(sys.modules[package])["__version__"] = "0"
     _keep_first_configuration()
     torch.manual_seed(0)
     with tempfile.TemporaryDirectory() as folder:
