@@ -4,6 +4,12 @@ import os
 import re
 from collections.abc import Iterable
 
+#: PTX that puts zero into `graft_zero`, which ptxas cannot know.
+UNKNOWN_ZERO = (
+    ".reg .b32 graft_zero; mov.u32 graft_zero, %dynamic_smem_size; "
+    "shr.u32 graft_zero, graft_zero, 31;"
+)
+
 
 def replace_all(ptx: str, edits: Iterable[tuple[re.Match[str], str]]) -> tuple[str, list[int]]:
     """The text with each match replaced, and where the matches were."""

@@ -8,7 +8,7 @@ Whether a pair is both packed and used apart is settled by LLVM, so this looks a
 import collections
 import re
 
-from .._code import replace_all
+from .._code import UNKNOWN_ZERO, replace_all
 from .._erratum import Erratum
 
 _CONVERSION = re.compile(r"(cvt\.\S*satfinite\S*\.e[45]m[23]x2\.\w+\s+)(%rs\d+)(,[^;]*;)")
@@ -16,10 +16,9 @@ _PACKING = re.compile(r"\{[\s%\w]+,[\s%\w,]+\}|cvt\.u32\.u16[^;]*;")
 _REGISTER = re.compile(r"%rs\d+")
 _NEVER_TRUE = re.compile(r"mov\.pred\s+%p\d+,\s*0;")
 
-# The xor is with zero, which ptxas cannot know.
 _SHIELDED = (
-    "{{ .reg .b16 pair, nothing; .reg .b32 size; {0}pair{2} mov.u32 size, %dynamic_smem_size; "
-    "shr.u32 size, size, 31; cvt.u16.u32 nothing, size; xor.b16 {1}, pair, nothing; }}"
+    "{{ .reg .b16 pair, nothing; {0}pair{2} " + UNKNOWN_ZERO + " cvt.u16.u32 nothing, graft_zero; "
+    "xor.b16 {1}, pair, nothing; }}"
 )
 
 
