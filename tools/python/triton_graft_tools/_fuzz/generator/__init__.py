@@ -7,7 +7,7 @@ from collections.abc import Collection
 
 from .. import model
 from ..case import Case
-from . import matmuls, statements
+from . import chains, matmuls, statements
 from .draft import Abandoned, Draft
 
 __all__ = ["generate"]
@@ -15,10 +15,9 @@ __all__ = ["generate"]
 _MAX_LINES = 45
 
 
-def _write(seed: str, abilities: Collection[str], is_matmul: bool) -> Case:
-    draft = Draft(seed, abilities)
+def _write_statements(draft: Draft, is_matmul: bool) -> None:
     with statements.observed(draft):
-        if is_matmul and "dot_scaled" in abilities and draft.chance(0.05):
+        if is_matmul and "dot_scaled" in draft.abilities and draft.chance(0.05):
             matmuls.scaled_matmul(draft)
         elif is_matmul:
             matmuls.matmul(draft)
@@ -26,6 +25,14 @@ def _write(seed: str, abilities: Collection[str], is_matmul: bool) -> Case:
             statements.statement(draft)
     if len(draft.lines) > _MAX_LINES:
         raise Abandoned
+
+
+def _write(seed: int, attempt: int, abilities: Collection[str]) -> Case:
+    draft = Draft(f"{seed} {attempt}", abilities)
+    if seed % 10 == 9:
+        chains.write(draft)
+    else:
+        _write_statements(draft, is_matmul=seed % 5 == 0)
     case = draft.finish()
     return case.with_(body=ast.unparse(ast.parse(case.body)))
 
@@ -34,7 +41,7 @@ def generate(seed: int, abilities: Collection[str]) -> tuple[Case, model.Outcome
     """The same seed and abilities give the same kernel."""
     for attempt in itertools.count():
         with contextlib.suppress(Abandoned, model.Illegal):
-            case = _write(f"{seed} {attempt}", abilities, is_matmul=seed % 5 == 0)
+            case = _write(seed, attempt, abilities)
             if (outcome := model.run(case)).written:
                 return case, outcome
     raise AssertionError

@@ -108,6 +108,9 @@ class Draft:
         """As `weighted`, but by this kernel's taste."""
         return self.weighted({each: x * self._taste[each] for each, x in weights.items()})
 
+    def set_taste(self, factors: Mapping[_T, float]) -> None:
+        self._taste.update(factors.items())
+
     def likes(self, feature: str, probability: float) -> bool:
         return self.chance(min(0.9, probability * self._taste[feature] / 1.8))
 
@@ -223,13 +226,12 @@ class Draft:
         ]
 
     def finish(self) -> Case:
-        while len(self.buffers) < _BUFFERS:
-            self.buffers[self.name("unused")] = {"dtype": "int32", "seed": 0}
-        while len(self.scalars) < _SCALARS:
-            self.scalars[self.name("unused")] = 0
+        spare = {"dtype": "int32", "seed": 0}
+        buffers = self.buffers | {f"unused{x}": spare for x in range(len(self.buffers), _BUFFERS)}
+        scalars = self.scalars | {f"idle{x}": 0 for x in range(len(self.scalars), _SCALARS)}
         sizes = [f"{dim.text}: tl.constexpr = {dim.size}" for dim in self.dims]
         body = "\n".join([*sizes, *self.lines])
-        arguments = self.buffers, self.scalars, self.descriptors
+        arguments = buffers, scalars, self.descriptors
         return Case(body, *arguments, self.programs, self.options, self.warp_size)
 
 

@@ -7,14 +7,14 @@ from . import accesses, indices
 from .draft import ONE, TWO, Dim, Draft, Shape, Variable, elements, expanded, listed, product
 
 Production = Callable[[Draft, str, Shape], str]
-_PRODUCTIONS: dict[Production, float] = {}
+PRODUCTIONS: dict[Production, float] = {}
 _FLOATS = [each for each in TYPES if is_float(each)]
 _DOT_TYPES = ["float16", "bfloat16", "float32", "int8", "float8e4nv", "float8e5"]
 
 
 def production(weight: float) -> Callable[[Production], Production]:
     def register(function: Production) -> Production:
-        _PRODUCTIONS[function] = weight
+        PRODUCTIONS[function] = weight
         return function
 
     return register
@@ -74,7 +74,7 @@ def value(draft: Draft, dtype: str, shape: Shape, effort: float = 0.6) -> str:
     if draft.fuel > 0 and draft.chance(effort):
         draft.fuel -= 1
         for _ in range(8):
-            production = draft.pick(_PRODUCTIONS)
+            production = draft.pick(PRODUCTIONS)
             if is_fp8(dtype) and production not in _MOVES:
                 continue
             if text := production(draft, dtype, shape):
@@ -401,5 +401,6 @@ def _exchange(draft: Draft, dtype: str, shape: Shape) -> str:
     return f"tl.atomic_{kind}({place}, {', '.join(operands)})"
 
 
+ELEMENTWISE = (_binary, _elementwise, _by_a_block, _where, _cast, _bitcast)
 #: All that fp8 can do.
 _MOVES = (_cast, _where, _broadcast, _permute, _reshape, _join, _split, _gather)
