@@ -257,6 +257,7 @@ def test_trap():
         ("L: @!$1 bra L;", "=r,b", "cannot hold a value of 32 bits under .* 'b'"),
         ("shfl.sync.idx.b32 $0, $1, 0, 31, -1;", "=r,r", "instruction 'shfl.sync.idx.b32'$"),
         ("add.fancy.s32 $0, $1, 1;", "=r,r", "instruction 'add.fancy.s32'$"),
+        ("cvt.rna.tf32.u32 $0, $1;", "=r,r", "instruction 'cvt.rna.tf32.u32'$"),
         ("mov.u32 $0, %tid.x;", "=r,r", "'mov.u32': '%tid.x' is neither a register"),
         ("mov.b16 $0, $1;", "=r,r", r"'mov.b16': '\$1' has 32 bits, not 16"),
         ("add.s32 $0, $1;", "=r,r", "too few operands"),

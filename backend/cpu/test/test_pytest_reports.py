@@ -123,12 +123,12 @@ def test_errors_and_crashes():
         # AMD's compiler takes minutes over so deep a pipeline.
         ("cuda:89,hip:gfx942", "not memory and not pruning", "first"),
         ("cuda:89", "memory or pruning", "first"),
-        ("cuda:89", "pruning", "timed"),
+        ("cuda:89", "pruning", "timed -n1"),
     ],
 )
 def test_kernels_are_held_against_cards(tmp_path, targets, tests, tuning):
     (tmp_path / "test_it.py").write_text(HEAD + ON_CARDS)
-    options = f"--graft-target={targets}", f"--graft-autotune={tuning}", "-k", tests
+    options = f"--graft-target={targets}", *f"--graft-autotune={tuning}".split(), "-k", tests
     status, output = run(tmp_path, "-p", PLUGIN, *options)
     assert status == 0, output
     assert f"also compiled for {targets.replace(',', ', ')}" in output

@@ -117,7 +117,7 @@ static void convertToFloat(Instruction &in, const DataType &to,
   if (from.isFloat()) {
     values = readFloats(in, to, from);
   } else {
-    if (to.count != 1 || from.count != 1)
+    if (to.count != 1 || from.count != 1 || to.element == "tf32")
       return in.refuse();
     Lanes x = in.read(1, from, /*mayBeWider=*/true);
     values = {to.width < 32
