@@ -38,6 +38,7 @@ public:
   bool overlaps(const Extent &other) const {
     return begin < other.begin + other.span && other.begin < begin + span;
   }
+  Elements getSpan() const { return {begin, span}; }
   bool startsAt(const char *address) const { return address == base; }
 
 private:
@@ -86,6 +87,9 @@ public:
 
   /// A pointer argument that came as a bare address has no `extent`.
   void setExtent(size_t slot, std::optional<Extent> extent);
+  const std::optional<Extent> &getExtent(size_t slot) const {
+    return extents[slot];
+  }
   bool mayOverlap(size_t slot, size_t other) const;
 
   /// Unless `elements` lie along one axis, it may say no although they belong.

@@ -18,6 +18,7 @@ Python_add_library(_launcher MODULE
   Ordering.cpp
   Print.cpp
   Races.cpp
+  Scatter.cpp
   Sightings.cpp
   Sums.cpp
   Threads.cpp

@@ -21,7 +21,10 @@ void Checker::beginLaunch() {
     uses.back() |= settings.uses[slot];
     for (size_t other = 0; settings.uses[slot] && other < slotCount; ++other)
       if (settings.uses[other] && bounds.mayOverlap(slot, other))
-        uses[slot] |= settings.uses[other];
+        uses[slot] |=
+            settings.uses[other] |
+            (other != slot && settings.uses[other] & kStores ? kStoresTwice
+                                                             : 0);
   }
 }
 
@@ -127,48 +130,73 @@ void Checker::check(Worker &worker, const Run &run) {
   }
 }
 
-void Checker::check(Worker &worker, const int64_t *origins, int64_t originStep,
-                    char *const *addresses, const bool *mask, int64_t count,
-                    const char *values) {
-  auto isOn = [&](int64_t lane) { return !mask || mask[lane]; };
-  if (originStep == 0 && needsOnlyBounds(worker, *origins)) {
-    // A gather is in bounds if all between its extremes is.
-    auto least = UINTPTR_MAX;
-    uintptr_t most = 0;
-    for (int64_t lane = 0; lane < count; ++lane) {
-      auto address = uintptr_t(addresses[lane]);
-      least = std::min(least, isOn(lane) ? address : UINTPTR_MAX);
-      most = std::max(most, isOn(lane) ? address : 0);
-    }
-    int64_t bytes = int64_t(most - least) + worker.site.elementBytes;
-    if (least > most ||
-        (*origins >= 0 && most < kAnchorLimit &&
-         bounds.allows(*origins,
-                       {reinterpret_cast<const char *>(least), bytes}, // NOLINT
-                       worker.watch->recent)))
-      return;
+bool Checker::areInBounds(Worker &worker, int64_t slot, const Lanes &lanes) {
+  auto least = UINTPTR_MAX;
+  uintptr_t most = 0;
+  uintptr_t anyBits = 0;
+  for (int64_t lane = 0; lane < lanes.count; ++lane) {
+    auto address = uintptr_t(lanes.addresses[lane]);
+    bool isOn = lanes.isOn(lane);
+    least = std::min(least, isOn ? address : UINTPTR_MAX);
+    most = std::max(most, isOn ? address : 0);
+    anyBits |= isOn ? address : 0;
   }
+  int64_t bytes = worker.site.elementBytes;
+  auto *first = reinterpret_cast<const char *>(least); // NOLINT
+  return least > most ||
+         (most < kAnchorLimit && anyBits % bytes == 0 &&
+          bounds.allows(slot, {first, int64_t(most - least) + bytes},
+                        worker.watch->recent));
+}
+
+ScatterLog *Checker::getScatterLog(const Worker &worker, int64_t slot) {
+  const std::optional<Extent> &extent = bounds.getExtent(slot);
+  if (uses[slot] != kStores || !extent || !extent->isDense() ||
+      !settings.overwrites)
+    return nullptr;
+  Elements span = extent->getSpan();
+  std::lock_guard<std::mutex> lock(mutex);
+  ScatterLog &log =
+      scatters
+          .try_emplace(slot, span.first, span.bytes, worker.site.elementBytes)
+          .first->second;
+  return log.isUsable() ? &log : nullptr;
+}
+
+void Checker::check(Worker &worker, const int64_t *origins, int64_t originStep,
+                    const Lanes &lanes) {
+  const auto &[addresses, mask, count, values] = lanes;
+  int64_t slot = originStep == 0 ? *origins : kOriginUnknown;
+  ScatterLog *scatter =
+      slot >= 0 && values ? getScatterLog(worker, slot) : nullptr;
+  if ((scatter || (slot >= 0 && needsOnlyBounds(worker, slot))) &&
+      areInBounds(worker, slot, lanes)) {
+    if (!scatter)
+      return;
+    uint32_t first = scatter->beginStore(getHistory(worker).stamp(),
+                                         worker.site.number, count);
+    for (int64_t lane = 0;
+         (lane = scatter->storeFresh(lanes, lane, first, races,
+                                     worker.watch->races)) < count;
+         ++lane)
+      check(worker, {slot, addresses[lane], 0, 1, lane, values});
+    return;
+  }
+  auto getStep = [&](int64_t lane) {
+    return int64_t(uintptr_t(lanes.addresses[lane]) -
+                   uintptr_t(lanes.addresses[lane - 1]));
+  };
   for (int64_t first = 0, next = 1; first < count; first = next++) {
-    if (!isOn(first))
+    if (!lanes.isOn(first))
       continue;
     int64_t origin = origins[first * originStep];
-    auto getStep = [&](int64_t lane) {
-      return int64_t(uintptr_t(addresses[lane]) -
-                     uintptr_t(addresses[lane - 1]));
-    };
     int64_t stride = next < count ? getStep(next) : 0;
-    while (next < count && isOn(next) && getStep(next) == stride &&
+    while (next < count && lanes.isOn(next) && getStep(next) == stride &&
            origins[next * originStep] == origin)
       ++next;
     // Any two lanes have a stride, but the second may start a longer run.
     if (next - first == 2 && stride != worker.site.elementBytes)
       --next;
-    // A scatter would otherwise wait for memory three times in each lane.
-    constexpr int64_t kAhead = 8;
-    if (values && next == first + 1 && first + 2 * kAhead < count &&
-        isOn(first + kAhead) && isOn(first + 2 * kAhead))
-      races.prefetch(worker.watch->races, addresses[first + kAhead],
-                     addresses[first + 2 * kAhead]);
     check(worker,
           {origin, addresses[first], stride, next - first, first, values});
   }
@@ -225,8 +253,8 @@ void graft_check_lanes(Program *program, const int64_t *origins,
                        int64_t originStep, char *const *addresses,
                        const bool *mask, int64_t count, const char *values) {
   Worker &worker = Worker::of(program);
-  worker.launch->checker->check(worker, origins, originStep, addresses, mask,
-                                count, values);
+  worker.launch->checker->check(worker, origins, originStep,
+                                {addresses, mask, count, values});
 }
 
 void graft_report(Program *program, int64_t lane, int64_t code, int64_t value,

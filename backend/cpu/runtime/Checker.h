@@ -5,7 +5,7 @@
 
 #include "Bounds.h"
 #include "Launch.h"
-#include "Races.h"
+#include "Scatter.h"
 
 namespace graft::cpu {
 
@@ -47,8 +47,7 @@ public:
   // These are about the worker's site, and may abandon its program.
   void check(Worker &worker, const Run &run);
   void check(Worker &worker, const int64_t *origins, int64_t originStep,
-             char *const *addresses, const bool *mask, int64_t count,
-             const char *values);
+             const Lanes &lanes);
   void report(Worker &worker, int64_t lane, int64_t code, int64_t value,
               bool isFatal);
 
@@ -68,6 +67,10 @@ private:
   }
   /// Whether an access of the worker's site needs no more than `allows`.
   bool needsOnlyBounds(const Worker &worker, int64_t origin) const;
+  /// It may say no although they are, as in a tensor that has gaps.
+  bool areInBounds(Worker &worker, int64_t slot, const Lanes &lanes);
+  /// Null unless the worker's store is the only access to the tensor.
+  ScatterLog *getScatterLog(const Worker &worker, int64_t slot);
   void checkBounds(Worker &worker, const Run &run);
   [[noreturn]] void fail(Worker &worker, const Finding &finding);
 
@@ -79,6 +82,7 @@ private:
   std::vector<std::atomic<bool>> isReported;
   std::atomic<bool> usesOneLock{false};
   std::mutex mutex;
+  std::map<int64_t, ScatterLog> scatters;
   std::forward_list<Watch> watches;
   std::vector<Finding> findings;
   std::optional<Finding> fatal;

@@ -71,7 +71,9 @@ enum Use : uint32_t {
   kReleases = 16,
   /// It is followed by the same addresses with `kAcquires`.
   kObserves = 32,
-  kAcquires = 64
+  kAcquires = 64,
+  /// Only in "uses": more than one op stores to the tensor.
+  kStoresTwice = 128
 };
 
 /// What else orders the accesses of one program.

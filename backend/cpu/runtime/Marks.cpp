@@ -76,7 +76,7 @@ void Cells::clear(const Stripe &stripe) {
 
 Layer::Entry *Layer::find(const Stripe &stripe) {
   constexpr int kMaxSearched = 64;
-  if (!listed.load()->hasAny(stripe))
+  if (!listed->hasAny(stripe))
     return found = nullptr;
   found = latest;
   for (int left = kMaxSearched; found && left > 0;
@@ -100,7 +100,7 @@ void Layer::assign(const Stripe &stripe, const Mark &mark, Pools &pools) {
   }
   if (!listed)
     listed = pools.bitmaps.make();
-  listed.load()->set(stripe);
+  listed->set(stripe);
   auto *entry = pools.entries.make();
   *entry = {mark, latest, uint16_t(stripe.count), uint8_t(stripe.bytes), true};
   latest = entry;

@@ -139,11 +139,6 @@ public:
       return cells->visit(stripe, visitor);
     return !entry || !entry->isSet || visitor(entry->mark, 0, stripe.count);
   }
-  /// The page need not be locked.
-  void prefetch(size_t offset) const {
-    if (const Bitmap *bitmap = listed.load(std::memory_order_relaxed))
-      __builtin_prefetch(reinterpret_cast<const char *>(bitmap) + offset / 8);
-  }
   /// These two follow a `visit` of the same stripe.
   void assign(const Stripe &stripe, const Mark &mark, Pools &pools);
   void clear(const Stripe &stripe) {
@@ -160,7 +155,7 @@ private:
   Entry *latest = nullptr;
   /// The last answer of `find`.
   Entry *found = nullptr;
-  std::atomic<Bitmap *> listed{nullptr};
+  Bitmap *listed = nullptr;
   std::unique_ptr<Cells> cells;
 };
 

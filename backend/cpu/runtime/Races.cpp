@@ -235,3 +235,15 @@ std::optional<Finding> Races::log(const Program &program, Moment now,
                 isAligned ? 1 : bytes, isAligned ? bytes : 1, run.lane + i, 1);
   return race;
 }
+
+void Races::addStore(Local &local, const char *address, size_t bytes,
+                     Moment moment, int32_t site, int32_t lane) {
+  Stripe stripe{uintptr_t(address) % kPageBytes, bytes, 1, bytes};
+  Page &page = pages.at(address, local.pages);
+  std::lock_guard<Page> lock(page);
+  page.stores.visit(stripe, [](const Mark &, size_t, size_t) { return true; });
+  page.stores.assign(stripe,
+                     {moment.time, moment.program, site, false, lane,
+                      int16_t(stripe.offset), int16_t(bytes)},
+                     local.pools);
+}

@@ -80,12 +80,9 @@ public:
                              History &history, Local &local, const Run &run,
                              bool isRead);
 
-  /// Fetches what a store to `near` will need, and begins to for `far`.
-  void prefetch(Local &local, const char *near, const char *far) {
-    __builtin_prefetch(&pages.at(far, local.pages));
-    __builtin_prefetch(far, /*rw=*/1);
-    pages.at(near, local.pages).stores.prefetch(uintptr_t(near) % kPageBytes);
-  }
+  /// Logs a store that has been made, to an element that has no marks.
+  void addStore(Local &local, const char *address, size_t bytes, Moment moment,
+                int32_t site, int32_t lane);
 
   Ordering ordering;
   /// For each encounter, a basis of its lanes.

@@ -280,7 +280,7 @@ def gram(a, out, K: tl.constexpr):
 def test_a_launch_that_a_gpu_would_refuse_gets_a_warning(rows, depth, warps, message, recwarn):
     a, out = np.ones((16, 16), np.float16), np.zeros((16, 16), np.float32)
     gram[(1, min(rows, 65535))](a, out, 16)
-    assert not recwarn
+    assert GpuLimitWarning not in [each.category for each in recwarn]
     with pytest.warns(GpuLimitWarning, match=rf"test_checked_mode.py:\d+: .*refuse {message}"):
         gram[(1, rows)](a, out, depth, num_warps=warps)
     assert (out == depth).all()

@@ -143,6 +143,28 @@ def test_races_are_exactly_the_overlaps_of_aliased_arguments(dtype):
     assert verdicts == {False, True}
 
 
+@triton.jit
+def scatter(places, values, out):
+    i = tl.program_id(0) * 128 + tl.arange(0, 128)
+    where = tl.load(places + i)
+    tl.store(out + where, tl.load(values + i), where >= 0)
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.int64])
+def test_a_scatter_races_only_where_two_lanes_write_different_values(dtype):
+    random = np.random.default_rng(0)
+    for _ in range(100):
+        places, out = random.integers(-1, 3000, 1024), np.zeros(3000, dtype)
+        values = (places % 100 + 1).astype(dtype)
+        scatter[(8,)](places, values, out, cpu_check=True)
+        np.testing.assert_array_equal(np.flatnonzero(out), np.unique(places[places >= 0]))
+        # Each warp has 32 neighbouring lanes.
+        one, other = random.choice(32, 2, replace=False) * 32 + random.integers(0, 32, 2)
+        places[[one, other]], values[[one, other]] = 7, (8, 101)
+        with pytest.raises(RaceError, match="offset 7 of argument 'out'"):
+            scatter[(8,)](places, values, out, cpu_check=True)
+
+
 REVERSE = "tl.store(x + i, -i)\n{}\ntl.store(out + i, tl.load(x + 511 - i))"
 RELAY = (
     "for t in range(4):\n    v = tl.load(x + t * 512 + 511 - i)\n    {}\n"

@@ -71,10 +71,12 @@ json::Object describeChecks(tt::FuncOp kernel) {
   // The last entry is for memory that no argument points to.
   SmallVector<int64_t> uses(kernel.getNumArguments() + 1);
   auto noteUse = [&](Value pointer, int64_t use) {
-    for (BlockArgument argument : getAddressSources(pointer))
-      uses[argument.getArgNumber()] |= use;
+    for (BlockArgument argument : getAddressSources(pointer)) {
+      int64_t &all = uses[argument.getArgNumber()];
+      all |= all & use & kStores ? kStoresTwice : use;
+    }
     if (llvm::is_contained(getPointerOrigins(pointer), BlockArgument()))
-      uses.back() |= use;
+      uses.back() |= use & kStores ? kStores | kStoresTwice : use;
   };
   kernel.walk([&](Operation *op) {
     if (isNativeCall(op))

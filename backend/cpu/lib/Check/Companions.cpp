@@ -37,7 +37,7 @@ SmallVector<Value, 2> getDestinations(OpOperand &use) {
   return {};
 }
 
-void Companions::threadThroughControlFlow(tt::FuncOp kernel) {
+void Companions::threadThroughControlFlow(tt::FuncOp kernel, bool isEager) {
   kernel.walk([&](Operation *op) {
     if (passesValues(op))
       addResults(op);
@@ -48,8 +48,12 @@ void Companions::threadThroughControlFlow(tt::FuncOp kernel) {
   });
   SmallVector<Operation *> ops;
   kernel.walk([&](Operation *op) { ops.push_back(op); });
-  for (Operation *op : ops)
+  for (Operation *op : ops) {
     addOperands(op);
+    for (Value result : op->getResults())
+      if (isEager && isCarried(result))
+        get(result);
+  }
 }
 
 void Companions::addArguments(Block *block) {

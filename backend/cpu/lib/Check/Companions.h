@@ -11,8 +11,7 @@ namespace graft::cpu {
 /// this counts the paths that constants rule out, since types must agree there.
 SmallVector<Value, 2> getDestinations(OpOperand &use);
 
-/// Gives values companions of the same shape, made of ordinary ops and only
-/// where one is asked for.
+/// Gives values companions of the same shape, made of ordinary ops.
 class Companions {
 public:
   virtual ~Companions() = default;
@@ -22,8 +21,10 @@ protected:
   explicit Companions(Type element) : element(element) {}
 
   /// Makes each branch and loop pass a companion beside each value that is
-  /// `carried`. This replaces those ops, and must come before any `get`.
-  void threadThroughControlFlow(tt::FuncOp kernel);
+  /// `carried`. This replaces those ops, and must come before any `get`. If it
+  /// `isEager` it makes all those companions in order, so that a long chain of
+  /// ops is no deep recursion.
+  void threadThroughControlFlow(tt::FuncOp kernel, bool isEager);
   virtual bool isCarried(Value value) const = 0;
   virtual void noteReplacement(Value, Value) {}
   /// `b` is just after the definition of `value`.

@@ -44,7 +44,7 @@ static Value choose(ImplicitLocOpBuilder &b, Predicate predicate, Value x,
 
 Origins::Origins(tt::FuncOp kernel)
     : Companions(IntegerType::get(kernel.getContext(), 64)) {
-  threadThroughControlFlow(kernel);
+  threadThroughControlFlow(kernel, /*isEager=*/false);
 }
 
 bool Origins::isCarried(Value value) const {

@@ -120,7 +120,7 @@ void Shadows::spreadTaints() {
           taint(result, passOn(use, getTaint(value)));
     }
   }
-  threadThroughControlFlow(kernel);
+  threadThroughControlFlow(kernel, /*isEager=*/true);
 }
 
 void Shadows::noteReplacement(Value old, Value replacement) {

@@ -47,6 +47,7 @@ class Site:
         self.fields = fields
         #: The file, line and column of the op and of its callers.
         self.at: list[list[Any]] = fields.get("at", [])
+        self.line = (self.at[0][0], self.at[0][1]) if self.at else ("unknown", 0)
         self.access = name_of_access(fields.get("use", 0)).removesuffix(" access")
         self._run_shape: list[int] = fields.get("shape", [])
         #: The back end may have swapped two dimensions.

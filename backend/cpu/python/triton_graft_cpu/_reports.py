@@ -20,7 +20,7 @@ from ._errors import (
 )
 from ._findings import Finding, Site, name_of_access, unravel
 from ._position import Position
-from ._shown import warn_once
+from ._shown import is_shown, warn_once
 from ._threads import Clash, Layouts
 
 # From lib/Check/Shadows.h and runtime/KernelABI.h.
@@ -195,8 +195,7 @@ class _Launch:
             self._warn(RaceWarning, meeting, *self._describe_clash(meeting, clash))
 
     def _warn(self, category: type[Warning], finding: Finding, *text: str) -> None:
-        line = Position.parse(finding.position).lines[0]
-        warn_once(category, line, lambda: self._word(finding, *text))
+        warn_once(category, self._sites[finding.site].line, lambda: self._word(finding, *text))
 
     def _report_assert(self, finding: Finding) -> NoReturn:
         message = self._sites[finding.site].fields["message"]
@@ -255,7 +254,7 @@ class _Launch:
 
     def _report_wrap(self, finding: Finding) -> None:
         fields, stride = self._sites[finding.site].fields, finding.value
-        if _is_widened():
+        if is_shown(OffsetWrapWarning, self._sites[finding.site].line) or _is_widened():
             return
         tensor = self._name(fields["slot"]) if fields["slot"] >= 0 else "a tensor"
         unit = "program" if fields["index"].startswith("program_id") else "index"

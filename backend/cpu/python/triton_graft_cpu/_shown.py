@@ -19,18 +19,23 @@ def _is_asked_for(category: type[Warning]) -> bool:
     return next(actions, "default") in ("always", "error")
 
 
-def warn_once(
-    category: type[Warning], line: Line, word: Callable[[], str], topic: str = ""
-) -> None:
-    """A new `catch_warnings`, which pytest has for each test, may get the warning again."""
+def is_shown(category: type[Warning], line: Line, topic: str = "") -> bool:
+    """A new `catch_warnings`, which pytest has for each test, may get a warning again."""
     global _filters
     if _filters is not warnings.filters:
         _filters = warnings.filters
         _recent.clear()
     key = category, line, topic
     # Nearly every test of a suite would repeat these.
-    is_routine = category is OffsetWrapWarning and not _is_asked_for(category)
-    if key not in (_ever if is_routine else _recent):
+    return key in _recent or (
+        category is OffsetWrapWarning and key in _ever and not _is_asked_for(category)
+    )
+
+
+def warn_once(
+    category: type[Warning], line: Line, word: Callable[[], str], topic: str = ""
+) -> None:
+    if not is_shown(category, line, topic):
         warnings.warn_explicit(word(), category, *line)
-        _recent.add(key)
-        _ever.add(key)
+        _recent.add((category, line, topic))
+        _ever.add((category, line, topic))
