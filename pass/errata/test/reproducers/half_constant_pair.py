@@ -8,10 +8,11 @@ from cases import Case, integers
 def kernel(out, src, OTHER: tl.constexpr):
     i = tl.arange(0, 1024)
     x = tl.load(src + i, i % 4 != 2, OTHER)
-    tl.store(out + i, x - x)
+    tl.store(out + i, x + x)
 
 
 def cases():
     x = integers(1024, dtype=np.float16)
     for other in -3.0, 3.0:
-        yield Case(str(other), kernel, 0 * x, (x,), {"OTHER": other}, hit=other < 0, initial=x)
+        want = 2 * np.where(np.arange(1024) % 4 != 2, x, np.float16(other))
+        yield Case(str(other), kernel, want, (x,), {"OTHER": other}, hit=other < 0)

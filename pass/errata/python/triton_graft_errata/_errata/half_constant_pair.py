@@ -1,5 +1,5 @@
 """ptxas keeps the sign of a negative constant apart as it pairs it with another 16-bit float. If
-one instruction reads that pair twice, as in `x - x`, it loses the sign once.
+one instruction reads that pair twice, as in `x + x`, it loses the sign once.
 """
 
 import re
@@ -8,7 +8,7 @@ from .._code import UNKNOWN_ZERO, replace_all
 from .._erratum import Erratum
 
 _NEGATIVE = re.compile(r"mov\.[bu]16\s+%rs\d+,\s*(-|0x[89A-F]\w{3})")
-_READ_TWICE = re.compile(r"(?:sub|fma)\.\S*f16x2\s+%r\d+,[^;]*?(%r\d+),[^;]*\1\b")
+_READ_TWICE = re.compile(r"\.b?f16x2\s+%r\d+,[^;]*?(%r\d+),[^;]*\1\b")
 _PAIRING = re.compile(r"mov\.b32\s+(%r\d+),\s*\{[^}]*\};")
 
 
@@ -26,7 +26,7 @@ def _hide_pairs(ptx: str) -> tuple[str, list[int]]:
 ERRATUM = Erratum(
     id="half-constant-pair",
     effect="wrong",
-    fault="ptxas loses the sign of a 16-bit `other` in `x - x`, if the mask is known to it.",
+    fault="ptxas loses the sign of a 16-bit `other` in `x + x`, if the mask is known to it.",
     cure="Hide the pair of values from it.",
     reports=(),
     since=(3, 4),
