@@ -77,6 +77,9 @@ with pytest.raises(RuntimeError, match="not permitted when stream is capturing")
         torch.ones(1, device="cuda").item()
 with pytest.raises(torch.OutOfMemoryError, match="pretended GPU has 0.25 GiB"):
     torch.ones(2**14, 1, device="cuda") * torch.ones(2**14, device="cuda")
+for _ in range(3):
+    cycle = []
+    cycle += [cycle, torch.empty(2**25 + 1, device="cuda")]
 for device in ("cpu", "cuda"):
     x = torch.randn(64, 512, device=device).half()
     assert torch.equal(x @ x.T, (x.float() @ x.float().T).half())

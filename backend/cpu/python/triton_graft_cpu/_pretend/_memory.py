@@ -1,6 +1,7 @@
 """The pretended GPU's storages, and the statistics of its memory."""
 
 import ctypes
+import gc
 from collections.abc import Callable
 from typing import Any
 
@@ -19,6 +20,8 @@ _COUNTERS = (
     *("num_alloc_retries", "num_ooms", "num_oom_rejections", "num_sync_all_streams"),
     *("num_device_alloc", "num_device_free", "max_split_size"),
 )
+
+_collect_garbage = ctypes.CFUNCTYPE(None)(gc.collect)
 
 
 def _statistics(device: int) -> dict[str, Any]:
@@ -91,7 +94,7 @@ def _resize_storage(resize: Callable[..., Any], storage: Any, size: int) -> Any:
 
 
 def install(patch: Patch) -> None:
-    library().graftLimitMemory(ctypes.c_size_t(_card.total_memory()))
+    library().graftLimitMemory(ctypes.c_size_t(_card.total_memory()), _collect_garbage)
     # PyTorch's bindings of these two go straight to CUDA's allocator.
     patch.attribute(torch.UntypedStorage, "__new__", staticmethod(_make_storage))
     patch.wrap(torch.UntypedStorage, "resize_", _resize_storage)

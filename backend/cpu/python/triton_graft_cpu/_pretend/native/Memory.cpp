@@ -40,13 +40,19 @@ struct Statistic {
 Statistic blockCount, byteCount;
 
 size_t capacity;
+void (*collectGarbage)();
 thread_local int gpuScopes = 0;
 
 /// Linux would grant the memory, and kill the process once it is used.
 void requireRoom(size_t size) {
+  auto fits = [&] {
+    return size <= capacity && byteCount.current + size <= capacity;
+  };
+  // A failed test's traceback holds its tensors in a cycle.
+  if (!fits())
+    collectGarbage();
   constexpr double kGiB = 1 << 30;
-  TORCH_CHECK_WITH(OutOfMemoryError,
-                   size <= capacity && byteCount.current + size <= capacity,
+  TORCH_CHECK_WITH(OutOfMemoryError, fits(),
                    "CUDA out of memory. Tried to allocate ", size / kGiB,
                    " GiB. The pretended GPU has ", capacity / kGiB,
                    " GiB, of which ", byteCount.current / kGiB,
@@ -163,7 +169,8 @@ c10::DataPtr adoptMemory(c10::Storage host) {
   return Block::share(new Block(std::move(host)));
 }
 
-extern "C" void graftLimitMemory(size_t bytes) {
+extern "C" void graftLimitMemory(size_t bytes, void (*collect)()) {
+  collectGarbage = collect;
   capacity = bytes;
   c10::SetAllocator(c10::kCPU, new LimitedAllocator, /*priority=*/255);
 }
