@@ -237,8 +237,8 @@ bool Cells::visit(const Stripe &stripe, Visitor visitor) const {
     };
     for (size_t first = 0, next = 0; first < stripe.count; first = next) {
       uint16_t number = numberOf(first);
-      while (++next < stripe.count && numberOf(next) == number) {
-      }
+      while (next < stripe.count && numberOf(next) == number)
+        ++next;
       if (number && !visitor(marks[number - 1], first, next - first))
         return false;
     }

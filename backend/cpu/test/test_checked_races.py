@@ -209,6 +209,11 @@ def test_threads_of_one_warp_get_a_warning():
         assert not finds_race(REVERSE.format("pass"), num_warps=1)
 
 
+def test_two_lanes_of_one_store_get_a_warning_even_in_one_thread():
+    with pytest.warns(RaceWarning, match=r"thread (\d+) in lane \d+ and thread \1 in lane"):
+        assert not finds_race("tl.store(out + tl.load(x + i) % 256, i)", num_warps=1)
+
+
 @triton.jit
 def fill_each(table, n, other):
     target = tl.load(table + tl.program_id(0)).to(tl.pointer_type(tl.float32))

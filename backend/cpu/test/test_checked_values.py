@@ -90,7 +90,6 @@ MASKED = {
         V + "tl.store(out, tl.sum(v - tl.sum(v) / n))",
         V + "tl.store(out, tl.min(v))",
         V + "tl.store(out, tl.argmin(v, 0))",
-        V + "tl.store(out + i, tl.sort(v), on)",
         V + "tl.store(out + i, tl.gather(v, 15 - i, 0), on)",
         V + "w = i * 1.0\nfor _ in range(n):\n    v, w = w, v\ntl.store(out + i, w)",
         V + "w = i * 1.0\nwhile n > 0:\n    w, n = v, n - 1\ntl.store(out + i, w)",
@@ -114,6 +113,11 @@ def cases(table):
 @pytest.mark.parametrize(("body", "expected"), cases(MASKED))
 def test_masked_lanes(body, expected):
     assert verdict(body) == expected
+
+
+def test_padding_that_is_sorted_to_the_front_is_reported():
+    # Some releases sort by sums, which makes it a warning.
+    assert verdict(V + "tl.store(out + i, tl.sort(v), on)") != "clean"
 
 
 def test_a_full_block_has_no_undefined_lanes():
@@ -143,6 +147,11 @@ CLAIMS = {
         "r = tl.max_contiguous(tl.multiple_of(i % n, 16), 16)\n"
         "a = tl.load(x + r[:, None] * 16 + i[None, :])\n"
         "tl.store(out + square, tl.dot(a, tl.load(x + square)), on[:, None])",
+        "for t in range(0, n, 4):\n    tl.store(tl.multiple_of(out, 4) + tl.multiple_of(t, 4), 1.0)",
+    ],
+    "warning": [
+        "tl.store(out + tl.multiple_of(n, 8), 1.0)",
+        "for t in range(0, n, 2):\n    t = tl.multiple_of(t, 4)\n    tl.store(out + t, 1.0)",
     ],
     "error": [
         Z + "tl.store(out + i, 100 // z)",

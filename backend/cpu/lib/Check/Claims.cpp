@@ -17,6 +17,22 @@ static Operation *require(Operation *op, StringRef kind) {
   return check;
 }
 
+/// For the assertion that `_language.py` puts after each hint on a scalar. It
+/// becomes a warning, unless the hint has reached the IR by itself.
+static void keepDroppedHint(tt::AssertOp assertion, StringRef divisor) {
+  Value value = assertion.getCondition();
+  for (Operation *op; (op = value.getDefiningOp()); value = op->getOperand(0)) {
+    if (op->hasAttr("tt.divisibility"))
+      return;
+    if (!isa<arith::CmpIOp, arith::RemSIOp, arith::ExtSIOp, arith::ExtUIOp,
+             tt::PtrToIntOp>(op))
+      break;
+  }
+  Operation *check = require(assertion, "dropped_hint");
+  check->removeAttr(kFatalAttr);
+  check->setAttr("claim", StringAttr::get(check->getContext(), divisor));
+}
+
 /// Folding would lose the attributes, so they move to an op of their own.
 static void keepHints(Operation *op) {
   if (op->getNumResults() != 1)
@@ -82,7 +98,11 @@ struct KeepClaimsPass : impl::KeepClaimsBase<KeepClaimsPass> {
     bool hasFence = false;
     getOperation().walk([&](Operation *op) {
       if (auto assertion = dyn_cast<tt::AssertOp>(op)) {
-        require(op, "assert")->setAttr("message", assertion.getMessageAttr());
+        if (StringRef message = assertion.getMessage();
+            message.consume_front("graft.multiple_of "))
+          keepDroppedHint(assertion, message);
+        else
+          require(op, "assert")->setAttr("message", assertion.getMessageAttr());
         op->erase();
       } else if (isa<tt::BarrierOp>(op)) {
         hasFence |= op->hasAttr("graft.fence");

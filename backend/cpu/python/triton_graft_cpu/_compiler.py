@@ -71,7 +71,8 @@ class CpuCompiler(Compiler):
         return {"triton.language.extra.libdevice": _language.libdevice()}
 
     def get_codegen_implementation(self, options: Options) -> dict[str, Any]:
-        _language.pad_block_pointers()
+        if options.cpu_check:
+            _language.prepare_for_checks()
         functions = super().get_codegen_implementation(options)
         return {**functions, "convert_custom_types": _language.convert_custom_types}
 

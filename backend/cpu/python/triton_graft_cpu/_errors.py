@@ -36,11 +36,11 @@ class OffsetWrapWarning(RuntimeWarning):
 
 
 class UndefinedValueWarning(RuntimeWarning):
-    """Checked mode: the kernel counts on masked-off lanes being zero, which Triton leaves open."""
+    """Checked mode: a masked-off lane is used as a zero, or a hint that Triton drops is false."""
 
 
 class RaceWarning(RuntimeWarning):
-    """Checked mode: no barrier orders two accesses by different threads of one warp."""
+    """Checked mode: no barrier orders two accesses within one warp."""
 
 
 class TargetError(triton_graft.GraftError):

@@ -25,6 +25,10 @@ class Finding(NamedTuple):
     loop: int
     jumps: int
 
+    @property
+    def is_within_one_store(self) -> bool:
+        return self.site == self.rival_site and not self.jumps
+
 
 def name_of_access(use: int) -> str:
     if use & _STORES:

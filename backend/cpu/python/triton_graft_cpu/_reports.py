@@ -1,5 +1,6 @@
 """Words what checked mode finds, as warnings and exceptions."""
 
+import re
 import sys
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
@@ -26,6 +27,8 @@ from ._threads import Clash, Layouts
 # From lib/Check/Shadows.h and runtime/KernelABI.h.
 _SOURCES = 1 << 14
 _ANCHOR, _COMPUTED = -(1 << 60), -2
+
+_INDUCTORS = re.compile(r"triton_($|[a-z]{3}_fused|(poi|red|per|spl|tem|for)_\d)")
 
 _CAUSES = {
     "load": "a masked-off lane of the load at {}, which has no `other`,",
@@ -169,10 +172,14 @@ class _Launch:
             f"{ours.access} at {self._locate(meeting)}, and no barrier orders it after the "
             f"{theirs.access} of thread {clash.earlier}"
         )
-        if ours is theirs and not meeting.jumps:
-            cure = "Two lanes of the store write different values there."
-        else:
-            cure = "Put `tl.debug_barrier()` between the two."
+        if meeting.is_within_one_store:
+            lanes = _in_lane(ours, meeting.rival_lane), _in_lane(ours, meeting.lane)
+            return (
+                f"race between threads: on {clash.target}, thread {clash.earlier} in {lanes[0]} "
+                f"and thread {clash.later} in {lanes[1]} store different values at "
+                f"{self._locate(meeting)}",
+            )
+        cure = "Put `tl.debug_barrier()` between the two."
         if clash.in_one_warp:
             cure += " The threads are in one warp, which usually runs in step, but need not."
         return headline, self._describe_rival(meeting, f"thread {clash.earlier}"), cure
@@ -203,6 +210,11 @@ class _Launch:
 
     def _report_assume(self, finding: Finding) -> NoReturn:
         self._raise(UndefinedValueError, finding, "the condition of `tl.assume` is false")
+
+    def _report_dropped_hint(self, finding: Finding) -> None:
+        claim = self._sites[finding.site].fields["claim"]
+        note = "Triton ignores a hint on an argument or a loop's counter, so it does no harm yet."
+        self._warn(UndefinedValueWarning, finding, f"`tl.multiple_of(..., {claim})` is false", note)
 
     def _report_source(self, finding: Finding) -> None:
         """A false hint or a division by zero is no fault until its result is used."""
@@ -255,6 +267,9 @@ class _Launch:
     def _report_wrap(self, finding: Finding) -> None:
         fields, stride = self._sites[finding.site].fields, finding.value
         if is_shown(OffsetWrapWarning, self._sites[finding.site].line) or _is_widened():
+            return
+        # Inductor chooses the width from the sizes, and compiles again for larger ones.
+        if _INDUCTORS.match(self._reporter.kernel):
             return
         tensor = self._name(fields["slot"]) if fields["slot"] >= 0 else "a tensor"
         unit = "program" if fields["index"].startswith("program_id") else "index"

@@ -146,10 +146,11 @@ class _Compiled:
         # Of the copies, take the thread that is furthest from the other access's.
         one ^= their_copies & ~(one ^ other)
         other ^= our_copies & ~(one ^ other)
-        between = (
-            self._between(earlier, later, meeting) if earlier != later or meeting.jumps else []
-        )
         in_one_warp = one // self._warp_size == other // self._warp_size
+        # Triton does not say which lane of a store wins, even if one thread has both.
+        if meeting.is_within_one_store:
+            return Clash(self._name, one, other, in_one_warp)
+        between = self._between(earlier, later, meeting)
         if one == other or any(step.get("barrier") for step in between):
             return None
         if in_one_warp and any(step["kind"] == "exchange" for step in between):
