@@ -216,6 +216,31 @@ def test_a_pack_is_a_run_of_neighbours(options):
     np.testing.assert_array_equal(out, X)
 
 
+@triton.jit
+def ragged(x, out, n, stored, TEXT: tl.constexpr, PACK: tl.constexpr):
+    i = tl.arange(0, 64)
+    loaded = tl.load(x + i, i < n)
+    result = tl.inline_asm_elementwise(TEXT, "=r,r", [loaded], loaded.dtype, True, PACK)
+    tl.store(out + i, result, i < stored)
+
+
+@pytest.mark.filterwarnings("error::triton_graft_cpu.UndefinedValueWarning")
+@pytest.mark.parametrize(
+    ("text", "dtype"),
+    [
+        ("tanh.approx.f16x2 $0, $1;", np.float16),
+        ("fma.rn.bf16x2 $0, $1, $1, $1;", np.int16),
+        ("{.reg .b16 a, b; mov.b32 {a, b}, $1; neg.s16 b, b; mov.b32 $0, {a, b};}", np.int16),
+        ("prmt.b32 $0, $1, 0, 0x3210;", np.int8),
+    ],
+)
+def test_checked_mode_follows_each_element_of_a_pack(text, dtype):
+    x, out, pack = np.ones(9, dtype), np.zeros(10, dtype), 4 // dtype().itemsize
+    ragged[(1,)](x, out, 9, 9, text, pack, cpu_check=True)
+    with pytest.raises(triton_graft_cpu.UndefinedValueError, match="lane 9"):
+        ragged[(1,)](x, out, 9, 10, text, pack, cpu_check=True)
+
+
 def test_several_results_of_scalars_pointers_and_no_operands():
     @triton.jit
     def kernel(x, out):

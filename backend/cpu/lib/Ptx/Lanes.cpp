@@ -4,6 +4,8 @@
 
 #include "Prepare/Builders.h"
 
+#include "mlir/IR/Matchers.h"
+
 namespace graft::cpu::ptx {
 
 using Predicate = arith::CmpIPredicate;
@@ -102,8 +104,62 @@ Lanes Lanes::resize(unsigned newWidth, bool isSigned) const {
                   : convert<arith::ExtUIOp>(type);
 }
 
+namespace {
+/// Some bits of `value`, from `first` up. Without a value they are zeros.
+struct Field {
+  Value value;
+  unsigned first = 0;
+};
+} // namespace
+
+/// Looks through the ops that have packed `count` bits together with others.
+/// Checked mode then sees that an element does not depend on its neighbours.
+static Field findSource(Field field, unsigned count, unsigned &steps) {
+  auto [value, first] = field;
+  unsigned width = getElementTypeOrSelf(value).getIntOrFloatBitWidth();
+  Operation *op = value.getDefiningOp();
+  APInt constant;
+  if (!op || steps == 0 || first + count > width)
+    return field;
+  --steps;
+  if (matchPattern(value, m_ConstantInt(&constant)))
+    return constant.extractBits(count, first).isZero() ? Field() : field;
+  auto inOperand = [&](unsigned index, unsigned from) {
+    return findSource({op->getOperand(index), from}, count, steps);
+  };
+  if (isa<arith::OrIOp>(op)) {
+    Field left = inOperand(0, first), right = inOperand(1, first);
+    return !left.value ? right : !right.value ? left : field;
+  }
+  if (isa<arith::ExtUIOp, arith::TruncIOp>(op)) {
+    unsigned had =
+        getElementTypeOrSelf(op->getOperand(0)).getIntOrFloatBitWidth();
+    return first >= had ? Field() : inOperand(0, first);
+  }
+  if (!isa<arith::ShLIOp, arith::ShRUIOp, arith::AndIOp>(op) ||
+      !matchPattern(op->getOperand(1), m_ConstantInt(&constant)))
+    return field;
+  if (isa<arith::AndIOp>(op)) {
+    APInt kept = constant.extractBits(count, first);
+    return kept.isZero()      ? Field()
+           : kept.isAllOnes() ? inOperand(0, first)
+                              : field;
+  }
+  unsigned by = constant.getLimitedValue(width);
+  if (isa<arith::ShRUIOp>(op))
+    return inOperand(0, first + by);
+  return first + count <= by ? Field()
+         : first >= by       ? inOperand(0, first - by)
+                             : field;
+}
+
 Lanes Lanes::field(unsigned first, unsigned count) const {
-  return *this >> first & llvm::maskTrailingOnes<uint64_t>(count);
+  unsigned steps = 64;
+  Field source = findSource({value, first}, count, steps);
+  if (!source.value)
+    return like(0);
+  return (with(source.value) >> source.first).resize(width()) &
+         llvm::maskTrailingOnes<uint64_t>(count);
 }
 
 Lanes Lanes::bits() const { return as(builder->getIntegerType(width())); }
@@ -144,7 +200,7 @@ SmallVector<Lanes> divide(Lanes whole, unsigned count) {
   unsigned width = whole.width() / count;
   SmallVector<Lanes> parts;
   for (uint64_t i = 0; i < count; ++i)
-    parts.push_back((whole >> i * width).resize(width));
+    parts.push_back(whole.field(i * width, width).resize(width));
   return parts;
 }
 
