@@ -1,5 +1,6 @@
 """Runs a small suite written for a GPU through the plugin."""
 
+import re
 import subprocess
 import sys
 
@@ -73,6 +74,20 @@ def doubled(x):
     double[(1,)](x, out := torch.empty_like(x))
     return out
 
+@triton.jit
+def helper(x):
+    return x + 1
+
+@triton.jit
+def traced(x, n):
+    if n > 5:
+        tl.store(x, 0)  # not reached
+    tl.store(x + 1, helper(n))
+
+@triton.jit
+def describe(x):
+    tl.make_tensor_descriptor(x, [64], [1], [64]).store([0], tl.zeros([64], tl.float32))
+
 class InBackward(torch.autograd.Function):
     forward = staticmethod(lambda context, x: x.clone())
     backward = staticmethod(lambda context, gradient: doubled(gradient.contiguous()))
@@ -81,18 +96,29 @@ def test_card():
     assert torch.cuda.get_device_capability() == (9, 0)
     with pytest.raises(Exception, match="cuda:90: there is no option waves_per_eu"):
         double.fn[(1,)](x := torch.ones(8, device="cuda"), x, waves_per_eu=2)
+    with pytest.raises(Exception, match="cuda:90: it needs scratch memory"):
+        describe[(1,)](torch.ones(64, device="cuda"))
 
 def test_backward():
     InBackward.apply(torch.ones(8, device="cuda", requires_grad=True)).sum().backward()
 
 def test_inductor():
-    assert torch.compile(lambda x: doubled(x) + 1)(torch.ones(8, device="cuda")).sum() == 24
+    def function(x):
+        traced[(1,)](x, 2)
+        return doubled(x) + 1
+    assert torch.compile(function)(torch.ones(8, device="cuda")).sum() == 28
+    triton.set_allocator(lambda size, *_: torch.empty(size, dtype=torch.int8, device="cuda"))
+    describe[(1,)](torch.ones(64, device="cuda"))
 """
 
 
-def test_cards_and_counts_under_torch_compile_and_in_backward(tmp_path):
+def test_cards_counts_and_coverage_under_torch_compile_and_in_backward(tmp_path):
     (tmp_path / "test_it.py").write_text(COMPILED)
-    output = run(tmp_path, "", "test_it.py", "--graft-target=cuda:90,hip:gfx942")
+    coverage = "--cov=.", "--cov-report=term-missing"
+    output = run(tmp_path, "", "test_it.py", "--graft-target=cuda:90,hip:gfx942", *coverage)
     assert "= 3 passed" in output, output
     assert "1 of 3 passing tests launched no kernel" in output
     assert "  test_it.py::test_card\n" in output
+    # The other missing lines are those of the Python that was traced.
+    missing = COMPILED[: COMPILED.index("# not reached")].count("\n") + 1
+    assert re.search(rf"^test_it.py .*% +{missing}, \d+-\d+$", output, re.M), output

@@ -59,6 +59,46 @@ def test_a_flag_fails_idle_tests(tmp_path):
     assert "4 failed, 5 passed, 1 skipped, 1 xfailed" in output
 
 
+LIBRARY = """
+def or_fallback(attempt):
+    try:
+        attempt()
+    except Exception:
+        pass
+"""
+HIDDEN = """
+import multiprocessing, subprocess, sys, triton_graft_cpu
+from library import or_fallback
+
+def stray(): fill[(1,)](np.zeros(2, np.float32)[:0])
+def in_a_child(grid):
+    code = f"import triton_graft_cpu, test_it; test_it.launch({grid})"
+    subprocess.run([sys.executable, "-c", code], check=True)
+
+def test_forked():
+    (child := multiprocessing.get_context("fork").Process(target=launch)).start(), child.join()
+def test_child(): in_a_child((1,))
+def test_bad_grid_in_a_child(): in_a_child((1, 65536))
+def test_bad_swallowed(): or_fallback(stray)
+def test_expected():
+    with pytest.raises(triton_graft_cpu.OutOfBoundsError): stray()
+@pytest.mark.xfail(strict=True)
+def test_bad_expectation(): pass
+"""
+
+
+def test_no_child_fallback_or_xfail_hides_a_fault(tmp_path):
+    (tmp_path / "test_it.py").write_text(HEAD + HIDDEN)
+    (tmp_path / "library.py").write_text(LIBRARY)
+    options = "--graft-require-launch", "--graft-target=cuda:89", "-rf"
+    _, output = run(tmp_path, "-p", PLUGIN, *options)
+    failed = re.findall(r"^FAILED test_it.py::(\w+)", output, re.M)
+    assert failed == re.findall(r"test_bad\w+", HIDDEN), output
+    assert "the grid (1, 65536, 1) is too large" in output
+    assert re.search(r"(?s)OutOfBoundsError: .*caught at \S*library.py:4", output)
+    assert "= 4 kernel launches on the CPU, in 4 tests" in output
+
+
 ON_CARDS = """
 import os, sys, triton_graft_cpu as cpu
 from triton.runtime.errors import OutOfResources

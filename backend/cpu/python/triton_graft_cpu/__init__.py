@@ -1,13 +1,14 @@
 """Runs Triton kernels on the CPU. Importing this makes the CPU Triton's active driver."""
 
 import contextlib
+import os
 from pathlib import Path
 
 import triton_graft
 import triton_graft.backend
 import triton_graft.system
 
-from . import _launcher, _pretend, _process
+from . import _launcher, _pretend, _process, _targets
 from ._compiler import CpuCompiler
 from ._driver import CpuDriver
 from ._errors import (
@@ -87,5 +88,9 @@ def redirect_cuda() -> None:
     _pretend.start(_backend)
 
 
+if os.environ.get(_targets.VARIABLE):
+    from . import _cards
+
+    _cards.follow_variable()
 if triton_graft.system.is_on("GRAFT_REDIRECT_CUDA"):
     redirect_cuda()

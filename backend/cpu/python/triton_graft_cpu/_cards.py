@@ -1,7 +1,11 @@
 """Holds kernels that run on the CPU against real cards, by compiling them for those."""
 
 import contextlib
+import contextvars
 import functools
+import math
+import os
+import sys
 import time
 import weakref
 from collections.abc import Mapping, Sequence
@@ -9,18 +13,23 @@ from typing import Any
 
 import triton
 from triton.backends.compiler import GPUTarget
+from triton.runtime import _allocation
 from triton.runtime.errors import OutOfResources
 
-from triton_graft import cards, launches, tuning, workers
+from triton_graft import GraftError, Patch, cards, launches, tuning, workers
 
 from ._errors import TargetError
-from ._targets import compile_for, posing_as, requested, with_hint
+from ._pretend import _card
+from ._targets import VARIABLE, compile_for, posing_as, requested, with_hint
 
 _ALIGNMENT = 16
 _MAX_THREADS = 1024
 _MAX_GRID = 2**31 - 1, 65535, 65535
 _MAX_HIP_THREADS_ALONG_X = 2**32 - 1
 _POLL_SECONDS = 0.005
+_INDUCTOR = "torch._inductor.runtime.triton_heuristics"
+
+_for_good = Patch()
 
 
 class TargetRefusal(TargetError, OutOfResources):
@@ -97,6 +106,12 @@ def _foreign_options(options: dict[str, Any], target: GPUTarget) -> list[str]:
     return sorted(options.keys() - known - launches.added_options().keys())
 
 
+def _has_allocator() -> bool:
+    held = _allocation._allocator
+    allocator = held.get() if isinstance(held, contextvars.ContextVar) else held
+    return not isinstance(allocator, _allocation.NullAllocator)
+
+
 class Trial:
     """One kernel, compiled for each requested card."""
 
@@ -137,6 +152,13 @@ class Trial:
         if problems := "\n".join(self._errors + self._refusals):
             raise TargetError(problems) if self._errors else TargetRefusal(problems)
 
+    def require_allocator(self) -> None:
+        """A program that was told of another card may rightly have set none."""
+        target = triton.runtime.driver.active.get_current_target()
+        if getattr(self._built.get(target), "global_scratch_size", 0) and not _has_allocator():
+            problem = "it needs scratch memory, but `triton.set_allocator` has not been called"
+            raise TargetError(self._say(target, problem))
+
     def require_grid(self, grid: tuple[int, int, int]) -> None:
         for target, built in self._built.items() if all(grid) else ():
             most_x = _MAX_GRID[0]
@@ -164,13 +186,48 @@ def trial_of(kernel: Any, arguments: Mapping[str, Any]) -> Trial | None:
     return trials[aligned]
 
 
-def run_if_cards_would(launch: launches.Launch) -> None:
+def _run_if_cards_would(launch: launches.Launch) -> None:
     if trial := trial_of(launch.kernel, launch.arguments):
         trial.require_loadable()
         trial.require_grid(launch.grid)
+        if all(launch.grid):
+            trial.require_allocator()
     launch.run()
 
 
-def forget() -> None:
+def _forget() -> None:
     requested.clear()
     _trials.clear()
+
+
+def _bench(stock: Any, *args: Any, **kwargs: Any) -> Any:
+    """On a card, Inductor would have dropped such a configuration before timing it."""
+    try:
+        return stock(*args, **kwargs)
+    except TargetRefusal:
+        return math.inf
+
+
+def hold_launches_against(patch: Patch, targets: Sequence[GPUTarget]) -> None:
+    """In this process and in those that it starts."""
+    requested[:] = dict.fromkeys(targets)
+    patch.on_undo(_forget)
+    patch.item(os.environ, VARIABLE, ",".join(map(cards.name, requested)))
+    watch = launches.watch(_run_if_cards_would)
+    watch.__enter__()
+    patch.on_undo(lambda: watch.__exit__(None, None, None))
+    patch.when_imported(
+        _INDUCTOR, lambda: patch.wrap(sys.modules[_INDUCTOR].CachingAutotuner, "bench", _bench)
+    )
+    # A library sizes its blocks for the card that it is told of, so that is the least of these.
+    capabilities = [each.arch for each in targets if each.arch in _card.CAPABILITIES]
+    if capabilities and not os.environ.get(_card.VARIABLE):
+        patch.item(os.environ, _card.VARIABLE, str(min(capabilities)))
+
+
+def follow_variable() -> None:
+    try:
+        targets = cards.parse(os.environ[VARIABLE])
+    except ValueError as error:
+        raise GraftError(f"{VARIABLE}: {error}") from None
+    hold_launches_against(_for_good, targets)

@@ -9,7 +9,7 @@ from triton.backends.compiler import GPUTarget
 import triton_graft
 from triton_graft.backend import Driver, Parameter
 
-from . import _checks, _coverage, _launcher, _libraries, _limits, _targets
+from . import _checks, _coverage, _launcher, _libraries, _limits, _tally, _targets
 from ._compiler import host_processor
 from ._launch import Host
 
@@ -57,7 +57,7 @@ class CpuDriver(Driver):
             host, host.layout, metadata.scratch_bytes, _checks.settings_for(metadata), functions
         )
         has_limits = "limits" in _checks.chosen(metadata.cpu_check)
-        return _limits.watching(launch, metadata) if has_limits else launch
+        return _tally.counting(_limits.watching(launch, metadata) if has_limits else launch)
 
     def get_device_properties(self, device: int | None = None) -> dict[str, Any]:
         properties = super().get_device_properties(device)

@@ -9,6 +9,7 @@ from typing import Any
 import triton
 from triton.backends.compiler import GPUTarget
 
+VARIABLE = "GRAFT_CPU_TARGET"
 _DEFAULT = GPUTarget("cuda", 90, 32)
 _SHARED_OPTIONS = ("num_warps", "num_stages", "num_ctas", "maxnreg", "enable_fp_fusion")
 

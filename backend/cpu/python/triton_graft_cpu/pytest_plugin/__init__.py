@@ -9,12 +9,14 @@ from pathlib import Path
 from typing import Any
 
 import pytest
+from triton.backends.compiler import GPUTarget
 
-from triton_graft import Patch, system
+from triton_graft import Patch, cards, system
 
-from .. import redirect_cuda
+from .. import _cards, redirect_cuda
 from .._pretend import KEEP_TARGET
-from . import _launches, _targets, _timeouts
+from .._tally import Tally
+from . import _launches, _timeouts
 from ._autotune import UntimedTuning
 from ._exclusions import Exclusion, read_exclusions, require_tests
 
@@ -26,6 +28,14 @@ _tuning = pytest.StashKey[UntimedTuning]()
 _exclusions = pytest.StashKey[list[Exclusion]]()
 _patch = pytest.StashKey[Patch]()
 _queries = pytest.StashKey[Patch]()
+_tally = pytest.StashKey[Tally]()
+
+
+def _parse_targets(text: str) -> list[GPUTarget]:
+    try:
+        return cards.parse(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -62,7 +72,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     )
     group.addoption(
         "--graft-target",
-        type=_targets.parse,
+        type=_parse_targets,
         action="extend",
         metavar="TARGET,...",
         help="also compile each launched kernel for these cards, such as cuda:90,hip:gfx942, and "
@@ -79,6 +89,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 def _set_up(config: pytest.Config, options: argparse.Namespace) -> None:
     patch = config.stash[_patch] = Patch()
     config.add_cleanup(patch.undo)
+    config.stash[_tally] = Tally(patch)
     is_checked = options.graft_check
     if is_checked is None:
         is_checked = not os.environ.get(_CHECK) or system.is_on(_CHECK)
@@ -88,7 +99,7 @@ def _set_up(config: pytest.Config, options: argparse.Namespace) -> None:
     if workers and "OMP_NUM_THREADS" not in os.environ:
         patch.item(os.environ, "OMP_NUM_THREADS", str(max(1, system.usable_cpus() // int(workers))))
     if options.graft_target:
-        _targets.hold_launches_against(patch, options.graft_target)
+        _cards.hold_launches_against(patch, options.graft_target)
     queries = config.stash[_queries] = Patch()
     patch.on_undo(queries.undo)
     if options.graft_redirect_cuda:
@@ -115,7 +126,7 @@ def pytest_configure(config: pytest.Config) -> None:
         config.stash[_queries].undo()
         redirect_cuda()
     config.addinivalue_line("markers", f"{_launches.MARKER}: the test need not launch a kernel")
-    config.pluginmanager.register(_launches.LaunchCounter(config))
+    config.pluginmanager.register(_launches.LaunchCounter(config, config.stash[_tally]))
     _timeouts.describe_kernels(config.stash[_patch])
     if config.option.graft_autotune != "timed":
         config.stash[_tuning] = UntimedTuning(config.stash[_patch])

@@ -2,30 +2,45 @@
 
 import collections
 from collections.abc import Generator
+from pathlib import Path
 from typing import Any
 
 import pytest
 
 from triton_graft import cards
 
-from .. import launch_count
+from .._errors import KernelError
+from .._tally import Tally
 
 MARKER = "graft_no_launch"
 FLAG = "--graft-require-launch"
 _MAX_LISTED = 20
 _at_start = pytest.StashKey[int]()
 _is_idle = pytest.StashKey[bool]()
+_objection = pytest.StashKey[str]()
+#: The starts of the names of packages that catch a kernel's error on a test's behalf.
+_EXPECTING = "_pytest", "unittest", "contextlib", "triton_graft"
 
 
 def _count(number: int, one: str, many: str) -> str:
     return f"{number:,} {one if number == 1 else many}"
 
 
+def _if_swallowed(error: KernelError, item: pytest.Item) -> str:
+    """A library that falls back on any exception would hide what checked mode has found."""
+    if not (catch := error.__traceback__):
+        return ""
+    file, module = catch.tb_frame.f_code.co_filename, catch.tb_frame.f_globals.get("__name__", "")
+    if Path(file) in (item.path, Path(item.reportinfo()[0])) or module.startswith(_EXPECTING):
+        return ""
+    return f"{type(error).__name__}: {error}\nThe error was caught at {file}:{catch.tb_lineno}."
+
+
 class LaunchCounter:
     """Its counts travel on the reports, so that those of xdist's workers reach the summary."""
 
-    def __init__(self, config: pytest.Config) -> None:
-        self._config = config
+    def __init__(self, config: pytest.Config, tally: Tally) -> None:
+        self._config, self._tally = config, tally
         #: The fixtures whose present value a kernel helped to make.
         self._launching_fixtures: set[Any] = set()
         self._launches = self._tests = 0
@@ -34,7 +49,7 @@ class LaunchCounter:
 
     @pytest.hookimpl(wrapper=True)
     def pytest_fixture_setup(self, fixturedef: Any) -> Generator[None, Any, Any]:
-        before = launch_count()
+        before = self._tally.count()
         self._launching_fixtures.discard(fixturedef)
         value = yield
         # One kernel that warms up a whole module says nothing of its tests.
@@ -42,33 +57,41 @@ class LaunchCounter:
             "function",
             "class",
         )
-        if launch_count() > before and not is_general:
+        if self._tally.count() > before and not is_general:
             self._launching_fixtures.add(fixturedef)
         return value
 
     @pytest.hookimpl(wrapper=True, tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> Generator[None, None, None]:
-        item.stash[_at_start], item.stash[_is_idle] = launch_count(), False
+        item.stash[_at_start], item.stash[_is_idle] = self._tally.count(), False
+        item.stash[_objection] = ""
+        self._tally.errors.clear()
         return (yield)
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, None, None]:
-        before = launch_count()
+        before = self._tally.count()
         yield
         fixtures = getattr(getattr(item, "_request", None), "_fixture_defs", {}).values()
         item.stash[_is_idle] = (
-            launch_count() == before
+            self._tally.count() == before
             and self._launching_fixtures.isdisjoint(fixtures)
             and not item.get_closest_marker(MARKER)
         )
         if item.stash[_is_idle] and self._config.option.graft_require_launch:
-            pytest.fail(f"The test launched no kernel, which {FLAG} forbids.", pytrace=False)
+            item.stash[_objection] = f"The test launched no kernel, which {FLAG} forbids."
+        swallowed = filter(None, (_if_swallowed(each, item) for each in self._tally.errors))
+        item.stash[_objection] = next(swallowed, item.stash[_objection])
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_makereport(self, item: pytest.Item) -> Generator[None, Any, Any]:
         report = yield
+        # An exception would count as the failure that an `xfail` expects.
+        has_passed = report.when == "call" and report.passed and not hasattr(report, "wasxfail")
+        if has_passed and (objection := item.stash.get(_objection, "")):
+            report.outcome, report.longrepr = "failed", objection
         if report.when == "teardown" and _at_start in item.stash:
-            report.graft_launches = launch_count() - item.stash[_at_start]
+            report.graft_launches = self._tally.count() - item.stash[_at_start]
             report.graft_is_idle = item.stash[_is_idle]
         return report
 
