@@ -212,6 +212,21 @@ def test_flash_attention(options):
     torch.testing.assert_close(flash[0].transpose(1, 2).float(), expected, atol=5e-3, rtol=0)
 
 
+def test_types_that_only_cudas_kernels_take():
+    numbers = torch.arange(4, device="cuda")
+    counts = torch.histc(numbers, 2, 0, 3)
+    assert (counts.tolist(), counts.dtype, counts.device) == ([2, 2], torch.int64, GPU)
+    cache = ones(4).to(torch.float8_e4m3fn)
+    cache.index_copy_(0, numbers[2:], (ones(2) * 3).to(cache.dtype))
+    assert cache.float().tolist() == [1, 1, 3, 3]
+
+
+def test_casts_to_integers_saturate():
+    x = torch.tensor([1e30, -1e30, -2.5, float("nan")], device="cuda")
+    assert x.int().tolist() == [2**31 - 1, -(2**31), -2, 0]
+    assert x[:3].long().tolist() == [2**63 - 1, -(2**63), -2]
+
+
 def test_an_operator_runs_the_kernel_of_its_tensors_device():
     @torch.library.custom_op("programs::where", mutates_args=(), device_types="cuda")
     def where(x: torch.Tensor) -> torch.Tensor:

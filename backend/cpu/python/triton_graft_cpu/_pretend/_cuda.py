@@ -61,6 +61,7 @@ def _bindings() -> dict[str, Any]:
         "_cuda_hasPrimaryContext": lambda device: True,
         "_cuda_canDeviceAccessPeer": lambda device, peer: False,
         "_cuda_getArchFlags": lambda: f"sm_{_card.capability()}",
+        "_cuda_getCurrentBlasHandle": lambda: 0,
         "_cuda_get_sync_debug_mode": lambda: 0,
         "_cuda_isCurrentStreamCapturing": _graphs.is_current_stream_capturing,
         # Attention is computed from its formula, and convolutions by the host's kernels.

@@ -34,6 +34,12 @@ def _product_in(
     return result if out is None else out.resize_(result.shape).copy_(result)
 
 
+def _histogram(values: Tensor, *args: Any, **kwargs: Any) -> Tensor:
+    """The host's takes no integers, with which routers count their tokens."""
+    wide = values.dtype if values.is_floating_point() else torch.float64
+    return torch.histc(values.to("cpu", wide), *args, **kwargs).to(values)
+
+
 def _flash_attention(
     query: Tensor,
     key: Tensor,
@@ -78,6 +84,7 @@ def _flash_attention(
 
 KERNELS: dict[str, Callable[..., Any]] = {
     "_flash_attention_forward": _flash_attention,
+    "histc": _histogram,
     "record_stream": lambda tensor, stream: None,
     **{
         f"_use_{library}_ctc_loss{overload}": lambda *args: False

@@ -197,12 +197,29 @@ void allocate(const c10::OperatorHandle &op, c10::DispatchKeySet,
   stack->push_back(std::move(tensor));
 }
 
+/// A GPU's cast of a float to a wide integer saturates, and x86's does not.
+void saturate(const at::Tensor &integers, at::Tensor floats) {
+  bool isInt = integers.scalar_type() == at::kInt;
+  if (!floats.is_floating_point() ||
+      (!isInt && integers.scalar_type() != at::kLong))
+    return;
+  bool isDouble = floats.scalar_type() == at::kDouble;
+  floats = isDouble ? floats : floats.to(at::kFloat);
+  int64_t most = isInt ? INT32_MAX : INT64_MAX;
+  integers.masked_fill_(floats.ge(double(most)), most);
+  if (isInt && !isDouble)
+    integers.masked_fill_(floats.isnan(), 0);
+}
+
 /// `copy_` has one kernel for all devices, which calls this.
 void copy(at::TensorIterator &operands, bool /*nonBlocking*/) {
   auto guard = belowAutograd();
   Aliases aliases;
   at::Tensor to = aliases.toHost(operands.tensor(0));
-  to.copy_(aliases.toHost(operands.tensor(1)));
+  at::Tensor from = aliases.toHost(operands.tensor(1));
+  to.copy_(from);
+  if (operands.tensor(0).is_cuda() && operands.tensor(1).is_cuda())
+    saturate(to, from);
 }
 
 /// In the order of `Route` in _operators.py.

@@ -21,6 +21,18 @@ bool isHalf(ScalarType type) {
   return type == at::kHalf || type == at::kBFloat16;
 }
 
+bool isNarrow(ScalarType type) {
+  return isHalf(type) || c10::isFloat8Type(type);
+}
+
+/// These only move elements, and some lack fp8 on the host alone.
+bool movesFp8(const std::string &name, const c10::Stack &arguments) {
+  static const std::set<std::string> names = {
+      "aten::index_copy", "aten::index_copy_", "aten::masked_fill_"};
+  return names.count(name) &&
+         c10::isFloat8Type(arguments[0].toTensor().scalar_type());
+}
+
 /// These keep their statistics in fp32 on a GPU.
 bool isLayerNorm(const std::string &name) {
   return name == "aten::native_layer_norm" ||
@@ -88,7 +100,7 @@ c10::Stack runInFloat(const c10::OperatorHandle &op, c10::DispatchKey key,
   for (size_t i = 0; i < wide.size(); ++i) {
     const c10::Argument &argument = schema.arguments()[i];
     if (wide[i].isTensor() && wide[i].toTensor().defined() &&
-        isHalf(wide[i].toTensor().scalar_type())) {
+        isNarrow(wide[i].toTensor().scalar_type())) {
       wide[i] = wide[i].toTensor().to(at::kFloat);
       if (isWritten(argument))
         written.push_back(i);
@@ -153,10 +165,13 @@ bool sumsProducts(const std::string &name) {
 
 c10::Stack runWithGpuPrecision(const c10::OperatorHandle &op,
                                c10::DispatchKey key, c10::Stack arguments) {
+  const std::string &name = op.operator_name().name;
+  if (movesFp8(name, arguments))
+    return runInFloat(op, key, arguments,
+                      arguments[0].toTensor().scalar_type());
   Types types = typesOf(op.schema(), arguments);
   if (!types.half)
     return run(op, key, std::move(arguments));
-  const std::string &name = op.operator_name().name;
   // The host's kernel refuses a product of mixed types, as the GPU's would.
   if ((sumsProducts(name) && !types.areMixed) || isLayerNorm(name) ||
       types.isWideningSoftmax)
