@@ -87,6 +87,7 @@ class _Program:
     def _assemble(self, text: str, _: str, operands: Sequence[Any], dtype: str, *rest: Any) -> Any:
         left, right = (block(each, ASSEMBLY[text][0]) for each in operands)
         require(left.shape == right.shape != (), "blocks of one shape")
+        require(left.array.size >= ASSEMBLY[text][2], "whole packs")
         body = ast.parse(f"return {ASSEMBLY[text][3]}").body
         return self._run_apart(body, {"a": left, "b": right})
 
