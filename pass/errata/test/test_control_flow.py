@@ -6,6 +6,10 @@ import runpy
 
 import numpy as np
 import pytest
+import triton
+import triton.language as tl
+
+from triton_graft import features
 
 VARIABLES = "a", "b", "i", "j"
 KERNEL = """\
@@ -71,3 +75,20 @@ def test_a_kernel_means_what_python_does(tmp_path, seed):
     for n, m in (1, 3), (6, 2), (7, 0):
         program["kernel"][(1,)](out := np.zeros(5, np.int32), n, m)
         assert tuple(out) == program["plain"](n, m), path.read_text()
+
+
+@triton.jit
+def counts_down_beside_a_block_pointer(out, n, step):
+    at = tl.make_block_ptr(out, [8], [1], [0], [2], [0])
+    while n > 0:
+        tl.store(at, tl.full([2], 1, tl.int32))
+        at, n = tl.advance(at, [2]), n - 1
+    for i in range(7, 3, step):
+        tl.store(out + i, i)
+
+
+@pytest.mark.only_if(features.has("block_pointer_ops"), reason="this Triton has no such ops")
+def test_one_cure_does_not_hide_another_fault():
+    out = np.zeros(8, np.int32)
+    counts_down_beside_a_block_pointer[(1,)](out, 2, -2)
+    assert out.tolist() == [1, 1, 1, 1, 0, 5, 0, 7]

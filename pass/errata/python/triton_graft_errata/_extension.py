@@ -63,7 +63,7 @@ def _detectors(point: str, compilation: Compilation) -> list[str]:
     points = {"ttir", "ttgir"} if compilation.is_gluon and point == "ttgir" else {point}
     return [
         each.id
-        for each in selected()
+        for each in sorted(selected(), key=lambda each: each.goes_last)
         if points & {each.at, each.again_at}
         and (each.in_gluon or not compilation.is_gluon)
         and (not each.needs_cluster or getattr(compilation.options, "num_ctas", 1) > 1)

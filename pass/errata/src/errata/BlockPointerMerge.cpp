@@ -185,6 +185,12 @@ static Detector blockPointerMerge("block-pointer-merge", [](Search &search) {
     if (Makers makers(access->getOperand(0));
         makers.count > 1 || !makers.isPlain)
       search.hit(access);
+  // Triton fails on one that a `while` carries even if nothing accesses it.
+  copy->walk([&](scf::WhileOp loop) {
+    if (search.findings.empty() &&
+        llvm::any_of(loop.getInits(), isBlockPointer))
+      search.hit(loop);
+  });
   if (search.findings.empty() || !search.shouldCure)
     return;
   if (findUntraceable(*copy)) {

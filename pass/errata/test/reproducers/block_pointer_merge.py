@@ -28,6 +28,10 @@ def kernel(out, a, b, n, FORM: tl.constexpr):
         while n > 0:
             total += tl.load(this)
             this, n = tl.advance(this, [1, 0]), n - 1
+    elif FORM == "unused":
+        while n > 0:
+            total += n
+            this, n = tl.advance(this, [1, 0]), n - 1
     elif FORM == "select":
         further = tl.advance(this, [2, 0])
         total += tl.load(further if n > 2 else this)
@@ -49,5 +53,6 @@ def cases():
     cut = b * (np.arange(32) < 20)
     forms = {"branch": cut[1], "swap": a[0] + cut[0] + a[1], "advance": a[0] + a[1] + a[2]}
     forms |= {"while": forms["advance"], "select": a[2], "returned": 2 * a[1] + a[2]}
+    forms["unused"] = np.full(32, 6, np.int32)
     for form, want in forms.items() if RELEASE < (3, 8) else ():
         yield Case(form, kernel, want, (a, b, 3), {"FORM": form}, hit=form != "advance")

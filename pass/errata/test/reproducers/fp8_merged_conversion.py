@@ -21,6 +21,11 @@ def filled(out, src):
     tl.store(out + i, tl.load(src + i, (i ^ -5) >= 0, 1.0).to(tl.float32).to(tl.float8e5))
 
 
+@triton.jit
+def repeated(out, src):
+    tl.store(out + tl.arange(0, 512), tl.load(src + tl.full([512], 1, tl.int32)).to(tl.float8e5))
+
+
 def cases():
     yield Case("filled", filled, np.ones(1024, E5M2), (np.zeros(1024, E5M2),))
     x = integers(16, 256, low=-40, high=40)
@@ -29,3 +34,4 @@ def cases():
         want = np.r_[values.ravel(), values.T.ravel()][: 4096 + 4096 * both].astype(dtype)
         inputs = (x.astype(np.float16),)
         yield Case(name, kernel, want, inputs, {"BOTH": both}, {"num_warps": 1}, both, programs=8)
+    yield Case("repeated", repeated, np.full(512, 2, E5M2), (np.float32([1, 2]),))

@@ -11,8 +11,16 @@ def kernel(out, src, OTHER: tl.constexpr):
     tl.store(out + i, x + x)
 
 
+@triton.jit
+def through_abs(out, src):
+    i = tl.arange(0, 256)
+    size = tl.abs(tl.load(src + i, i == 1, -3.0))
+    tl.store(out + i, size - size)
+
+
 def cases():
     x = integers(1024, dtype=np.float16)
+    yield Case("through-abs", through_abs, 0 * x[:256], (x,), initial=x[:256])
     for other in -3.0, 3.0:
         want = 2 * np.where(np.arange(1024) % 4 != 2, x, np.float16(other))
         yield Case(str(other), kernel, want, (x,), {"OTHER": other}, hit=other < 0)

@@ -9,4 +9,5 @@ ERRATUM = Erratum(
     reports=(),
     fixed_in=(3, 8),
     at="source",
+    goes_last=True,
 )

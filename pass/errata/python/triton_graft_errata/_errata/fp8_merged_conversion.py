@@ -14,6 +14,7 @@ from .._erratum import Erratum
 _CONVERSION = re.compile(r"(cvt\.\S*satfinite\S*\.e[45]m[23]x2\.\w+\s+)(%rs\d+)(,[^;]*;)")
 _PACKING = re.compile(r"\{[\s%\w]+,[\s%\w,]+\}|cvt\.u32\.u16[^;]*;")
 _REGISTER = re.compile(r"%rs\d+")
+_LOAD = re.compile(r"\bld\.global[^;[]*\[([^]]*)")
 _NEVER_TRUE = re.compile(r"mov\.pred\s+%p\d+,\s*0;")
 
 _SHIELDED = (
@@ -27,8 +28,10 @@ def _shield_shared_pairs(ptx: str) -> tuple[str, list[int]]:
         return ptx, []
     mentions = collections.Counter(_REGISTER.findall(ptx))
     packed = set(_REGISTER.findall(" ".join(_PACKING.findall(ptx))))
-    # Behind a mask that is always false, ptxas finds equal conversions that LLVM did not.
-    hides_equals = bool(_NEVER_TRUE.search(ptx))
+    # Behind a mask that is always false, or loads from one address, ptxas finds equal conversions
+    # that LLVM did not.
+    addresses = _LOAD.findall(ptx)
+    hides_equals = bool(_NEVER_TRUE.search(ptx)) or len(set(addresses)) < len(addresses)
     edits = (
         (each, _SHIELDED.format(*each.groups()))
         for each in _CONVERSION.finditer(ptx)
