@@ -17,7 +17,7 @@ from case import CASES, Case, case
 
 SIZE, BLOCK = 2**22, 1024
 
-# The other kernels read no tensor that they write, so these are the ones that load the race check.
+# Beside the kernels of run.py, these give the search for races the most to do.
 
 
 @triton.jit
@@ -52,6 +52,12 @@ def locked_sum_kernel(x, total, lock, BLOCK: tl.constexpr):
     tl.atomic_xchg(lock, 0)
 
 
+@triton.jit
+def scalar_loop_kernel(x, out, BLOCK: tl.constexpr):
+    for i in range(tl.program_id(0) * BLOCK, (tl.program_id(0) + 1) * BLOCK):
+        tl.store(out + i, tl.load(x + i) + 1)
+
+
 def launching(kernel: Any, programs: int, *arguments: Any) -> Case:
     return Case(lambda: kernel[(programs,)](*arguments, BLOCK=BLOCK), lambda: None, ())
 
@@ -76,6 +82,11 @@ def scatter(scale: float) -> Case:
 def locked_sum(scale: float) -> Case:
     total, lock = torch.zeros(BLOCK), torch.zeros(1, dtype=torch.int32)
     return launching(locked_sum_kernel, SIZE // BLOCK, torch.randn(SIZE), total, lock)
+
+
+@case
+def scalar_loop(scale: float) -> Case:
+    return launching(scalar_loop_kernel, SIZE // BLOCK, torch.randn(SIZE), torch.empty(SIZE))
 
 
 def best_time(call: Callable[[], Any], setting: str, repeats: int) -> float:

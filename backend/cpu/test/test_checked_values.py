@@ -1,5 +1,7 @@
 """Checked mode follows undefined lanes and NaNs to where they matter, and no further."""
 
+import contextlib
+import random
 import warnings
 
 import numpy as np
@@ -120,6 +122,46 @@ def test_padding_that_is_sorted_to_the_front_is_reported():
     assert verdict(V + "tl.store(out + i, tl.sort(v), on)") != "clean"
 
 
+#: Each gives a block of 16x16 that is NaN exactly where it depends on a NaN.
+STEPS = [
+    "a * b - a",
+    "tl.trans(a)",
+    "tl.where(square % {n} < 2, a, b)",
+    "tl.where((i < {n})[:, None], a, 1.0)",
+    "tl.where(on[None, :], a, 0.0)",
+    "tl.sum(a, 1)[:, None] / 16 + b",
+    "tl.cumsum(a, 0) / 16",
+    "tl.cumsum(a, 1, reverse=True) / 16",
+    "tl.dot(a, b) / 16",
+    "tl.gather(a, square % {n}, 1)",
+    "tl.reshape(tl.permute(tl.reshape(a, [4, 16, 4]), [1, 0, 2]), [16, 16])",
+    "tl.sin(a)",
+]
+
+
+@pytest.mark.parametrize("seed", range(16))
+def test_a_lane_is_reported_exactly_if_a_nan_in_its_place_would_be_stored(seed):
+    draw = random.Random(seed)
+    body = ["b = tl.load(x + square)", "a = tl.load(x + square, square < n * 23{other})"]
+    for step in draw.choices(STEPS, k=4):
+        loop = draw.choice(["", "", "for _ in range(n // 5):\n        "])
+        body.append(f"{loop}a, b = {step.format(n=draw.randint(3, 16))}, {draw.choice('abb')}")
+    body.append("tl.store(out + square, a, square == tl.load(k))")
+    text = HELPERS + "".join(f"    {line}\n" for line in body)
+    checked, filled = (define_kernel(text.format(other=each)) for each in ("", ", float('nan')"))
+    x = np.linspace(0.1, 1, 256, dtype=np.float32)
+    for lane in range(0, 256, 5):
+        out = np.zeros_like(x)
+        arguments = x, np.int32([lane]), out, 11
+        filled[(1,)](*arguments)
+        is_reached = np.isnan(out).any()
+        with warnings.catch_warnings():
+            warnings.simplefilter("error", UndefinedValueWarning)
+            reports = UndefinedValueError, UndefinedValueWarning
+            with pytest.raises(reports) if is_reached else contextlib.nullcontext():
+                checked[(1,)](*arguments, cpu_check=True)
+
+
 def test_a_full_block_has_no_undefined_lanes():
     assert verdict(V + "tl.store(out, tl.sum(tl.exp(v)))", n=16) == "clean"
 
@@ -147,7 +189,7 @@ CLAIMS = {
         "r = tl.max_contiguous(tl.multiple_of(i % n, 16), 16)\n"
         "a = tl.load(x + r[:, None] * 16 + i[None, :])\n"
         "tl.store(out + square, tl.dot(a, tl.load(x + square)), on[:, None])",
-        "for t in range(0, n, 4):\n    tl.store(tl.multiple_of(out, 4) + tl.multiple_of(t, 4), 1.0)",
+        "for t in range(0, n, 4):\n    tl.store(tl.multiple_of(out, 4) + tl.multiple_of(t, 4), 1)",
     ],
     "warning": [
         "tl.store(out + tl.multiple_of(n, 8), 1.0)",
