@@ -188,6 +188,8 @@ WITHIN_A_PROGRAM = {
         RELAY.format(SUM, "pass"),
         "tl.store(x + i * 2, tl.load(x + i * 2 + 2))",
         "tl.store(x + i % 64, i)",
+        # An aligned array gives each thread four neighbours here, and one lane of 128 after it.
+        "tl.store(x + i, -i)\nj = tl.arange(0, 128)\ntl.store(out + j, tl.load(x + j))",
         "tl.store(out + i, 0)\ntl.atomic_add(out + 511 - i, 1, sem='relaxed')",
         # Every warp loads the count, and the first may have stored it by then.
         "c = tl.load(x)\ntl.store(x, c + 1)\ntl.store(out + c + i, 1)",

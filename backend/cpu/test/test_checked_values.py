@@ -84,6 +84,8 @@ MASKED = {
         J + "tl.store(out + i, 1.0, j > 0)",
         "for t in range(tl.load(k, n < 0)):\n    tl.store(out + t, 1.0)",
         DEPTH + "tl.store(out + square, tl.dot(a, b))",
+        ROWS + "tl.store(out + square, tl.dot(a, b))",
+        ROWS + "tl.store(out + i, tl.sum(tl.dot(b, tl.trans(a)), 1))",
         DEPTH + "tl.store(out + square, tl.dot(tl.exp(a), b))",
     ],
     "error": [
@@ -103,6 +105,9 @@ MASKED = {
         "if tl.load(k, n < 0) == 0:\n    tl.store(out, 1.0)",
         "if tl.load(k, n < 0) == 0:\n    return\ntl.store(out, 1.0)",
         DEPTH + "tl.store(out + square, tl.dot(tl.exp(a), b + 1))",
+        # The scores of keys that are masked off join a softmax's denominator.
+        ROWS + "tl.store(out + i, tl.sum(tl.exp(tl.dot(b, tl.trans(a)) / 64), 1))",
+        ROWS + "tl.store(out, tl.sum(tl.exp(tl.sum(a * b, 1) / 64)))",
         "tl.store(out + i, tl.atomic_add(k + i, 1, on))",
     ],
 }

@@ -13,9 +13,9 @@
 
 namespace graft::cpu {
 
-/// A code holds the source's number, under two bits for its severity.
-constexpr int kSeverityShift = 14;
-constexpr int64_t kMaxSource = (1 << kSeverityShift) - 1;
+/// A code holds the source's number, under three bits for a check's own use.
+constexpr int kSourceBits = 13;
+constexpr int64_t kMaxSource = (1 << kSourceBits) - 1;
 
 /// Builds the ops that shadows are made of.
 class ShadowBuilder : public ImplicitLocOpBuilder {

@@ -25,8 +25,10 @@ namespace {
 enum Severity : uint8_t { kMasked = 1, kFalseHint, kByZero };
 
 constexpr int64_t getLeastCode(Severity severity) {
-  return int64_t{severity} << kSeverityShift;
+  return int64_t{severity} << (kSourceBits + 1);
 }
+/// Set in the code of a sum that has no terms but padding.
+constexpr int64_t kEmptySum = 1 << kSourceBits;
 constexpr unsigned getBit(Severity severity) { return 1U << severity; }
 
 class Undefined : public Shadows {
@@ -54,6 +56,9 @@ private:
   Value computeDot(ShadowBuilder &b, tt::DotOp dot);
   Value computeHistogram(ShadowBuilder &b, tt::HistogramOp histogram);
 
+  Value keepEmptySums(ShadowBuilder &b, Operation *op, unsigned position,
+                      Value shadow);
+
   Value excuse(ShadowBuilder &b, Value shadow);
   /// The shadow of `value`, excused in the lanes that are `idle`.
   Value getExcused(ShadowBuilder &b, Value value, function_ref<Value()> idle);
@@ -64,6 +69,7 @@ private:
     return b.isAtLeast(get(value), getLeastCode(kMasked));
   }
 
+  bool hasEmptySums = false;
   /// The code of each load or atomic that leaves lanes undefined.
   DenseMap<Operation *, int64_t> maskedCodes;
   /// For the other sources, the shadow that they add to a value.
@@ -243,14 +249,37 @@ Value Undefined::computeBinary(ShadowBuilder &b, Operation *op) {
   return joined;
 }
 
+/// A sum of nothing but padding is padding itself, like the score of a key that
+/// is masked off. `shadow` is what the result of `op` would otherwise have.
+Value Undefined::keepEmptySums(ShadowBuilder &b, Operation *op,
+                               unsigned position, Value shadow) {
+  Value terms = op->getOperand(position);
+  // A count or a total of no elements is too common a way to get a zero.
+  if (!isBlock(shadow) || !isa<FloatType>(getElementTypeOrSelf(terms)) ||
+      !(getTaint(terms) & getBit(kMasked)))
+    return shadow;
+  hasEmptySums = true;
+  auto invert = [&](Value x) -> Value {
+    return arith::XOrIOp::create(b, x, b.constant(x, -1));
+  };
+  Value least = invert(b.joinInputs(op, position, invert(get(terms))));
+  Value isEmpty = b.both(b.isAtLeast(least, getLeastCode(kMasked)),
+                         b.isZero(op->getResult(0)));
+  return b.choose(isEmpty,
+                  b.join(shadow, b.either(least, b.constant(least, kEmptySum))),
+                  shadow);
+}
+
 /// For a reduction or a scan.
 Value Undefined::computeCombined(ShadowBuilder &b, OpResult result) {
   Operation *op = result.getOwner();
   Block &combiner = op->getRegion(0).front();
   if (op->getNumOperands() == 1 && combiner.getOperations().size() == 2 &&
       isa<arith::AddFOp, arith::AddIOp, arith::OrIOp, arith::XOrIOp>(
-          combiner.front()))
-    return b.joinInputs(op, 0, getExcusedIfZero(b, op->getOperand(0)));
+          combiner.front())) {
+    Value shadow = b.joinInputs(op, 0, getExcusedIfZero(b, op->getOperand(0)));
+    return isa<tt::ReduceOp>(op) ? keepEmptySums(b, op, 0, shadow) : shadow;
+  }
   if (!(getTaint(result) & getBit(kMasked)))
     return joinOperands(b, op);
   if (!isVectorizable(op->getRegion(0)))
@@ -331,6 +360,10 @@ Value Undefined::computeDot(ShadowBuilder &b, tt::DotOp dot) {
     joined =
         b.join(joined, scf::IfOp::create(b, hasAny, refine, keep).getResult(0));
   }
+  // An accumulator has the terms of other trips.
+  if (!isa<BlockArgument>(dot.getC()))
+    for (unsigned side : {0, 1})
+      joined = keepEmptySums(b, dot, side, joined);
   return joined;
 }
 
@@ -425,8 +458,17 @@ void Undefined::checkAccess(ShadowBuilder &b, Operation *op) {
     check(b, ("the mask of " + what).str(), mask, getExcusedIfZero(b, mask));
   check(b, ("the address of " + what).str(), pointer, getUnlessIdle(pointer),
         mask);
+  auto getStored = [&](Value value) {
+    if (adds || !hasEmptySums)
+      return getUnlessIdle(value);
+    // Zero is what anyone would want an empty sum to be.
+    return getExcused(b, value, [&] {
+      Value flag = b.both(get(value), fill(b, value, kEmptySum));
+      return b.both(b.isZero(value), b.negate(b.isZero(flag)));
+    });
+  };
   for (Value value : op->getOperands().drop_front().drop_back(mask ? 1 : 0))
-    check(b, what, value, getUnlessIdle(value), mask);
+    check(b, what, value, getStored(value), mask);
 }
 
 void Undefined::addChecks() {

@@ -25,7 +25,7 @@ from ._shown import is_shown, warn_once
 from ._threads import Clash, Layouts
 
 # From lib/Check/Shadows.h and runtime/KernelABI.h.
-_SOURCES = 1 << 14
+_SOURCES = 1 << 13
 _ANCHOR, _COMPUTED = -(1 << 60), -2
 
 _INDUCTORS = re.compile(r"triton_($|[a-z]{3}_fused|(poi|red|per|spl|tem|for)_\d)")
@@ -186,9 +186,10 @@ class _Launch:
 
     def report_meetings(self) -> None:
         clashes = []
+        arguments = {self._reporter.slot_names[slot]: each for slot, each in self._tensors.items()}
         for meeting in (each for each in self._findings if each.kind == "meeting"):
             try:
-                clash = self._reporter.layouts.find_clash(meeting)
+                clash = self._reporter.layouts.find_clash(meeting, arguments)
             except Exception as error:  # Triton has no one class for a failed compilation.
                 reason = str(error).strip().rpartition("\n")[2]
                 text = f"races between threads cannot be judged without a GPU's layouts: {reason}"
@@ -222,7 +223,7 @@ class _Launch:
     def _describe_source(self, finding: Finding, source: dict[str, Any]) -> str:
         for note in self._findings:
             site = self._sites[note.site]
-            if site.fields.get("kind") == "source" and note.code == finding.code:
+            if site.fields.get("kind") == "source" and (note.code - finding.code) % _SOURCES == 0:
                 place = ", ".join(
                     filter(None, (f"program {note.position[0]}", _in_lane(site, note.lane)))
                 )

@@ -8,7 +8,7 @@ import dataclasses
 import json
 import math
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import triton_graft
@@ -192,17 +192,25 @@ class Layouts:
             and math.prod(ours.shape) >= warp_size * self._metadata.num_warps
         )
 
-    def find_clash(self, meeting: Finding) -> Clash | None:
+    def find_clash(self, meeting: Finding, arguments: Mapping[str, Any]) -> Clash | None:
         """Raises what the compiler does, once, if the kernel does not compile for a target."""
         if self._is_plain_update(meeting):
             return None
+        # It imports the driver, which imports this module.
+        from ._cards import _ALIGNMENT, _aligned_arrays
+
+        source = self._get_source()
+        function = getattr(source, "fn", None)
+        aligned = _aligned_arrays(function, arguments) if hasattr(function, "params") else ()
+        lanes = meeting.rival_site, meeting.rival_lane, meeting.site, meeting.lane
         for target in _targets.for_threads():
-            if target not in self._compiled:
-                self._compiled[target] = None
-                self._compiled[target] = _Compiled(self._get_source(), self._metadata, target)
-            lanes = meeting.rival_site, meeting.rival_lane, meeting.site, meeting.lane
-            key = target, lanes, meeting.loop, meeting.jumps
-            if (compiled := self._compiled[target]) and key not in self._verdicts:
+            if (version := (target, aligned)) not in self._compiled:
+                self._compiled[version] = None
+                hint = [["tt.divisibility", _ALIGNMENT]]
+                hinted = _targets.with_hint(source, aligned, hint) if aligned else source
+                self._compiled[version] = _Compiled(hinted, self._metadata, target)
+            key = version, lanes, meeting.loop, meeting.jumps
+            if (compiled := self._compiled[version]) and key not in self._verdicts:
                 self._verdicts[key] = compiled.find_clash(meeting, self._sites)
             if clash := self._verdicts.get(key):
                 return clash
