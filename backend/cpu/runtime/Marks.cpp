@@ -3,6 +3,9 @@
 #include "Marks.h"
 
 #include <cstring>
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
 
 using namespace graft::cpu;
 
@@ -190,7 +193,20 @@ void Bitmap::setChanges(const Stripe &stripe, const char *memory,
     return setEach(words, stripe, memory, values, step);
   auto *bytes = reinterpret_cast<uint8_t *>(words);
   const size_t first = stripe.offset;
-  for (size_t at = from; at < to; at += 8)
+  size_t at = from;
+#ifdef __SSE2__
+  auto read = [](const char *place) {
+    return _mm_loadu_si128(reinterpret_cast<const __m128i *>(place));
+  };
+  for (; at + 16 <= to; at += 16) {
+    uint16_t bits;
+    std::memcpy(&bits, bytes + at / 8, sizeof bits);
+    bits |= ~_mm_movemask_epi8(
+        _mm_cmpeq_epi8(read(memory + at), read(values + (at - first))));
+    std::memcpy(bytes + at / 8, &bits, sizeof bits);
+  }
+#endif
+  for (; at < to; at += 8)
     bytes[at / 8] |= compareWords(memory + at, values + (at - first));
   for (auto [begin, stop] : {std::pair(first, from), std::pair(to, end)})
     if (begin < stop)
