@@ -10,6 +10,7 @@ nav:
   - Using Graft:
       - docs/installing.md
       - docs/using.md
+      - docs/without-a-gpu.md
       - docs/bumping-triton.md
       - docs/fuzzing.md
       - docs/compatibility.md
@@ -21,6 +22,9 @@ nav:
       - cpu:
           - Overview: backend/cpu/README.md
           - docs/cpu.md
+          - docs/checked-mode.md
+          - docs/pretended-gpu.md
+          - docs/cpu-ptx.md
       - tlx:
           - Overview: extensions/tlx/README.md
           - docs/tlx-tutorial.md
