@@ -1,6 +1,7 @@
 """Checked mode finds the accesses that nothing orders, between programs and within one."""
 
 import re
+import runpy
 import warnings
 
 import numpy as np
@@ -204,6 +205,21 @@ def test_within_a_program(body, races):
         message = finds_race(body)
     assert bool(message) == races
     assert not races or "race between threads: on cuda:90, thread" in message
+
+
+def test_a_race_is_found_in_a_kernel_that_was_cached_from_another_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("TRITON_CACHE_DIR", str(tmp_path / "cache"))
+    source = (
+        "import triton\nimport triton.language as tl\n@triton.jit\ndef kernel(x, out):\n"
+        "    i = tl.arange(0, 512)\n    tl.store(x + i, i)\n"
+        "    tl.store(out + i, tl.load(x + 511 - i))\n"
+    )
+    # With other checks, the kernel is compiled again for the CPU, and not for the GPU.
+    for name, checks in ("first.py", "-wraps"), ("moved.py", True):
+        (tmp_path / name).write_text(source)
+        kernel = runpy.run_path(str(tmp_path / name))["kernel"]
+        with pytest.raises(RaceError, match="race between threads"):
+            kernel[(1,)](np.zeros(512, np.int32), np.zeros(512, np.int32), cpu_check=checks)
 
 
 def test_threads_of_one_warp_get_a_warning():

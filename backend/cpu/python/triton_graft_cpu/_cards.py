@@ -20,9 +20,15 @@ from triton_graft import GraftError, Patch, cards, launches, tuning, workers
 
 from ._errors import TargetError
 from ._pretend import _card
-from ._targets import VARIABLE, compile_for, posing_as, requested, with_hint
+from ._targets import (
+    VARIABLE,
+    aligned_arrays,
+    compile_for,
+    posing_as,
+    requested,
+    with_alignment,
+)
 
-_ALIGNMENT = 16
 _MAX_THREADS = 1024
 _MAX_GRID = 2**31 - 1, 65535, 65535
 _MAX_HIP_THREADS_ALONG_X = 2**32 - 1
@@ -40,17 +46,6 @@ class TargetRefusal(TargetError, OutOfResources):
 
     __init__ = Exception.__init__
     __reduce__ = Exception.__reduce__
-
-
-def _aligned_arrays(function: Any, arguments: Mapping[str, Any]) -> tuple[int, ...]:
-    """A CPU kernel is not told of a NumPy array's alignment, on which a card's pipelines depend."""
-    return tuple(
-        parameter.num
-        for parameter in function.params
-        if (memory := getattr(arguments.get(parameter.name), "ctypes", None))
-        and memory.data % _ALIGNMENT == 0
-        and not (parameter.do_not_specialize or parameter.do_not_specialize_on_alignment)
-    )
 
 
 def _given_options(kernel: Any) -> dict[str, Any]:
@@ -179,9 +174,9 @@ def trial_of(kernel: Any, arguments: Mapping[str, Any]) -> Trial | None:
     function = getattr(kernel.src, "fn", None)
     if not requested or kernel.metadata.target.backend != "cpu" or not hasattr(function, "params"):
         return None
-    trials, aligned = _trials.setdefault(kernel, {}), _aligned_arrays(function, arguments)
+    trials, aligned = _trials.setdefault(kernel, {}), aligned_arrays(function, arguments)
     if aligned not in trials:
-        source = with_hint(kernel.src, aligned, [["tt.divisibility", _ALIGNMENT]])
+        source = with_alignment(kernel.src, aligned)
         trials[aligned] = Trial(source, _given_options(kernel))
     return trials[aligned]
 

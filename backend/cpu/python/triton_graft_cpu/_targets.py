@@ -3,13 +3,14 @@
 import contextlib
 import contextvars
 import copy
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import triton
 from triton.backends.compiler import GPUTarget
 
 VARIABLE = "GRAFT_CPU_TARGET"
+_ALIGNMENT = 16
 _DEFAULT = GPUTarget("cuda", 90, 32)
 _SHARED_OPTIONS = ("num_warps", "num_stages", "num_ctas", "maxnreg", "enable_fp_fusion")
 
@@ -58,3 +59,18 @@ def compile_source(source: Any, metadata: Any, target: GPUTarget) -> Any:
     options["debug"] = metadata.debug and not metadata.cpu_forced_debug
     given = {name: value for name, value in options.items() if value is not None}
     return compile_for(source, given, target)
+
+
+def aligned_arrays(function: Any, arguments: Mapping[str, Any]) -> tuple[int, ...]:
+    """A CPU kernel is not told of a NumPy array's alignment, on which a card's pipelines depend."""
+    return tuple(
+        parameter.num
+        for parameter in function.params
+        if (memory := getattr(arguments.get(parameter.name), "ctypes", None))
+        and memory.data % _ALIGNMENT == 0
+        and not (parameter.do_not_specialize or parameter.do_not_specialize_on_alignment)
+    )
+
+
+def with_alignment(source: Any, aligned: Iterable[int]) -> Any:
+    return with_hint(source, aligned, [["tt.divisibility", _ALIGNMENT]])

@@ -30,6 +30,12 @@ _LOCATION = re.compile(
 _Place = tuple[int, int]
 
 
+def _ends(at: Sequence[Sequence[Any]]) -> tuple[_Place, _Place]:
+    """An op's place and its outermost caller's. A cached kernel may name another copy's files."""
+    places = [(line, column) for _, line, column in at] or [(-1, -1)]
+    return places[0], places[-1]
+
+
 def _find_barriers(llir: str) -> set[tuple[_Place, _Place]]:
     """The place of each barrier, and that of its outermost caller."""
     locations = {
@@ -86,8 +92,7 @@ class _Compiled:
         holders: dict[tuple[_Place, _Place], list[dict[str, Any]]] = {}
         for step in self._steps:
             if step["kind"] in ("exchange", "atomic", "call"):
-                places = [(line, column) for _, line, column in step["at"]] or [(-1, -1)]
-                holders.setdefault((places[0], places[-1]), []).append(step)
+                holders.setdefault(_ends(step["at"]), []).append(step)
         for barrier in _find_barriers(llir):
             # LLVM may merge barriers, and one that has lost its line could be any op's.
             keys = [key for key in holders if key == barrier]
@@ -99,8 +104,8 @@ class _Compiled:
         """The steps that `site` may have become."""
 
         def is_like(kind: str, at: Any, shape: Any) -> bool:
-            ends = [at[:1], at[-1:]] == [site.at[:1], site.at[-1:]]
-            return kind == site.access and ends and list(shape) == list(site.shape)
+            is_there = _ends(at) == _ends(site.at)
+            return kind == site.access and is_there and list(shape) == list(site.shape)
 
         found = [
             index
@@ -196,18 +201,16 @@ class Layouts:
         """Raises what the compiler does, once, if the kernel does not compile for a target."""
         if self._is_plain_update(meeting):
             return None
-        # It imports the driver, which imports this module.
-        from ._cards import _ALIGNMENT, _aligned_arrays
-
         source = self._get_source()
         function = getattr(source, "fn", None)
-        aligned = _aligned_arrays(function, arguments) if hasattr(function, "params") else ()
+        aligned = (
+            _targets.aligned_arrays(function, arguments) if hasattr(function, "params") else ()
+        )
         lanes = meeting.rival_site, meeting.rival_lane, meeting.site, meeting.lane
         for target in _targets.for_threads():
             if (version := (target, aligned)) not in self._compiled:
                 self._compiled[version] = None
-                hint = [["tt.divisibility", _ALIGNMENT]]
-                hinted = _targets.with_hint(source, aligned, hint) if aligned else source
+                hinted = _targets.with_alignment(source, aligned) if aligned else source
                 self._compiled[version] = _Compiled(hinted, self._metadata, target)
             key = version, lanes, meeting.loop, meeting.jumps
             if (compiled := self._compiled[version]) and key not in self._verdicts:
