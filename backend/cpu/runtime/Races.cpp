@@ -32,6 +32,7 @@ private:
   template <typename Predicate>
   void pairLanes(const Mark &earlier, size_t first, size_t count,
                  Predicate matters);
+  void noteHandover(const Mark &earlier, size_t element);
   Finding describe(const char *kind, const Mark &earlier, size_t element) const;
   bool wouldChange(size_t element) const {
     return std::memcmp(memory + stripe.getOffset(element),
@@ -83,6 +84,19 @@ void Races::Visit::pairLanes(const Mark &earlier, size_t first, size_t count,
   }
 }
 
+/// On a GPU, one thread releases. Whether the others had finished by then
+/// depends on layouts, and a greater lane is likelier to be another warp's.
+void Races::Visit::noteHandover(const Mark &earlier, size_t element) {
+  int32_t lane = earlier.getLane(stripe.getOffset(element));
+  int32_t &known = local.handedOver[earlier.site];
+  if (lane < known)
+    return;
+  // Doubling keeps the list short.
+  known = 2 * lane + 1;
+  std::lock_guard<std::mutex> lock(races.mutex);
+  races.meetings.push_back(describe("handover", earlier, element));
+}
+
 /// Returns false at a race, in which only the elements that `matter` count.
 template <typename Predicate>
 bool Races::Visit::meet(const Mark &earlier, size_t first, size_t count,
@@ -92,8 +106,11 @@ bool Races::Visit::meet(const Mark &earlier, size_t first, size_t count,
       pairLanes(earlier, first, count, matters);
     return true;
   }
-  if (races.ordering.precedes({earlier.program, earlier.time}, history))
+  if (races.ordering.precedes({earlier.program, earlier.time}, history)) {
+    if (races.withinPrograms && !earlier.isAtomic && matters(first + count - 1))
+      noteHandover(earlier, first + count - 1);
     return true;
+  }
   for (size_t i = first; i < first + count; ++i) {
     if (matters(i)) {
       race = describe("race", earlier, i);

@@ -23,7 +23,8 @@ namespace graft::cpu {
 
 /// Something that checked mode reports; see `_reports.Finding`.
 struct Finding {
-  /// "check", "bounds", "race", or "meeting" within a program.
+  /// "check", "bounds", "race", "meeting" within a program, or "handover" from
+  /// a program that has released.
   const char *kind = "";
   Position position;
   int32_t site = -1;
@@ -68,6 +69,8 @@ public:
     Layer::Pools pools;
     std::map<Encounter, LanePairs> pairs;
     std::pair<const Encounter, LanePairs> *recent = nullptr;
+    /// For each site, the least lane whose handover is still worth noting.
+    std::map<int32_t, int32_t> handedOver;
   };
 
   Races(bool betweenPrograms, bool withinPrograms)
@@ -85,7 +88,7 @@ public:
                 int32_t site, int32_t lane);
 
   Ordering ordering;
-  /// For each encounter, a basis of its lanes.
+  /// For each encounter, a basis of its lanes. And the handovers.
   std::vector<Finding> meetings;
 
 private:

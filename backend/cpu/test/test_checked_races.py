@@ -99,6 +99,17 @@ def test_between_programs(body, races):
     assert bool(finds_race(body, 8, num_warps=1)) == races
 
 
+@pytest.mark.parametrize("barrier", [False, True])
+def test_a_lock_is_released_only_once_all_warps_have_stored(barrier):
+    body = locked().replace("tl.store(x, tl.load(x) + 1)", "tl.store(x + i, tl.load(x + i) + 1)")
+    body = body.replace("tl.atomic_xchg", "tl.debug_barrier()\n" * barrier + "tl.atomic_xchg")
+    assert not finds_race(body, 4, num_warps=1)
+    message = finds_race(body, 4)
+    # From 3.9, Triton puts a barrier before a release by itself.
+    is_safe = barrier or tuple(map(int, triton.__version__.split(".")[:2])) >= (3, 9)
+    assert not message if is_safe else "may release before its thread" in message
+
+
 def test_a_race_names_both_accesses():
     body = "if p == 0:\n    tl.store(x + i, 0)\nelse:\n    tl.store(out, tl.load(x + 9))"
     message = finds_race(body, 2)

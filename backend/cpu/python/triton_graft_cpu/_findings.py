@@ -26,6 +26,10 @@ class Finding(NamedTuple):
     jumps: int
 
     @property
+    def needs_layouts(self) -> bool:
+        return self.kind in ("meeting", "handover")
+
+    @property
     def is_within_one_store(self) -> bool:
         return self.site == self.rival_site and not self.jumps
 

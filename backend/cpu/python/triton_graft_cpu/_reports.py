@@ -70,7 +70,7 @@ class Reporter:
         # A launch that was stopped is reported for what stopped it.
         is_stopped = launch.is_fatal(findings[-1])
         for finding in findings:
-            if finding.kind != "meeting":
+            if not finding.needs_layouts:
                 launch.report(finding)
         if not is_stopped:
             launch.report_meetings()
@@ -167,6 +167,15 @@ class _Launch:
 
     def _describe_clash(self, meeting: Finding, clash: Clash) -> tuple[str, ...]:
         ours, theirs = self._sites[meeting.site], self._sites[meeting.rival_site]
+        if meeting.kind == "handover":
+            rival = unravel(meeting.rival_program, self._grid[::-1])[::-1]
+            return (
+                f"race between threads: on {clash.target}, program {rival} may release before its "
+                f"thread {clash.earlier} has made the {theirs.access} that this {ours.access} at "
+                f"{self._locate(meeting)} waits for",
+                self._describe_rival(meeting, f"program {rival}"),
+                "Put `tl.debug_barrier()` between that and the atomic that releases.",
+            )
         headline = (
             f"race between threads: on {clash.target}, thread {clash.later} makes this "
             f"{ours.access} at {self._locate(meeting)}, and no barrier orders it after the "
@@ -187,7 +196,7 @@ class _Launch:
     def report_meetings(self) -> None:
         clashes = []
         arguments = {self._reporter.slot_names[slot]: each for slot, each in self._tensors.items()}
-        for meeting in (each for each in self._findings if each.kind == "meeting"):
+        for meeting in (each for each in self._findings if each.needs_layouts):
             try:
                 clash = self._reporter.layouts.find_clash(meeting, arguments)
             except Exception as error:  # Triton has no one class for a failed compilation.

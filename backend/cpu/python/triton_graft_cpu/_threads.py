@@ -162,14 +162,31 @@ class _Compiled:
             return None
         return Clash(self._name, one, other, in_one_warp)
 
+    def _judge_release(self, earlier: int, lane: int) -> Clash | None:
+        """Thread 0 makes a scalar atomic, and does not wait for other warps without a barrier."""
+        step = self._steps[earlier]
+        atomics = [index for index, each in enumerate(self._steps) if each["kind"] == "atomic"]
+        if "bits" not in step or not atomics or atomics[-1] < earlier:
+            return None
+        # Any later atomic may be the one that released, and so may one of the next trip.
+        first, last = self._loops[earlier][0] if self._loops[earlier] else (earlier, earlier)
+        between = self._steps[first : max(last, atomics[-1]) + 1]
+        if any(x.get("barrier") or (x["kind"] == "atomic" and x["shape"]) for x in between):
+            return None
+        thread = self._threads_of(step, lane)[0]
+        return Clash(self._name, thread, 0, False) if thread >= self._warp_size else None
+
     def find_clash(self, meeting: Finding, sites: Sequence[Site]) -> Clash | None:
         theirs, ours = sites[meeting.rival_site], sites[meeting.site]
         lanes = theirs.untranspose(meeting.rival_lane), ours.untranspose(meeting.lane)
-        clashes = [
-            self._judge(earlier, later, lanes, meeting)
-            for earlier in self._find(theirs, sites)
-            for later in self._find(ours, sites)
-        ]
+        if meeting.kind == "handover":
+            clashes = [self._judge_release(each, lanes[0]) for each in self._find(theirs, sites)]
+        else:
+            clashes = [
+                self._judge(earlier, later, lanes, meeting)
+                for earlier in self._find(theirs, sites)
+                for later in self._find(ours, sites)
+            ]
         if None in clashes:
             return None
         return max(filter(None, clashes), key=lambda clash: clash.in_one_warp, default=None)
@@ -199,7 +216,10 @@ class Layouts:
 
     def find_clash(self, meeting: Finding, arguments: Mapping[str, Any]) -> Clash | None:
         """Raises what the compiler does, once, if the kernel does not compile for a target."""
-        if self._is_plain_update(meeting):
+        if meeting.kind == "handover":
+            if not self._sites[meeting.rival_site].shape:
+                return None
+        elif self._is_plain_update(meeting):
             return None
         source = self._get_source()
         function = getattr(source, "fn", None)
@@ -212,7 +232,7 @@ class Layouts:
                 self._compiled[version] = None
                 hinted = _targets.with_alignment(source, aligned) if aligned else source
                 self._compiled[version] = _Compiled(hinted, self._metadata, target)
-            key = version, lanes, meeting.loop, meeting.jumps
+            key = version, meeting.kind, lanes, meeting.loop, meeting.jumps
             if (compiled := self._compiled[version]) and key not in self._verdicts:
                 self._verdicts[key] = compiled.find_clash(meeting, self._sites)
             if clash := self._verdicts.get(key):
