@@ -17,7 +17,7 @@ _VARYING = re.compile(r"%tid|%laneid|ld\.(?!param)|ldmatrix|atom|mma")
 
 
 def _uniform_among(registers: set[str], ptx: str) -> set[str]:
-    sources = collections.defaultdict(list)
+    sources: dict[str, list[str]] = collections.defaultdict(list)
     for name, results, operands in _INSTRUCTION.findall(ptx):
         for result in _REGISTER.findall(results):
             sources[result] += [name, *_REGISTER.findall(operands)]
