@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 from cases import RELEASE, all_cases
+from reproducers import uniform_halves
 
 import triton_graft_errata as errata
 from triton_graft import GraftError, GraftWarning, kernel_data
@@ -70,8 +71,10 @@ def test_each_erratum_has_a_reproducer():
     reproduced = {id for id, case in all_cases() if case.hit} | {"unlisted-crash"}
     reproduced |= {"captured-constants", "equal-constants", "function-arguments"}
     reproduced |= {"repeated-asm"} if RELEASE >= (3, 9) else set()
-    # Later releases reject the one reproducer, and choose other layouts for the other.
+    # Later releases reject the one reproducer, and choose other layouts for the others.
     reproduced |= {"block-pointer-merge", "fp4-registers"} if RELEASE >= (3, 8) else set()
+    reproduced |= {"byte-shuffle"} if RELEASE >= (3, 7) else set()
+    reproduced |= {"uniform-halves"} if RELEASE not in uniform_halves.PAIRING else set()
     assert reproduced >= {id for id, each in CATALOGUE.items() if each.since <= RELEASE}
 
 

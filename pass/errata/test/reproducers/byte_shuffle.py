@@ -16,6 +16,6 @@ def kernel(out, src):
 def cases():
     want = np.fromfunction(lambda row, _, column: row + column + 1, (16, 4, 4))
     # From 3.7, this kernel gets other layouts.
-    for dtype in (np.uint8, np.int32) if RELEASE < (3, 7) else ():
-        inputs, hit = (np.arange(20, dtype=dtype),), dtype is np.uint8
+    for dtype in (np.uint8, np.int32):
+        inputs, hit = (np.arange(20, dtype=dtype),), dtype is np.uint8 and RELEASE < (3, 7)
         yield Case(dtype.__name__, kernel, want.astype(dtype), inputs, {}, {"num_warps": 1}, hit)

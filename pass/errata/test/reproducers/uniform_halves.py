@@ -3,6 +3,9 @@ import triton
 import triton.language as tl
 from cases import RELEASE, Case
 
+#: In other releases, LLVM does not pair these bytes up.
+PAIRING = (3, 5), (3, 6), (3, 9)
+
 
 @triton.jit
 def kernel(out, n, VARIES: tl.constexpr):
@@ -14,8 +17,7 @@ def kernel(out, n, VARIES: tl.constexpr):
 
 
 def cases():
-    # Other releases of LLVM do not pair the bytes up.
-    for varies in (False, True) if RELEASE == (3, 6) else ():
+    for varies in False, True:
         want = (np.arange(512) if varies else np.ones(512)).astype(np.uint8) ^ 2
-        options = {"num_warps": 2}
-        yield Case(str(varies), kernel, want, (80,), {"VARIES": varies}, options, hit=not varies)
+        options, hit = {"num_warps": 2}, not varies and RELEASE in PAIRING
+        yield Case(str(varies), kernel, want, (80,), {"VARIES": varies}, options, hit)
