@@ -21,6 +21,7 @@ from triton_graft import GraftError, Patch, cards, launches, tuning, workers
 from ._errors import TargetError
 from ._pretend import _card
 from ._targets import (
+    MAX_PROGRAMS,
     VARIABLE,
     aligned_arrays,
     compile_for,
@@ -30,7 +31,7 @@ from ._targets import (
 )
 
 _MAX_THREADS = 1024
-_MAX_GRID = 2**31 - 1, 65535, 65535
+_MAX_GRID = 2**31 - 1, MAX_PROGRAMS, MAX_PROGRAMS
 _MAX_HIP_THREADS_ALONG_X = 2**32 - 1
 _POLL_SECONDS = 0.005
 _INDUCTOR = "torch._inductor.runtime.triton_heuristics"

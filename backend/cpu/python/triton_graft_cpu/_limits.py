@@ -11,8 +11,6 @@ from ._errors import GpuLimitWarning
 from ._position import Line
 from ._shown import warn_once
 
-#: Along axes 1 and 2.
-_MAX_PROGRAMS = 65535
 _MAX_WARPS = 32
 _TYPES = {8: tl.int8, 16: tl.float16, 32: tl.float32, 64: tl.float64}
 
@@ -46,8 +44,8 @@ def watching(launch: Callable[..., None], metadata: Any) -> Callable[..., None]:
     def watched(x: int, y: int, z: int, *rest: Any) -> None:
         for fault in faults:
             warn(*fault)
-        if max(y, z) > _MAX_PROGRAMS:
-            text = f"the grid {x, y, z}: axes 1 and 2 take at most {_MAX_PROGRAMS} programs"
+        if max(y, z) > _targets.MAX_PROGRAMS:
+            text = f"the grid {x, y, z}: axes 1 and 2 take at most {_targets.MAX_PROGRAMS} programs"
             warn((file, number), text)
         launch(x, y, z, *rest)
 

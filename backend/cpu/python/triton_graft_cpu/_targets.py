@@ -10,6 +10,8 @@ import triton
 from triton.backends.compiler import GPUTarget
 
 VARIABLE = "GRAFT_CPU_TARGET"
+#: The most programs along axis 1 or 2 of a grid.
+MAX_PROGRAMS = 65535
 _ALIGNMENT = 16
 _DEFAULT = GPUTarget("cuda", 90, 32)
 _SHARED_OPTIONS = ("num_warps", "num_stages", "num_ctas", "maxnreg", "enable_fp_fusion")

@@ -4,6 +4,8 @@ import os
 import re
 from collections.abc import Iterable
 
+#: PTX that takes the low half of a word. Its groups are the half and the word.
+TRUNCATION = re.compile(r"cvt\.u16\.u32\s+(%rs\d+),\s*(%r\d+);")
 #: PTX that puts zero into `graft_zero`, which ptxas cannot know.
 UNKNOWN_ZERO = (
     ".reg .b32 graft_zero; mov.u32 graft_zero, %dynamic_smem_size; "

@@ -5,13 +5,12 @@ the half by `mov` in place of `cvt` is the same to the GPU, and ptxas gets that 
 
 import re
 
-from .._code import replace_all
+from .._code import TRUNCATION, replace_all
 from .._erratum import Erratum
 
 _STORE = re.compile(
     r"((?:@!?%\w+\s+)?st\.[\w.:]+(?<!\.v\d)\.[bsu]16\s+\[[^]]*\],)[\s{]*(%\w+)[\s}]*;"
 )
-_TRUNCATION = re.compile(r"cvt\.u16\.u32\s+(%rs\d+),\s*(%r\d+);")
 #: What a load writes, and all lists, since other instructions have several results too.
 _LOADED = re.compile(r"\bld\.\S+\s+(?:\{\s*%r\d+\s*\}|%r\d+)|\{[\s%\w]+,[\s%\w,]+\}")
 _WORD = re.compile(r"%r\d+")
@@ -25,7 +24,7 @@ def _unpack_stored_halves(ptx: str) -> tuple[str, list[int]]:
     stored = {store[2] for store in stores}
     edits = [
         (each, f"mov.b32 {{{each[1]}, _}}, {each[2]};")
-        for each in _TRUNCATION.finditer(ptx)
+        for each in TRUNCATION.finditer(ptx)
         if each[1] in stored and each[2] in loaded
     ] + [
         (each, f"{{ .reg .b16 low; mov.b32 {{low, _}}, {each[2]}; {each[1]} low; }}")
