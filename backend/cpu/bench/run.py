@@ -17,6 +17,7 @@ from typing import Any
 from unittest import mock
 
 import dot_kernels  # noqa: F401
+import irregular_kernels  # noqa: F401
 import reduction_kernels
 import streaming_kernels
 import torch
