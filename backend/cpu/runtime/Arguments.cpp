@@ -1,7 +1,7 @@
 //===- Arguments.cpp - Packs Python arguments into a kernel's slots -------===//
 
 #include "Arguments.h"
-#include "Half.h"
+#include "Slots.h"
 
 using namespace graft::cpu;
 
@@ -113,17 +113,11 @@ bool Arguments::packScalar(char code, PyObject *value) {
   if (code == 'i' || code == 'b') {
     slot = code == 'i' ? PyLong_AsUnsignedLongLongMask(value)
                        : PyObject_IsTrue(value);
-    shape = (shape + slot) * 0x9e3779b97f4a7c15;
+    shape = extendShape(shape, slot);
     return slot != uint64_t(-1) || !PyErr_Occurred();
   }
   double number = PyFloat_AsDouble(value);
-  if (code == 'd')
-    slot = bitCast<uint64_t>(number);
-  else if (code == 'f')
-    slot = bitCast<uint32_t>(float(number));
-  else
-    slot = roundTo16Bits(number,
-                         code == 'e' ? kHalfFractionBits : kBFloatFractionBits);
+  slot = packFloat(code, number);
   return number != -1 || !PyErr_Occurred();
 }
 
@@ -162,7 +156,7 @@ bool Arguments::packDescriptor(int rank, PyObject *value) {
   for (const int64_t *list : {descriptor.shape, descriptor.strides})
     for (int axis = 0; axis < rank; ++axis) {
       slots[used++] = list[axis];
-      shape = (shape + list[axis]) * 0x9e3779b97f4a7c15;
+      shape = extendShape(shape, list[axis]);
     }
   return true;
 }

@@ -2,7 +2,9 @@
 
 #define PY_SSIZE_T_CLEAN
 #include "Arguments.h"
+#include "Embedded.h"
 #include "Sightings.h"
+#include "Slots.h"
 #include "Threads.h"
 
 #include <cctype>
@@ -80,7 +82,6 @@ bool callHook(PyObject *hook, PyObject *metadata) {
 }
 
 bool readGrid(PyObject *const *args, ProgramId &grid) {
-  constexpr double kMaxPrograms = 0x1p62;
   double total = 1;
   for (int axis = 0; axis < 3; ++axis) {
     int overflow;
@@ -88,7 +89,7 @@ bool readGrid(PyObject *const *args, ProgramId &grid) {
     if (size == -1 && PyErr_Occurred())
       return false;
     total *= size;
-    if (size < 0 || size > INT32_MAX || total > kMaxPrograms) {
+    if (!fitsGrid(size, total)) {
       PyErr_Format(
           PyExc_ValueError,
           "the grid (%S, %S, %S) is out of range: each axis takes 0 to "
@@ -322,7 +323,7 @@ PyObject *threadCount(PyObject *, PyObject *) {
 }
 
 PyObject *countLaunches(PyObject *, PyObject *) {
-  return PyLong_FromUnsignedLongLong(launchCount);
+  return PyLong_FromUnsignedLongLong(launchCount + embedded::launchCount);
 }
 
 PyObject *listSightings(PyObject *, PyObject *) {

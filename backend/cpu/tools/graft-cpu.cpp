@@ -56,6 +56,8 @@ static cl::list<Stage> keep("keep", cl::CommaSeparated, stageNames,
                             cl::desc("Also write these stages to files"));
 static cl::opt<bool> printHost("print-host", cl::cat(category),
                                cl::desc("Describe this processor, as JSON"));
+static cl::opt<bool> printFeatures("print-features", cl::cat(category),
+                                   cl::desc("List the target's features"));
 
 static cl::list<std::string>
     passes("pass", cl::cat(category),
@@ -200,6 +202,12 @@ int main(int argc, char **argv) {
     exitOnError(llvm::createStringError("give --pass or --print, not both"));
   std::unique_ptr<llvm::TargetMachine> target =
       exitOnError(createTarget(processor));
+  if (printFeatures) {
+    for (const llvm::SubtargetFeatureKV &feature :
+         target->getMCSubtargetInfo()->getEnabledProcessorFeatures())
+      llvm::outs() << feature.Key << "\n";
+    return 0;
+  }
 
   auto processChunk = [&](std::unique_ptr<llvm::MemoryBuffer> chunk,
                           raw_ostream &os) {
