@@ -68,6 +68,8 @@ docs-tools: toolchain
 
 bench: build
 	.venv/bin/python backend/cpu/bench/run.py
+	$(UV) pip install --python .venv/bin/python transformers
+	.venv/bin/python backend/cpu/bench/models.py
 
 toolchain: $(TOOLS)/uv
 $(TOOLS)/uv: scripts/toolchain.sh scripts/tool-requirements.txt

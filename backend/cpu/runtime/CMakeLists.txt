@@ -21,7 +21,7 @@ target_link_options(runtime PUBLIC
   -static-libstdc++ -static-libgcc LINKER:--exclude-libs,ALL LINKER:--gc-sections
 )
 
-# Generated C++ finds either library by its SONAME, which _inductor/_embedding.py has too.
+# Generated C++ finds either library by its SONAME, which _embedding.py has too.
 Python_add_library(_launcher MODULE ${python_sources})
 set_target_properties(_launcher PROPERTIES SUFFIX .abi3.so)
 target_compile_definitions(_launcher PRIVATE Py_LIMITED_API=0x030A0000)

@@ -63,7 +63,8 @@ const char *launch(Handle *handle, const int64_t *sizes,
   ProgramId grid;
   double total = 1;
   for (int axis = 0; axis < 3; ++axis) {
-    if (!fitsGrid(sizes[axis], total *= sizes[axis]))
+    total *= sizes[axis];
+    if (!fitsGrid(sizes[axis], total))
       return fail("the grid " + spell(sizes) + " of " + handle->name +
                   " is out of range");
     grid[axis] = sizes[axis];

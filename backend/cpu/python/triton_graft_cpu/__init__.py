@@ -25,6 +25,7 @@ from ._errors import (
     UndefinedValueError,
     UndefinedValueWarning,
 )
+from ._inductor import fit_inductor
 from ._launch import Host
 from ._position import RawPosition
 
@@ -50,9 +51,9 @@ __all__ = [
 ]
 
 _process.describe()
-_backend = triton_graft.backend.register(
-    triton_graft.register("cpu", __name__, in_cache_key=False), CpuCompiler, CpuDriver
-)
+_extension = triton_graft.register("cpu", __name__, in_cache_key=False)
+_extension.patcher(fit_inductor)
+_backend = triton_graft.backend.register(_extension, CpuCompiler, CpuDriver)
 
 
 def active() -> contextlib.AbstractContextManager[None]:

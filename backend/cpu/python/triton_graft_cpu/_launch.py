@@ -37,6 +37,17 @@ HOST_DEVICES = {"cpu"}
 _ProgramId = tuple[int, int, int]
 
 
+def code_of(kernel: str, name: str, type: str) -> str:
+    """For a pointer, a scalar or a constant."""
+    if type.startswith("*"):
+        return "p"
+    if type not in _CODES:
+        raise triton_graft.GraftError(
+            f"{kernel}: the CPU back end cannot pass argument '{name}', of type {type}"
+        )
+    return _CODES[type]
+
+
 def _slot_names(parameters: Sequence[Parameter]) -> Iterator[str]:
     for parameter in parameters:
         if parameter.type == "tuple":
@@ -67,16 +78,9 @@ class Host:
     def _code(self, parameter: Parameter) -> str:
         if parameter.type == "tuple":
             return f"({''.join(map(self._code, parameter.items))})"
-        if parameter.type.startswith("*"):
-            return "p"
         if parameter.type.startswith("tensordesc<"):
             return str(parameter.descriptor_rank)
-        if parameter.type not in _CODES:
-            raise triton_graft.GraftError(
-                f"{self._kernel}: the CPU back end cannot pass argument '{parameter.name}', "
-                f"of type {parameter.type}"
-            )
-        return _CODES[parameter.type]
+        return code_of(self._kernel, parameter.name, parameter.type)
 
     def address_for(self, slot: int, value: Any) -> int:
         """The address in a pointer argument that is neither a writable array nor a CPU tensor."""
