@@ -84,7 +84,7 @@ def _choose(axes: list[Axis], is_persistent: bool) -> None:
     total = math.prod(axis.size for axis in axes)
     budget = min(max(total // (2 * wanted_programs()), least), most)
     # Among equals the last axis wins, which is the one that vectors lie along by default.
-    main, *others = sorted(axes[::-1], key=lambda axis: -axis.contiguous)
+    main, *others = sorted(axes, key=lambda axis: axis.contiguous)[::-1]
     kept = [axis for axis in (main, *others) if not axis.is_reduced]
     reduced = [axis for axis in (main, *others) if axis.is_reduced]
     if not reduced:
