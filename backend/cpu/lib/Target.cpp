@@ -93,9 +93,13 @@ static void runPasses(Module &module, TargetMachine &target,
 
 void optimize(Function &kernel, ArrayRef<SmallVector<BasicBlock *, 0>> pieces,
               TargetMachine &target) {
-  kernel.addFnAttr("target-cpu", target.getTargetCPU());
-  kernel.addFnAttr("target-features", target.getTargetFeatureString());
-  kernel.addFnAttr("prefer-vector-width", "512");
+  for (Function &function : *kernel.getParent()) {
+    if (function.isDeclaration())
+      continue;
+    function.addFnAttr("target-cpu", target.getTargetCPU());
+    function.addFnAttr("target-features", target.getTargetFeatureString());
+    function.addFnAttr("prefer-vector-width", "512");
+  }
   runPasses(*kernel.getParent(), target, kPromotion);
   if (kernel.size() > kMaxBlocks) {
     CodeExtractorAnalysisCache cache(kernel);

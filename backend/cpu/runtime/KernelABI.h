@@ -41,18 +41,54 @@ constexpr const char *kEntrySymbol = "graft_kernel";
 constexpr size_t kScratchAlignment = 128;
 constexpr int kMaxDescriptorRank = 5;
 
-constexpr uint64_t kSumPageBytes = 4096;
-constexpr uint64_t kSumPages = 64;
-constexpr int kSumKindShift = 60;
-enum class SumKind : uint8_t { I32 = 1, I64, F32, F64 };
-/// Floats round, so their addends are queued one by one, for each cell of a
-/// page. Entry `n` of a queue is in layer `n`, and has -0.0 for the elements
-/// that it leaves alone. A byte for each cell has the length of its queue.
-constexpr uint64_t kSumCellBytes = 16;
-constexpr uint64_t kSumLayers = 16;
-/// Padded, so that one queue is spread over the sets of the cache.
-constexpr uint64_t kSumLayerBytes = kSumPages * kSumPageBytes + 320;
-constexpr uint64_t kSumLengthsOffset = kSumLayers * kSumLayerBytes;
+/// Each page of this size belongs to one stripe, which has a lock.
+constexpr uint64_t kStripeBytes = 4096;
+constexpr uint64_t kStripes = 128;
+constexpr uint64_t getStripe(uint64_t address) {
+  return (address / kStripeBytes ^ address / kStripeBytes / kStripes) %
+         kStripes;
+}
+
+/// The most that a vector of updates may hold, and a run.
+constexpr uint64_t kMaxUpdateLanes = 64;
+constexpr uint64_t kMaxUpdateBytes = 256;
+constexpr uint64_t kMaxRunBytes = 4096;
+
+/// Describes the atomic that calls `graft_queue_updates`.
+struct UpdateKind {
+  /// For the kernel's UpdateApplier. It is below `kVectorUpdate`.
+  uint8_t number;
+  uint8_t elementBytes;
+  uint8_t width;
+  /// Whether it is a sum of integers of 32 or 64 bits that may wait for the end
+  /// of the launch, and the kernel queues no other operation or type.
+  uint8_t mayTotal;
+};
+
+/// `target` is an address, with the number of a kind at `kUpdateKindShift`.
+/// `operand` has one element's bits or, if the number has `kVectorUpdate`
+/// added, the address of an UpdateVector.
+struct Update {
+  uint64_t target;
+  uint64_t operand;
+};
+constexpr int kUpdateKindShift = 56;
+constexpr uint64_t kVectorUpdate = 128;
+
+/// Updates of neighbours. Lane 0 is at `origin`, whether it is on or not.
+struct UpdateVector {
+  uint64_t origin;
+  const char *values;
+  /// A bit for each lane that is on, for each vector of the kind's width.
+  uint64_t lanes;
+  /// Where the last element ends.
+  uint64_t end;
+};
+
+/// A kernel's function that makes one or more updates in order, with atomic
+/// instructions only if `isAtomic` is not 0.
+using UpdateApplier = void (*)(const Update *first, const Update *end,
+                               int32_t isAtomic);
 
 /// How much work a thread does between two calls of `graft_pause`. One element
 /// of a sum takes 1.
@@ -101,12 +137,13 @@ struct Program {
   void *scratch;
   /// What is left of `kFuel`, for the thread's next program.
   int64_t fuel = kFuel;
-  /// What the thread has yet to add to some pages: totals of integers, in the
-  /// first layer, and queues of floats. An address modulo `kSumPages` pages
-  /// gives its offset in a layer, if the key of that slot is its page's address
-  /// with a SumKind at `kSumKindShift`. A free slot's key is zero.
-  void *sums = nullptr;
-  uint64_t sumKeys[kSumPages] = {};
+  /// Null until `graft_open_queues`. The second is where the kernel puts the
+  /// operands for `graft_queue_updates`.
+  void *queues = nullptr;
+  char *nextValues = nullptr;
+  /// What `graft_use_stripe` has been called for.
+  bool usesStripe[kStripes] = {};
+  bool usesAnyStripe = false;
 
   /// The addresses of the functions in "cpu_calls", and their first argument.
   void *const *functions = nullptr;
@@ -179,13 +216,30 @@ void graft_pause(graft::cpu::Program *program, const char *text, int32_t depth,
 void graft_yield(graft::cpu::Program *program, const char *text, int32_t depth,
                  const int64_t *trips);
 
-/// Starts sums for the page that `key` names, if its slot is free; it may
-/// decline. If the slot has that page with another kind, it is added now and
-/// not used again.
-void graft_claim_page(graft::cpu::Program *program, uint64_t key);
+/// Comes before the thread's first atomic instruction that writes to a stripe.
+void graft_use_stripe(graft::cpu::Program *program, uint64_t stripe);
 
-/// Adds and empties the queue of the cell at `offset` in a layer.
-void graft_drain_cell(graft::cpu::Program *program, uint64_t offset);
+/// Comes before the thread's first queued update. `tensors` has an address in
+/// each tensor that the kernel queues updates for.
+void graft_open_queues(graft::cpu::Program *program,
+                       graft::cpu::UpdateApplier applier,
+                       const void *const *tensors, int32_t count);
+
+/// Queues the lanes that have a bit in `on`. `starts` has a bit for lane 0, and
+/// for each lane whose element does not follow that of the lane before it.
+void graft_queue_updates(graft::cpu::Program *program,
+                         const graft::cpu::UpdateKind *kind,
+                         const uint64_t *addresses, uint64_t on,
+                         uint64_t starts);
+
+/// Queues a run of neighbours. Its operands come after `skipped` bytes, and lie
+/// in whole vectors.
+void graft_queue_run(graft::cpu::Program *program,
+                     const graft::cpu::UpdateKind *kind, uint64_t address,
+                     uint64_t bytes, uint64_t skipped);
+
+/// Makes the queued updates now. Otherwise they may wait for the launch's end.
+void graft_apply_updates(graft::cpu::Program *program);
 
 /// A steady clock, for the timeout of `tt.atomic_poll`.
 int64_t graft_nanoseconds();

@@ -5,8 +5,8 @@
 #include "NativeCaller.h"
 #include "ScratchMemory.h"
 #include "Sightings.h"
-#include "Sums.h"
 #include "Threads.h"
+#include "Updates.h"
 
 #include <algorithm>
 #include <chrono>
@@ -101,7 +101,7 @@ void Launch::work() {
     recordFault({"memory"});
   else if (!setjmp(worker.scheduler))
     runShares(worker);
-  flushSums(worker);
+  finishUpdates(worker);
   if (worker.wasSeen)
     forgetSighting(worker);
   if (isHelper)

@@ -98,6 +98,9 @@ public:
   void yield(Worker &worker, const Position &position);
 
   Checker *const checker;
+  /// Whether other processes may see memory that the kernel queues updates for.
+  enum class Sharing : uint8_t { Unknown, Asked, Private, Shared };
+  std::atomic<Sharing> sharing{Sharing::Unknown};
 
 private:
   /// The programs from `next` to `end` are unclaimed.

@@ -31,7 +31,7 @@ def test_concatenate(left, right):
     n = a.size + b.size
     kernel = concatenate[(triton.cdiv(n, 256),)](a, b, out, n, left, right)
     assert np.array_equal(out[:9], np.hstack([a, b])) and not out[9].any()
-    assert "in segments" in kernel.asm["loops"]
+    assert "in short segments" in kernel.asm["loops"]
 
 
 @triton.jit
@@ -108,6 +108,14 @@ def test_division_by_a_scalar_is_exact_around_each_multiple(dtype):
     x = (x + RANDOM.integers(-1, 2, x.shape)).clip(limits.min, limits.max)
     x[:, :2] = limits.min, limits.max
     divide[(len(x),)](x.astype(dtype), divisors.astype(dtype), out := np.zeros(x.shape, dtype), 256)
+    assert np.array_equal(out, (x - np.fmod(x, divisors)) // divisors)
+
+
+def test_division_of_64_bits_is_exact_whether_or_not_32_would_do():
+    divisors = np.array([1, 3, 1000, 2**31 - 1, 2**31, 2**40 + 1, -1, -7])[:, None]
+    x = RANDOM.integers(0, 2**31, (len(divisors), 256))
+    x[:, 100:104], x[:, 200] = [2**31, 2**62 + 5, -(2**40), 2**32 + 1], -9
+    divide[(len(x),)](x, divisors, out := np.zeros_like(x), 256)
     assert np.array_equal(out, (x - np.fmod(x, divisors)) // divisors)
 
 

@@ -7,8 +7,6 @@
 
 namespace graft::cpu {
 
-/// No system has smaller pages.
-constexpr int64_t kPageBytes = 4096;
 /// Up to this many elements apart, whole vectors are loaded and shuffled.
 constexpr int64_t kMaxShuffledStride = 4;
 
@@ -108,9 +106,14 @@ Reg Access::getMask(LaneEvaluator &lanes, const Point &point,
                     Stretch stretch) const {
   auto &b = k.b;
   if (!mask.value)
-    return nullptr;
-  if (stretch == Stretch::MaskedOff || stretch == Stretch::Edge)
-    return b.spread(lanes.get(mask, point), lanes.width);
+    return lanes.active;
+  if (stretch != Stretch::Unmasked && stretch != Stretch::Steady) {
+    Reg on = lanes.get(mask, point);
+    if (on == b.getTrue())
+      return lanes.active;
+    on = b.spread(on, lanes.width);
+    return lanes.active ? b.CreateAnd(on, lanes.active) : on;
+  }
   Reg all = nullptr;
   for (const View &view : otherParts) {
     Reg part = b.spread(lanes.get(view, point), lanes.width);
@@ -213,37 +216,90 @@ void Access::storeStrided(Reg first, unsigned width, Reg value) const {
       });
 }
 
+/// The `idle` of `loadWhere` in a `Partial` stretch. Most segments and rows
+/// have their first lane on, and then its line is needed anyway.
+Reg Access::getIdle(const LaneEvaluator &lanes, Reg on) const {
+  if (on == lanes.active)
+    return lanes.width * bytes > k.machine.vectorBytes ? startAddress : nullptr;
+  return lanes.active ? k.b.getSpareSpace() : startAddress;
+}
+
+/// A flag for whether masked loads and stores suit the stride at run time.
+Reg Access::isDense() const {
+  return bytes < k.machine.minMaskedBytes
+             ? k.b.getFalse()
+             : k.b.CreateICmpEQ(strideBytes, k.b.index(bytes));
+}
+
+Reg Access::loadPartial(Reg first, unsigned width, Reg on, Reg other,
+                        Reg idle) const {
+  auto &b = k.b;
+  Variable result = b.makeVariable(other->getType());
+  auto loadMasked = [&] {
+    b.write(result, loadWhere(b, k.machine, first, on, other, idle));
+  };
+  auto loadWhole = [&] {
+    b.write(result, b.CreateSelect(on, loadStrided(first, width), other));
+  };
+  auto loadEach = [&] {
+    Reg offsets =
+        b.CreateMul(b.CreateStepVector(getVectorType(b.getInt64Ty(), width)),
+                    b.spread(strideBytes, width));
+    b.write(result, gatherEach(k, b.CreatePtrAdd(first, offsets), on, other));
+  };
+  Reg isSafe = b.getFalse();
+  if (std::optional<int64_t> step = stride->getConstant();
+      step && *step >= -bytes && *step <= kMaxShuffledStride * bytes) {
+    int64_t reach = *step * (width - 1);
+    isSafe = canReadWhole(
+        b, b.CreatePtrAdd(first, b.index(std::min<int64_t>(reach, 0))),
+        std::abs(reach) + bytes, on);
+  }
+  b.emitIf(isDense(), loadMasked,
+           [&] { b.emitIf(isSafe, loadWhole, loadEach, /*isLikely=*/true); });
+  return b.read(result);
+}
+
+void Access::storePartial(Reg first, Reg on, Reg value, Reg idle) const {
+  auto &b = k.b;
+  auto storeEach = [&] {
+    b.CreateAlignedStore(value, b.getLaneSpace(), llvm::Align(1));
+    forEachBit(b, b.CreateZExt(getBits(b, on), b.getInt64Ty()), [&](Reg lane) {
+      b.CreateAlignedStore(
+          b.CreateLoad(type, b.CreateGEP(type, b.getLaneSpace(), lane)),
+          b.CreatePtrAdd(first, b.CreateMul(lane, strideBytes)),
+          llvm::Align(1));
+    });
+  };
+  b.emitIf(
+      isDense(), [&] { storeWhere(b, k.machine, first, on, value, idle); },
+      [&] {
+        b.emitIf(
+            isContiguous() ? isAllOn(b, on) : b.getFalse(),
+            [&] { b.CreateAlignedStore(value, first, llvm::Align(1)); },
+            storeEach);
+      });
+}
+
 Reg Access::accessEachLane(const Point &point, unsigned width, Reg on,
                            Reg value) const {
   auto &b = k.b;
   b.CreateAlignedStore(value, b.getLaneSpace(), llvm::Align(1));
-  Variable left = b.makeVariable(b.getInt64Ty());
-  b.write(left, on ? b.CreateZExt(getBits(b, on), b.getInt64Ty())
-                   : b.getInt(APInt::getLowBitsSet(64, width)));
-  llvm::BasicBlock *head = b.makeBlock("lanes");
-  llvm::BasicBlock *body = b.makeBlock("lane");
-  llvm::BasicBlock *done = b.makeBlock("done");
-  b.CreateBr(head);
-  b.SetInsertPoint(head);
-  Reg bits = b.read(left);
-  b.CreateCondBr(b.CreateIsNull(bits), done, body);
-
-  b.SetInsertPoint(body);
-  Reg lane = b.CreateBinaryIntrinsic(llvm::Intrinsic::cttz, bits, b.getTrue());
-  Point here = getFirstLane(point);
-  here[row.dim].base =
-      b.CreateAdd(here[row.dim].base, b.CreateUDiv(lane, b.index(row.group)));
-  if (row.group > 1)
-    here[row.inner].base = b.CreateURem(lane, b.index(row.group));
-  Reg where = LaneEvaluator::outOfStep(k).get(pointer, here);
-  Reg slot = b.CreateGEP(type, b.getLaneSpace(), lane);
-  if (isa<tt::LoadOp>(op))
-    b.CreateStore(loadOne(k, op, where), slot);
-  else
-    b.CreateAlignedStore(b.CreateLoad(type, slot), where, llvm::Align(1));
-  b.write(left, b.CreateAnd(bits, b.CreateSub(bits, b.index(1))));
-  b.CreateBr(head);
-  b.SetInsertPoint(done);
+  Reg bits = on ? b.CreateZExt(getBits(b, on), b.getInt64Ty())
+                : b.getInt(APInt::getLowBitsSet(64, width));
+  forEachBit(b, bits, [&](Reg lane) {
+    Point here = getFirstLane(point);
+    here[row.dim].base =
+        b.CreateAdd(here[row.dim].base, b.CreateUDiv(lane, b.index(row.group)));
+    if (row.group > 1)
+      here[row.inner].base = b.CreateURem(lane, b.index(row.group));
+    Reg where = LaneEvaluator::outOfStep(k).get(pointer, here);
+    Reg slot = b.CreateGEP(type, b.getLaneSpace(), lane);
+    if (isa<tt::LoadOp>(op))
+      b.CreateStore(loadOne(k, op, where), slot);
+    else
+      b.CreateAlignedStore(b.CreateLoad(type, slot), where, llvm::Align(1));
+  });
   return b.CreateAlignedLoad(value->getType(), b.getLaneSpace(),
                              llvm::Align(1));
 }
@@ -261,9 +317,17 @@ Reg Access::load(LaneEvaluator &lanes, const Point &point,
   Reg on = getMask(lanes, point, stretch);
   if (width == 1)
     return emitScalarLoad(k, op, lanes.get(pointer, point), on, other);
-  if (stretch != Stretch::Edge && !on && isUniformLoad() &&
-      !other->getType()->isVectorTy())
-    return emitScalarLoad(k, op, getAddress(point), isInUse(stretch), other);
+  if (isUniformLoad() && !other->getType()->isVectorTy()) {
+    if ((stretch == Stretch::Unmasked || stretch == Stretch::Steady ||
+         stretch == Stretch::MaskedOff) &&
+        !on)
+      return emitScalarLoad(k, op, getAddress(point), isInUse(stretch), other);
+    if (stretch == Stretch::Partial) {
+      Reg isOn = mask.value ? lanes.get(mask, point) : b.getTrue();
+      if (!isOn->getType()->isVectorTy())
+        return emitScalarLoad(k, op, getAddress(point), isOn, other);
+    }
+  }
   // The pointer may be computed from other loads, which must be emitted before
   // the branch.
   if (!isLinear())
@@ -281,31 +345,26 @@ Reg Access::loadVector(LaneEvaluator &lanes, const Point &point,
                        Stretch stretch, Reg on, Reg other) const {
   auto &b = k.b;
   unsigned width = lanes.width;
-  if (!isLinear())
+  if (!isLinear() || stretch == Stretch::Scattered)
     return gather(k, lanes.get(pointer, point), on, other);
 
+  if (stretch == Stretch::Wrapped)
+    return accessEachLane(point, width, on, other);
   Reg first = getAddress(point);
+  if (stretch == Stretch::Partial && on)
+    return loadPartial(first, width, on, other, getIdle(lanes, on));
   Reg isFast = hasStride(point, width, stretch);
-  if (on && !hasMaskedForm()) {
-    Reg isSafe = isAllOn(b, on);
-    if (isContiguous()) {
-      // Reading lanes that are off cannot fault in the page of one that is on.
-      Reg inPage =
-          b.CreateAnd(b.CreatePtrToInt(first, b.getInt64Ty()), kPageBytes - 1);
-      isSafe = b.CreateOr(
-          isSafe, b.CreateAnd(b.CreateIsNotNull(getBits(b, on)),
-                              b.CreateICmpULE(inPage, b.index(kPageBytes -
-                                                              width * bytes))));
-    }
-    isFast = b.CreateAnd(isFast, isSafe);
-  }
+  if (on && !hasMaskedForm())
+    isFast = b.CreateAnd(isFast, isContiguous()
+                                     ? canReadWhole(b, first, width * bytes, on)
+                                     : isAllOn(b, on));
   Variable result = b.makeVariable(other->getType());
   b.emitIf(
       isFast,
       [&] {
         if (on && hasMaskedForm())
-          b.write(result, b.CreateMaskedLoad(other->getType(), first,
-                                             llvm::Align(1), on, other));
+          b.write(result,
+                  loadWhere(b, k.machine, first, on, other, b.getSpareSpace()));
         else if (Reg all = loadRepeated(first, width); on)
           b.write(result, b.CreateSelect(on, all, other));
         else
@@ -341,21 +400,26 @@ void Access::storeVector(LaneEvaluator &lanes, const Point &point,
                          Stretch stretch, Reg on, Reg value) const {
   auto &b = k.b;
   unsigned width = lanes.width;
-  if (!isLinear()) {
+  if (!isLinear() || stretch == Stretch::Scattered) {
     scatter(k, lanes.get(pointer, point), on, value);
     return;
   }
+  if (stretch == Stretch::Wrapped) {
+    accessEachLane(point, width, on, value);
+    return;
+  }
   Reg first = getAddress(point);
+  if (stretch == Stretch::Partial && on)
+    return storePartial(first, on, value, getIdle(lanes, on));
   bool isMasked = on && hasMaskedForm();
   b.emitIf(
       b.CreateAnd(hasStride(point, width, stretch),
                   isAllOn(b, isMasked ? nullptr : on)),
       [&] {
-        // Masked stores are slow on some processors even with every lane on.
-        b.emitIf(
-            isAllOn(b, isMasked ? on : nullptr),
-            [&] { storeStrided(first, width, value); },
-            [&] { b.CreateMaskedStore(value, first, llvm::Align(1), on); });
+        if (isMasked)
+          storeWhere(b, k.machine, first, on, value, b.getSpareSpace());
+        else
+          storeStrided(first, width, value);
       },
       [&] {
         if (hasPeriods())

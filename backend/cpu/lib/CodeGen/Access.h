@@ -18,8 +18,15 @@ enum class Stretch {
   /// Each bound keeps one value, which is known at run time, and every address
   /// that is in use has its stride. Only segments (Segments.h) have these.
   Steady,
-  /// Nothing is known.
-  Edge
+  /// Nothing is known but how far each address keeps its stride.
+  Edge,
+  /// Every address has its stride. If only some lanes are `active`, that holds
+  /// for those, and the first lane is one of them.
+  Partial,
+  /// Nothing is known. These lie between counted segments (Counters.h).
+  Scattered,
+  /// An offset may wrap around, which is too rare to need fast code.
+  Wrapped
 };
 
 /// Emits a load or store of a block, a vector at a time.
@@ -38,19 +45,24 @@ public:
   Reg isInUse(Stretch stretch) const;
   /// Tells `lanes` what is known of the mask.
   void assume(LaneEvaluator &lanes, const Point &point, Stretch stretch) const;
+  /// The address of the first lane at `point`, which must have its stride.
+  Reg getAddress(const Point &point) const;
   Reg load(LaneEvaluator &lanes, const Point &point, Stretch stretch) const;
   void store(LaneEvaluator &lanes, const Point &point, Stretch stretch,
              Reg value) const;
 
 private:
   Reg getMask(LaneEvaluator &lanes, const Point &point, Stretch stretch) const;
-  Reg getAddress(const Point &point) const;
   Reg hasStride(const Point &point, unsigned width, Stretch stretch) const;
   Reg loadVector(LaneEvaluator &lanes, const Point &point, Stretch stretch,
                  Reg on, Reg other) const;
   void storeVector(LaneEvaluator &lanes, const Point &point, Stretch stretch,
                    Reg on, Reg value) const;
   bool hasMaskedForm() const;
+  Reg loadPartial(Reg first, unsigned width, Reg on, Reg other, Reg idle) const;
+  void storePartial(Reg first, Reg on, Reg value, Reg idle) const;
+  Reg getIdle(const LaneEvaluator &lanes, Reg on) const;
+  Reg isDense() const;
   Reg loadRepeated(Reg first, unsigned width) const;
   Reg loadStrided(Reg first, unsigned width) const;
   void storeStrided(Reg first, unsigned width, Reg value) const;

@@ -1,10 +1,10 @@
 //===- Atomics.cpp - Atomic accesses --------------------------------------===//
 
-#include "CodeGen/Gather.h"
-#include "CodeGen/Ops.h"
-#include "CodeGen/Sums.h"
+#include "CodeGen/Atomics.h"
 
+#include "CodeGen/Ops.h"
 #include "KernelABI.h"
+#include "llvm/Transforms/Utils/LowerAtomic.h"
 
 namespace graft::cpu {
 
@@ -12,8 +12,7 @@ namespace graft::cpu {
 /// every atomic gets the strongest ordering.
 constexpr auto kOrdering = llvm::AtomicOrdering::SequentiallyConsistent;
 
-static Reg asBits(Kernel &k, Reg value) {
-  auto &b = k.b;
+static Reg asBits(CodeBuilder &b, Reg value) {
   if (value->getType()->isPointerTy())
     return b.CreatePtrToInt(value, b.getInt64Ty());
   return b.CreateBitCast(
@@ -26,45 +25,68 @@ static Reg loadAtomically(Kernel &k, llvm::Type *type, Reg pointer) {
   return load;
 }
 
-static Reg compareAndSwap(Kernel &k, Reg pointer, Reg expected, Reg value) {
-  auto &b = k.b;
+static Reg compareAndSwap(CodeBuilder &b, Reg pointer, Reg expected,
+                          Reg value) {
   Reg pair =
-      b.CreateAtomicCmpXchg(pointer, asBits(k, expected), asBits(k, value),
+      b.CreateAtomicCmpXchg(pointer, asBits(b, expected), asBits(b, value),
                             llvm::MaybeAlign(), kOrdering, kOrdering);
   return b.CreateBitOrPointerCast(b.CreateExtractValue(pair, 0),
                                   value->getType());
 }
 
-static Reg updateFloat(Kernel &k, tt::AtomicRMWOp op, Reg pointer, Reg value) {
-  auto &b = k.b;
-  Type type = getElementTypeOrSelf(op.getType());
+static llvm::AtomicRMWInst::BinOp getIntegerOperation(tt::RMWOp operation) {
+  using Rmw = llvm::AtomicRMWInst;
+  constexpr Rmw::BinOp kinds[] = {Rmw::And,  Rmw::Or,  Rmw::Xor, Rmw::Add,
+                                  Rmw::FAdd, Rmw::Max, Rmw::Min, Rmw::UMax,
+                                  Rmw::UMin, Rmw::Xchg};
+  return kinds[static_cast<unsigned>(operation) - 1];
+}
+
+Reg emitUpdated(CodeBuilder &b, tt::RMWOp operation, Type element, Reg old,
+                Reg value) {
+  if (!isa<FloatType>(element))
+    return llvm::buildAtomicRMWValue(getIntegerOperation(operation), b, old,
+                                     value);
+  Reg x = widenFloat(b, old, element);
+  Reg y = widenFloat(b, value, element);
+  Reg result = operation == tt::RMWOp::MAX   ? b.CreateMaxNum(x, y)
+               : operation == tt::RMWOp::MIN ? b.CreateMinNum(x, y)
+                                             : b.CreateFAdd(x, y);
+  return roundFloat(b, result, element);
+}
+
+Reg emitAtomicUpdate(CodeBuilder &b, tt::RMWOp operation, Type element,
+                     Reg pointer, Reg value) {
+  if (!isa<FloatType>(element) || operation == tt::RMWOp::XCHG)
+    return b.CreateAtomicRMW(getIntegerOperation(operation), pointer, value,
+                             llvm::MaybeAlign(), kOrdering);
   Reg old = nullptr;
   b.emitUntil([&] {
     // A torn guess only makes the swap fail.
     old = b.CreateFreeze(
         b.CreateLoad(value->getType(), pointer, /*isVolatile=*/true));
-    Reg x = widenFloat(b, old, type);
-    Reg y = widenFloat(b, value, type);
-    Reg result = op.getAtomicRmwOp() == tt::RMWOp::MAX   ? b.CreateMaxNum(x, y)
-                 : op.getAtomicRmwOp() == tt::RMWOp::MIN ? b.CreateMinNum(x, y)
-                                                         : b.CreateFAdd(x, y);
-    Reg seen = compareAndSwap(k, pointer, old, roundFloat(b, result, type));
-    return b.CreateICmpEQ(asBits(k, seen), asBits(k, old));
+    Reg seen = compareAndSwap(b, pointer, old,
+                              emitUpdated(b, operation, element, old, value));
+    return b.CreateICmpEQ(asBits(b, seen), asBits(b, old));
   });
   return old;
 }
 
-static Reg update(Kernel &k, tt::AtomicRMWOp op, Reg pointer, Reg value) {
-  using Rmw = llvm::AtomicRMWInst;
-  if (isa<FloatType>(getElementTypeOrSelf(op.getType())) &&
-      op.getAtomicRmwOp() != tt::RMWOp::XCHG)
-    return updateFloat(k, op, pointer, value);
-  constexpr Rmw::BinOp kinds[] = {Rmw::And,  Rmw::Or,  Rmw::Xor, Rmw::Add,
-                                  Rmw::FAdd, Rmw::Max, Rmw::Min, Rmw::UMax,
-                                  Rmw::UMin, Rmw::Xchg};
-  return k.b.CreateAtomicRMW(
-      kinds[static_cast<unsigned>(op.getAtomicRmwOp()) - 1], pointer, value,
-      llvm::MaybeAlign(), kOrdering);
+/// Keeps other threads' queued updates near `pointer` atomic from now on.
+static void useStripe(Kernel &k, Reg pointer) {
+  auto &b = k.b;
+  Reg page = b.CreateUDiv(b.CreatePtrToInt(pointer, b.getInt64Ty()),
+                          b.getInt64(kStripeBytes));
+  Reg stripe =
+      b.CreateURem(b.CreateXor(page, b.CreateUDiv(page, b.getInt64(kStripes))),
+                   b.getInt64(kStripes));
+  Reg isUsed = b.CreateLoad(
+      b.getInt8Ty(),
+      b.CreatePtrAdd(k.runtime.getField(offsetof(Program, usesStripe)),
+                     stripe));
+  b.emitIf(
+      b.CreateIsNotNull(isUsed), [] {},
+      [&] { k.runtime.call("graft_use_stripe", {stripe}); }, /*isLikely=*/true);
 }
 
 static Reg poll(Kernel &k, Operation *op, Reg pointer, Reg expected,
@@ -84,47 +106,10 @@ static Reg poll(Kernel &k, Operation *op, Reg pointer, Reg expected,
   return isSeen;
 }
 
-/// Adds to neighbouring floats with one swap for every 16 aligned bytes.
-static bool emitWideAdd(Kernel &k, tt::AtomicRMWOp op) {
-  constexpr int64_t kSwapBytes = kSumCellBytes;
-  auto &b = k.b;
-  ArrayRef<int64_t> shape = getShape(op.getPtr());
-  int64_t bytes = getElementBytes(op.getType());
-  if (op.getAtomicRmwOp() != tt::RMWOp::FADD || !op->use_empty() ||
-      k.options.general || !k.machine.hasWideAtomics || shape.empty() ||
-      shape[getInnerDim(shape)] * bytes < kSwapBytes)
-    return false;
-  bool isDeferred = canDefer(k, op);
-  auto add = [&](Reg pointer, Reg value) {
-    auto addNow = [&] { updateFloat(k, op, pointer, value); };
-    isDeferred ? emitDeferredAdd(k, pointer, value, addNow) : addNow();
-  };
-  Frame frame(k, shape, kSwapBytes / bytes);
-  frame.forEachStep([&](const Point &point) {
-    LaneEvaluator lanes(k, frame.width);
-    Pointers pointers(b, lanes.get(op.getPtr(), point), bytes, frame.width);
-    Reg values = lanes.getVector(op.getVal(), point);
-    Reg on = op.getMask() ? lanes.getVector(op.getMask(), point) : nullptr;
-    Reg first = pointers.get(0);
-    Reg isAligned = b.CreateIsNull(
-        b.CreateAnd(b.CreatePtrToInt(first, b.getInt64Ty()), kSwapBytes - 1));
-    auto addEach = [&] {
-      for (unsigned lane = 0; lane < frame.width; ++lane)
-        b.emitIf(on ? b.slice(on, lane, 1) : b.getTrue(),
-                 [&] { add(pointers.get(lane), b.slice(values, lane, 1)); });
-    };
-    b.emitIf(
-        b.CreateAnd({isAligned, isAllOn(b, on), pointers.areConsecutive()}),
-        [&] { add(first, values); }, addEach, /*isLikely=*/true);
-  });
-  return true;
-}
-
 void emitAtomic(Kernel &k, Operation *op) {
   auto rmw = dyn_cast<tt::AtomicRMWOp>(op);
-  if (rmw && emitWideAdd(k, rmw))
+  if (rmw && emitQueuedUpdate(k, rmw))
     return;
-  bool isDeferred = rmw && canDefer(k, rmw);
   auto &b = k.b;
   Value pointers = op->getOperand(0);
   Type element = getPointee(op);
@@ -135,10 +120,12 @@ void emitAtomic(Kernel &k, Operation *op) {
   Reg started = budget ? k.runtime.readClock() : nullptr;
 
   auto perform = [&](ArrayRef<Reg> x) -> Reg {
+    if (!wait && !isa<tt::AtomicLoadOp>(op))
+      useStripe(k, x[0]);
     if (rmw)
-      return update(k, rmw, x[0], x[1]);
+      return emitAtomicUpdate(b, rmw.getAtomicRmwOp(), element, x[0], x[1]);
     if (isa<tt::AtomicCASOp>(op))
-      return compareAndSwap(k, x[0], x[1], x[2]);
+      return compareAndSwap(b, x[0], x[1], x[2]);
     if (isa<tt::AtomicLoadOp>(op))
       return loadAtomically(k, getMemoryType(b, element), x[0]);
     if (wait)
@@ -152,11 +139,6 @@ void emitAtomic(Kernel &k, Operation *op) {
     });
     Value mask = getAccessMask(op);
     Reg isOn = mask ? lanes.get(mask, point) : b.getTrue();
-    if (isDeferred) {
-      b.emitIf(isOn,
-               [&] { emitDeferredAdd(k, x[0], x[1], [&] { perform(x); }); });
-      return;
-    }
     if (op->getNumResults() == 0) {
       b.emitIf(isOn, [&] { perform(x); });
       return;

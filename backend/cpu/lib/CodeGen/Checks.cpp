@@ -5,7 +5,7 @@
 #include "Check/CheckOps.h"
 #include "CodeGen/DenseBlocks.h"
 #include "CodeGen/Gather.h"
-#include "CodeGen/RunFinder.h"
+#include "CodeGen/Runs.h"
 #include "KernelABI.h"
 #include "Plan/AccessPattern.h"
 
@@ -103,75 +103,6 @@ void emitCheck(Kernel &k, Operation *op) {
   });
 }
 
-/// Calls the checker for each stretch of a row that is on and has one stride.
-static void checkRuns(const Frame &frame, const AccessPattern &access,
-                      Reg values) {
-  Kernel &k = frame.k;
-  auto &b = k.b;
-  IndexEvaluator block(frame, frame.origin);
-  block.emitTests(access.address.conditions);
-  for (const Bound &bound : access.bounds)
-    block.emitTests(bound.conditions);
-  Reg length = b.index(frame.getRowLength());
-  auto checkRow = [&](const Point &row, Reg origin) {
-    Variable position = b.makeVariable(b.getInt64Ty());
-    b.write(position, b.index(0));
-    b.emitUntil([&] {
-      Reg start = b.read(position);
-      Point here = frame.at(row, start);
-      RunFinder runs(frame, here, block);
-      Reg on =
-          b.min(b.CreateSub(length, start),
-                runs.getRun(access.address.expr, access.address.conditions));
-      Reg off = b.index(1);
-      for (const Bound &bound : access.bounds) {
-        auto [whileTrue, whileFalse] = runs.getRuns(bound);
-        on = b.min(on, whileTrue);
-        off = b.max(off, whileFalse);
-      }
-      Reg first = runs.evaluate(access.address.expr);
-      Reg stride = runs.evaluate(*access.stride);
-      auto call = [&](Reg address, Reg count) {
-        k.runtime.call("graft_check_run",
-                       {origin, address, stride, count,
-                        getFirstLaneNumber(frame, here), values});
-      };
-      Reg isRun = b.CreateICmpSGT(on, b.index(0));
-      b.emitIf(
-          isRun, [&] { call(b.CreateIntToPtr(first, b.getPtrTy()), on); },
-          [&] {
-            // The formulas may not hold here, as where an offset wraps.
-            LaneEvaluator lane(k);
-            b.emitIf(lane.get(access.mask, here),
-                     [&] { call(lane.get(access.pointer, here), b.index(1)); });
-          },
-          /*isLikely=*/true);
-      Reg next = b.CreateAdd(start, b.CreateSelect(isRun, on, off));
-      b.write(position, next);
-      return b.CreateICmpSGE(next, length);
-    });
-  };
-  frame.forEachRow([&](const Point &row) {
-    LaneEvaluator lanes(k);
-    Reg isOn = b.getTrue();
-    for (const View &part : access.otherParts)
-      isOn = b.CreateAnd(isOn, lanes.get(part, row));
-    b.emitIf(isOn,
-             [&] { checkRow(row, lanes.get(access.op->getOperand(1), row)); });
-  });
-}
-
-/// Whether only the bounds of `access` change along a row.
-static bool hasRuns(const Frame &frame, const AccessPattern &access) {
-  auto variesAlongRow = [&](const View &view) {
-    return isBlock(view.value) &&
-           frame.k.indices.getIndex(view).expr.variesAlong(frame.dim);
-  };
-  return access.isLinear() && frame.getRowLength() >= kMinRunLanes &&
-         !variesAlongRow(View::of(access.op->getOperand(1))) &&
-         llvm::none_of(access.otherParts, variesAlongRow);
-}
-
 void emitAccessCheck(Kernel &k, Operation *op) {
   auto &b = k.b;
   Value pointer = op->getOperand(0);
@@ -193,8 +124,14 @@ void emitAccessCheck(Kernel &k, Operation *op) {
   Frame frame(k, getShape(pointer), 1);
   AccessPattern access(k, op, View::of(pointer).dims,
                        {frame.dim, frame.dim, 1});
-  if (hasRuns(frame, access))
-    checkRuns(frame, access, values);
+  auto checkRun = [&](const Point &start, Reg address, Reg stride, Reg count) {
+    k.runtime.call("graft_check_run",
+                   {LaneEvaluator(k).get(origin, start), address, stride, count,
+                    getFirstLaneNumber(frame, start), values});
+  };
+  if (frame.getRowLength() >= kMinRunLanes && hasRuns(frame, access) &&
+      !variesAlongRow(frame, View::of(origin)))
+    forEachRun(frame, access, frame.getRowLength(), checkRun);
   else
     k.runtime.call("graft_check_lanes",
                    {blocks.passIn(origin), b.index(isBlock(origin)),

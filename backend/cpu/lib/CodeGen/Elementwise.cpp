@@ -7,6 +7,7 @@
 
 #include "CodeGen/Elementwise.h"
 
+#include "CodeGen/Gather.h"
 #include "llvm/ADT/StringSwitch.h"
 #include "llvm/Analysis/VectorUtils.h"
 #include "llvm/IR/PatternMatch.h"
@@ -43,13 +44,17 @@ Reg emitConstant(Kernel &k, Operation *op) {
 }
 
 /// Division by zero gives the dividend, and its remainder is zero.
-static Reg emitDivision(Kernel &k, Reg x, Reg y, bool isSigned,
-                        bool isRemainder) {
+static Reg emitWholeDivision(Kernel &k, Reg x, Reg y, bool isSigned,
+                             bool isRemainder) {
   auto &b = k.b;
-  bool isUniform = x->getType()->isVectorTy() && llvm::getSplatValue(y);
-  Reg negates =
-      isSigned ? b.CreateICmpEQ(y, integer(y, -1)) : b.CreateICmpNE(y, y);
-  y = b.CreateSelect(b.CreateOr(b.CreateIsNull(y), negates), integer(y, 1), y);
+  auto *vector = dyn_cast<llvm::FixedVectorType>(x->getType());
+  Reg uniform = vector ? llvm::getSplatValue(y) : nullptr;
+  Reg given = uniform ? uniform : y;
+  Reg negates = isSigned ? b.CreateICmpEQ(given, integer(given, -1))
+                         : b.CreateICmpNE(given, given);
+  given = b.CreateSelect(b.CreateOr(b.CreateIsNull(given), negates),
+                         integer(given, 1), given);
+  y = b.spread(given, vector ? vector->getNumElements() : 1);
   Reg quotient;
   if (x->getType()->isVectorTy() && getBits(x) <= 32 &&
       !isa<llvm::Constant>(y)) {
@@ -57,15 +62,17 @@ static Reg emitDivision(Kernel &k, Reg x, Reg y, bool isSigned,
     llvm::Type *real = getTypeLike(b.getDoubleTy(), x);
     auto convert = isSigned ? Instruction::SIToFP : Instruction::UIToFP;
     Reg dividend = b.CreateCast(convert, x, real);
-    Reg divisor = b.CreateCast(convert, y, real);
+    Reg divisor =
+        b.CreateCast(convert, given, getTypeLike(b.getDoubleTy(), given));
     // LLVM can move the reciprocal of a uniform divisor out of the loop. It is
     // raised by more than rounding can take away, and by too little for the
     // product to reach the next whole number.
+    Reg raisedOne = llvm::ConstantFP::get(divisor->getType(), 1 + 0x1p-50);
     Reg ratio =
-        isUniform ? b.CreateFMul(dividend, b.CreateFDiv(llvm::ConstantFP::get(
-                                                            real, 1 + 0x1p-50),
-                                                        divisor))
-                  : b.CreateFDiv(dividend, divisor);
+        uniform
+            ? b.CreateFMul(dividend, b.spread(b.CreateFDiv(raisedOne, divisor),
+                                              vector->getNumElements()))
+            : b.CreateFDiv(dividend, divisor);
     quotient =
         b.CreateCast(isSigned ? Instruction::FPToSI : Instruction::FPToUI,
                      ratio, x->getType());
@@ -77,6 +84,48 @@ static Reg emitDivision(Kernel &k, Reg x, Reg y, bool isSigned,
     quotient = isSigned ? b.CreateSDiv(x, y) : b.CreateUDiv(x, y);
   }
   return b.CreateSelect(negates, b.CreateNeg(x), quotient);
+}
+
+/// Vectors of 64 bits are divided lane by lane, but indices seldom need them.
+static Reg emitDivision(Kernel &k, Reg x, Reg y, bool isSigned,
+                        bool isRemainder) {
+  auto &b = k.b;
+  auto *type = dyn_cast<llvm::FixedVectorType>(x->getType());
+  if (!type || getBits(x) < 64 ||
+      llvm::PatternMatch::match(y, llvm::PatternMatch::m_Power2()))
+    return emitWholeDivision(k, x, y, isSigned, isRemainder);
+  llvm::Type *narrow = type->getWithNewBitWidth(32);
+  Reg uniform = llvm::getSplatValue(y);
+  Variable result = b.makeVariable(type);
+  b.emitIf(
+      isAllOn(b, b.CreateICmpULE(b.CreateOr(x, y), integer(x, INT32_MAX))),
+      [&] {
+        Reg divisor = uniform ? b.spread(b.CreateTrunc(uniform, b.getInt32Ty()),
+                                         type->getNumElements())
+                              : b.CreateTrunc(y, narrow);
+        b.write(result,
+                b.CreateZExt(emitWholeDivision(k, b.CreateTrunc(x, narrow),
+                                               divisor, true, isRemainder),
+                             type));
+      },
+      [&] {
+        // A loop keeps this rare case short.
+        Reg dividends = b.getLaneSpace();
+        Reg divisors = b.getSpareSpace();
+        b.CreateAlignedStore(x, dividends, llvm::Align(8));
+        b.CreateAlignedStore(y, divisors, llvm::Align(8));
+        b.emitLoop(type->getNumElements(), 1, [&](Reg lane) {
+          llvm::Type *word = b.getInt64Ty();
+          Reg slot = b.CreateGEP(word, dividends, lane);
+          Reg divisor = b.CreateLoad(word, b.CreateGEP(word, divisors, lane));
+          b.CreateStore(emitWholeDivision(k, b.CreateLoad(word, slot), divisor,
+                                          isSigned, isRemainder),
+                        slot);
+        });
+        b.write(result, b.CreateAlignedLoad(type, dividends, llvm::Align(8)));
+      },
+      /*isLikely=*/true);
+  return b.read(result);
 }
 
 /// As on a GPU, a shift by the width or more shifts everything out.

@@ -9,12 +9,20 @@
 #include "CodeGen/Gather.h"
 
 #include "llvm/Analysis/ConstantFolding.h"
+#include "llvm/Analysis/VectorUtils.h"
 
 namespace graft::cpu {
 
 /// A pattern may span this many times the vector's length.
 constexpr int64_t kMaxSpread = 2;
 constexpr unsigned kMaxGuessDepth = 12;
+/// No system has smaller pages.
+constexpr int64_t kPageBytes = 4096;
+
+/// AVX-512 has them, and with them gathers that beat single loads.
+static bool hasMaskRegisters(const Machine &machine) {
+  return machine.minMaskedBytes == 1;
+}
 
 static unsigned getWidth(Reg vector) {
   return cast<llvm::FixedVectorType>(vector->getType())->getNumElements();
@@ -26,6 +34,36 @@ Reg getBits(CodeBuilder &b, Reg mask) {
 
 Reg isAllOn(CodeBuilder &b, Reg mask) {
   return mask ? b.CreateIsNull(b.CreateNot(getBits(b, mask))) : b.getTrue();
+}
+
+void forEachBit(CodeBuilder &b, Reg bits, function_ref<void(Reg)> body) {
+  Variable left = b.makeVariable(b.getInt64Ty());
+  b.write(left, bits);
+  b.emitIf(b.CreateIsNotNull(bits), [&] {
+    b.emitUntil([&] {
+      Reg rest = b.read(left);
+      body(b.CreateBinaryIntrinsic(llvm::Intrinsic::cttz, rest, b.getTrue()));
+      rest = b.CreateAnd(rest, b.CreateSub(rest, b.index(1)));
+      b.write(left, rest);
+      return b.CreateIsNull(rest);
+    });
+  });
+}
+
+Reg isInPageOf(CodeBuilder &b, Reg known, Reg first, int64_t bytes) {
+  Reg page = b.CreateAnd(b.CreatePtrToInt(known, b.getInt64Ty()), -kPageBytes);
+  return b.CreateICmpULE(
+      b.CreateSub(b.CreatePtrToInt(first, b.getInt64Ty()), page),
+      b.index(kPageBytes - bytes));
+}
+
+Reg canReadWhole(CodeBuilder &b, Reg first, int64_t bytes, Reg mask) {
+  if (!mask)
+    return b.getTrue();
+  // Reading lanes that are off cannot fault in the page of one that is on.
+  return b.CreateOr(isAllOn(b, mask),
+                    b.CreateAnd(b.CreateIsNotNull(getBits(b, mask)),
+                                isInPageOf(b, first, first, bytes)));
 }
 
 Pointers::Pointers(CodeBuilder &b, Reg pointers, int64_t elementBytes,
@@ -87,7 +125,7 @@ SmallVector<int> Pointers::guessPattern() const {
   return llvm::all_equal(pattern) ? consecutive : pattern;
 }
 
-Reg Pointers::follow(ArrayRef<int> pattern) const {
+Reg Pointers::follow(ArrayRef<int> pattern, Reg mask) const {
   Reg first = b.CreateExtractElement(offsets, uint64_t{0});
   auto *type = cast<llvm::IntegerType>(first->getType());
   auto distances = llvm::map_to_vector(pattern, [&](int distance) {
@@ -97,16 +135,14 @@ Reg Pointers::follow(ArrayRef<int> pattern) const {
   Reg equal =
       b.CreateICmpEQ(b.CreateSub(offsets, llvm::ConstantVector::get(distances)),
                      b.spread(first, width));
+  if (mask)
+    equal = b.CreateOr(equal, b.CreateNot(mask));
   // Offsets that wrap around are not neighbours.
   APInt limit =
       APInt::getSignedMaxValue(type->getBitWidth()) - kMaxSpread * width;
   return b.CreateAnd({isAllOn(b, equal),
                       b.CreateICmpSLT(first, b.getInt(limit)),
                       b.CreateICmpSGT(first, b.getInt(-limit))});
-}
-
-Reg Pointers::areConsecutive() const {
-  return follow(llvm::to_vector(llvm::seq(static_cast<int>(width))));
 }
 
 /// Lanes that are off point to spare memory, so that none needs a branch.
@@ -123,53 +159,136 @@ static int64_t getBytes(Reg vector) {
   return type->isPointerTy() ? 8 : type->getScalarSizeInBits() / 8;
 }
 
-Reg gather(Kernel &k, Reg pointers, Reg mask, Reg other) {
+/// The processor gathers nothing narrower than 32 bits. So each lane reads the
+/// word that begins or that ends with its element, whichever stays in the page.
+static Reg gatherNarrow(CodeBuilder &b, Reg pointers, Reg mask, Reg other) {
+  int64_t spare = 4 - getBytes(other);
+  llvm::Type *words = getTypeLike(b.getInt32Ty(), other);
+  auto word = [&](int64_t n) { return llvm::ConstantInt::getSigned(words, n); };
+  Reg low = b.CreateTrunc(
+      b.CreatePtrToInt(pointers, getTypeLike(b.getInt64Ty(), other)), words);
+  Reg isLate = b.CreateIsNotNull(b.CreateAnd(low, kPageBytes / 2));
+  Reg found = b.CreateMaskedGather(
+      words,
+      b.CreateGEP(b.getInt8Ty(), pointers,
+                  b.CreateSelect(isLate, word(-spare), word(0))),
+      llvm::Align(1), mask, word(0));
+  found = b.CreateTrunc(
+      b.CreateSelect(isLate, b.CreateLShr(found, 8 * spare), found),
+      other->getType());
+  return mask ? b.CreateSelect(mask, found, other) : found;
+}
+
+Reg gatherEach(Kernel &k, Reg pointers, Reg mask, Reg other) {
   auto &b = k.b;
   unsigned width = getWidth(other);
   int64_t bytes = getBytes(other);
+  if (hasMaskRegisters(k.machine) && width >= 8 && !k.options.general) {
+    pointers = b.spread(pointers, width);
+    return bytes < 4 ? gatherNarrow(b, pointers, mask, other)
+                     : b.CreateMaskedGather(other->getType(), pointers,
+                                            llvm::Align(1), mask, other);
+  }
+  Pointers from = divert(b, pointers, mask, bytes, width);
   llvm::Type *type = other->getType()->getScalarType();
-  Pointers all(b, pointers, bytes, width);
+  Reg values = llvm::PoisonValue::get(other->getType());
+  for (unsigned lane = 0; lane < width; ++lane)
+    values = b.CreateInsertElement(
+        values, b.CreateAlignedLoad(type, from.get(lane), llvm::Align(1)),
+        lane);
+  return mask ? b.CreateSelect(mask, values, other) : values;
+}
+
+Reg gather(Kernel &k, Reg pointers, Reg mask, Reg other) {
+  auto &b = k.b;
+  if (k.options.general)
+    return gatherEach(k, pointers, mask, other);
+  int64_t bytes = getBytes(other);
+  Pointers all(b, pointers, bytes, getWidth(other));
   SmallVector<int> pattern = all.guessPattern();
+  Reg follows = all.follow(pattern, mask);
+  int least = *llvm::min_element(pattern);
+  for (int &distance : pattern)
+    distance -= least;
+  int span = *llvm::max_element(pattern) + 1;
+  Reg first = b.CreatePtrAdd(all.get(0), b.index(least * bytes));
   Variable result = b.makeVariable(other->getType());
   auto loadWindow = [&] {
-    int least = *llvm::min_element(pattern);
-    for (int &distance : pattern)
-      distance -= least;
     Reg window = b.CreateAlignedLoad(
-        llvm::FixedVectorType::get(type, *llvm::max_element(pattern) + 1),
-        b.CreatePtrAdd(all.get(0), b.index(least * bytes)), llvm::Align(1));
-    b.write(result, b.CreateShuffleVector(window, pattern));
-  };
-  auto loadEach = [&] {
-    Pointers from = divert(b, pointers, mask, bytes, width);
-    Reg values = llvm::PoisonValue::get(other->getType());
-    for (unsigned lane = 0; lane < width; ++lane)
-      values = b.CreateInsertElement(
-          values, b.CreateAlignedLoad(type, from.get(lane), llvm::Align(1)),
-          lane);
+        llvm::FixedVectorType::get(other->getType()->getScalarType(), span),
+        first, llvm::Align(1));
+    Reg values = b.CreateShuffleVector(window, pattern);
     b.write(result, mask ? b.CreateSelect(mask, values, other) : values);
   };
-  b.emitIf(k.options.general
-               ? b.getFalse()
-               : b.CreateAnd(all.follow(pattern), isAllOn(b, mask)),
-           loadWindow, loadEach);
+  b.emitIf(b.CreateAnd(follows, canReadWhole(b, first, span * bytes, mask)),
+           loadWindow,
+           [&] { b.write(result, gatherEach(k, pointers, mask, other)); });
   return b.read(result);
 }
 
 void scatter(Kernel &k, Reg pointers, Reg mask, Reg values) {
   auto &b = k.b;
   unsigned width = getWidth(values);
-  Pointers all(b, pointers, getBytes(values), width);
+  int64_t bytes = getBytes(values);
+  Pointers all(b, pointers, bytes, width);
+  Reg masked = bytes >= k.machine.minMaskedBytes ? mask : nullptr;
+  Reg areNeighbours = b.CreateAnd(
+      all.follow(llvm::to_vector(llvm::seq(static_cast<int>(width))), masked),
+      isAllOn(b, masked ? nullptr : mask));
   b.emitIf(
-      k.options.general ? b.getFalse()
-                        : b.CreateAnd(all.areConsecutive(), isAllOn(b, mask)),
-      [&] { b.CreateAlignedStore(values, all.get(0), llvm::Align(1)); },
+      k.options.general ? b.getFalse() : areNeighbours,
       [&] {
-        Pointers to = divert(b, pointers, mask, getBytes(values), width);
+        storeWhere(b, k.machine, all.get(0), masked, values, b.getSpareSpace());
+      },
+      [&] {
+        Pointers to = divert(b, pointers, mask, bytes, width);
         for (unsigned lane = 0; lane < width; ++lane)
           b.CreateAlignedStore(b.CreateExtractElement(values, lane),
                                to.get(lane), llvm::Align(1));
       });
+}
+
+/// Calls `body` for each register's worth of the lanes of `like`.
+static void
+forEachRegister(CodeBuilder &b, const Machine &machine, Reg first, Reg mask,
+                Reg like, Reg idle,
+                function_ref<void(Reg address, Reg on, Reg part)> body) {
+  unsigned width = getWidth(like);
+  int64_t bytes = getBytes(like);
+  unsigned lanes = std::min<unsigned>(width, machine.vectorBytes / bytes);
+  for (unsigned lane = 0; lane < width; lane += lanes) {
+    Reg on = b.slice(mask, lane, lanes);
+    Reg address = b.CreatePtrAdd(first, b.index(lane * bytes));
+    if (idle && idle != address)
+      address = b.CreateSelect(b.CreateIsNull(getBits(b, on)), idle, address);
+    body(address, on, b.slice(like, lane, lanes));
+  }
+}
+
+Reg loadWhere(CodeBuilder &b, const Machine &machine, Reg first, Reg mask,
+              Reg other, Reg idle) {
+  SmallVector<Reg> parts;
+  forEachRegister(b, machine, first, mask, other, idle,
+                  [&](Reg address, Reg on, Reg part) {
+                    parts.push_back(b.CreateMaskedLoad(
+                        part->getType(), address, llvm::Align(1), on, part));
+                  });
+  return parts.size() == 1 ? parts.front() : llvm::concatenateVectors(b, parts);
+}
+
+void storeWhere(CodeBuilder &b, const Machine &machine, Reg first, Reg mask,
+                Reg values, Reg idle) {
+  auto storeMasked = [&] {
+    forEachRegister(b, machine, first, mask, values, idle,
+                    [&](Reg address, Reg on, Reg part) {
+                      b.CreateMaskedStore(part, address, llvm::Align(1), on);
+                    });
+  };
+  // Before AVX-512, masked stores can be slow even with every lane on.
+  b.emitIf(
+      mask && hasMaskRegisters(machine) ? b.getFalse() : isAllOn(b, mask),
+      [&] { b.CreateAlignedStore(values, first, llvm::Align(1)); },
+      storeMasked);
 }
 
 } // namespace graft::cpu

@@ -15,9 +15,8 @@ public:
   Reg get(unsigned lane) const;
   /// A guess at how many elements past the first lane's each lane points.
   SmallVector<int> guessPattern() const;
-  /// A flag for whether the pointers are in that pattern.
-  Reg follow(ArrayRef<int> pattern) const;
-  Reg areConsecutive() const;
+  /// A flag for whether the lanes that are on are in that pattern.
+  Reg follow(ArrayRef<int> pattern, Reg mask) const;
 
 private:
   CodeBuilder &b;
@@ -32,7 +31,25 @@ private:
 /// `other` and `values` are vectors in memory's types. `mask` may be null.
 Reg gather(Kernel &k, Reg pointers, Reg mask, Reg other);
 void scatter(Kernel &k, Reg pointers, Reg mask, Reg values);
+/// As `gather`, for pointers that are known to follow no pattern.
+Reg gatherEach(Kernel &k, Reg pointers, Reg mask, Reg other);
 
+/// These move neighbours, which the machine must have masked accesses for. A
+/// register whose lanes are all off would still fetch its line, so it goes to
+/// `idle` instead, unless that is null.
+Reg loadWhere(CodeBuilder &b, const Machine &machine, Reg first, Reg mask,
+              Reg other, Reg idle);
+void storeWhere(CodeBuilder &b, const Machine &machine, Reg first, Reg mask,
+                Reg values, Reg idle);
+
+/// A flag for whether `bytes` from `first` on lie in the page of `known`.
+Reg isInPageOf(CodeBuilder &b, Reg known, Reg first, int64_t bytes);
+/// A flag for whether `bytes` from `first` on can be read, given that they hold
+/// every lane that `mask` has on, and begin and end with a lane.
+Reg canReadWhole(CodeBuilder &b, Reg first, int64_t bytes, Reg mask);
+
+/// Emits a loop over the numbers of the bits that are set in the `i64` `bits`.
+void forEachBit(CodeBuilder &b, Reg bits, function_ref<void(Reg)> body);
 /// A vector of `i1` as an integer.
 Reg getBits(CodeBuilder &b, Reg mask);
 /// A flag for whether every lane of `mask` is true. A null mask is all true.

@@ -41,9 +41,20 @@ Reg IndexEvaluator::emitChecked(Operator op, Reg x, Reg y, Reg &isExact) {
   return b.CreateExtractValue(pair, 0);
 }
 
+Reg IndexEvaluator::passTests(const Conditions &conditions) const {
+  Reg holds = b.getTrue();
+  for (const NoWrap &condition : conditions)
+    if (Reg test = getTest(condition))
+      holds = b.CreateAnd(holds, test);
+  return holds;
+}
+
 Reg IndexEvaluator::emitAtom(const Atom &atom) {
   if (atom.kind == Atom::Kind::Lane)
     return point[atom.id].base;
+  for (const auto &[known, value] : given)
+    if (known == atom)
+      return value;
   Reg value = lanes.get(atom.view, point);
   if (value->getType()->isPointerTy())
     return b.CreatePtrToInt(value, b.getInt64Ty());

@@ -17,6 +17,11 @@ public:
       : GuardBuilder(frame.k.indices, frame.shape), frame(frame), b(frame.k.b),
         point(getFirstLane(point)), lanes(LaneEvaluator::outOfStep(frame.k)) {}
 
+  /// Gives `atom` this value, in place of computing it.
+  void assume(const Atom &atom, Reg value) { given.emplace_back(atom, value); }
+  /// A flag for whether those of `conditions` hold that `emitTests` has tested.
+  Reg passTests(const Conditions &conditions) const;
+
 protected:
   const Frame &frame;
   CodeBuilder &b;
@@ -34,6 +39,7 @@ private:
   Reg emitAtom(const Atom &atom);
 
   LaneEvaluator lanes;
+  SmallVector<std::pair<Atom, Reg>, 0> given;
 };
 
 using Range = IndexEvaluator::Range;

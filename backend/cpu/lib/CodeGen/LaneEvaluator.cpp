@@ -4,6 +4,7 @@
 
 #include "CodeGen/ControlFlow.h"
 #include "CodeGen/Elementwise.h"
+#include "CodeGen/Gather.h"
 
 namespace graft::cpu {
 
@@ -85,8 +86,15 @@ void LaneEvaluator::writeLanes(const Buffer &buffer, Coord flat, unsigned count,
 }
 
 void LaneEvaluator::write(const Buffer &buffer, const Point &point, Reg value) {
-  writeLanes(buffer, flatten(point, buffer.strides), width,
-             k.b.spread(toMemory(k.b, value), width));
+  auto &b = k.b;
+  Coord flat = flatten(point, buffer.strides);
+  value = b.spread(toMemory(b, value), width);
+  if (active && getElementBytes(buffer.element) >= k.machine.minMaskedBytes)
+    return storeWhere(b, k.machine, k.runtime.getAddress(buffer, flat.base),
+                      active, value, nullptr);
+  if (active)
+    value = b.CreateSelect(active, value, readLanes(buffer, flat, width));
+  writeLanes(buffer, flat, width, value);
 }
 
 void LaneEvaluator::set(Value block, const Point &point, Reg value) {

@@ -38,6 +38,9 @@ public:
 
   Kernel &k;
   const unsigned width;
+  /// If not null, only these lanes count. The others may lie past the row's
+  /// end, and are not written.
+  Reg active = nullptr;
   /// Emits a load that has no buffer. The loop nest that holds it sets this.
   function_ref<Reg(tt::LoadOp)> emitLoad;
 

@@ -10,6 +10,8 @@
 #include "CodeGen/Nest.h"
 
 #include "CodeGen/Access.h"
+#include "CodeGen/Counters.h"
+#include "CodeGen/Foresight.h"
 #include "CodeGen/Overlap.h"
 #include "CodeGen/Prefetch.h"
 #include "CodeGen/Reduction.h"
@@ -18,6 +20,10 @@
 namespace graft::cpu {
 
 using Kind = Task::Kind;
+
+/// A longer row is prefetched a vector at a time.
+constexpr int64_t kMaxRowFetchedAtOnce = 1024;
+constexpr int64_t kSegmentLead = 1024;
 
 namespace {
 /// Emits the loops that a NestPlan describes.
@@ -34,12 +40,17 @@ private:
   Reg usesPlainLoops();
   void beginStreams();
   void emitRows(function_ref<void(const Point &)> body);
+  Reg findLaterRow(const Access &access, const Point &row);
   void startRow(const Point &row);
   void emitPlainRow(const Point &row);
+  void emitMaskedRow(const Point &row);
   void emitMeasuredRow(const Point &row);
   void emitSegmentedRow(const Point &row, Reg canRepeat);
-  void emitPrefetches(const Point &point);
-  void emitStep(const Point &point, Stretch stretch);
+  Reg canCount();
+  void emitCountedRow(const Point &row, Reg isUsable);
+  void emitPrefetches(const Point &point, Stretch stretch);
+  /// If `count` is given, no lane after that many counts.
+  void emitStep(const Point &point, Stretch stretch, Reg count = nullptr);
 
   Kernel &k;
   CodeBuilder &b;
@@ -49,6 +60,7 @@ private:
   /// Evaluates what holds for the whole block, before the loops.
   IndexEvaluator block;
   Segments segments;
+  std::optional<Counters> counters;
   /// The loads, then the stores.
   SmallVector<Access, 0> accesses;
   SmallVector<Reduction, 0> reductions;
@@ -108,7 +120,9 @@ void NestEmitter::beginStreams() {
       rowStride =
           rowStride + k.indices.getStride(access.address.expr, dim).value_or(0);
     Reg start = block.evaluate(access.address.expr);
-    recordStream(k, *state, start, block.evaluate(rowStride));
+    recordStream(k, *state, start, block.evaluate(rowStride),
+                 llvm::product_of(getShape(access.pointer.value)) *
+                     access.bytes);
   }
   SmallVector<Operation *> hosts = plan.work.ops;
   for (const Task &task : plan.tasks)
@@ -117,37 +131,69 @@ void NestEmitter::beginStreams() {
   prefetcher.emplace(k, hosts, llvm::product_of(frame.shape) / frame.width);
 }
 
+/// Where a row that `access` looks up will start later, or null.
+Reg NestEmitter::findLaterRow(const Access &access, const Point &row) {
+  if (plan.isCounted || access.row.group > 1)
+    return nullptr;
+  if (Reg start = foreseeRow(frame, access, row))
+    return start;
+  int64_t ahead = plan.getRowsAhead(access);
+  if (ahead == 0)
+    return nullptr;
+  unsigned outer = frame.dim - 1;
+  Point later = row;
+  later[outer].base = b.min(b.CreateAdd(row[outer].base, b.index(ahead)),
+                            b.index(frame.shape[outer] - 1));
+  return b.CreateIntToPtr(
+      IndexEvaluator(frame, later).evaluate(access.address.expr), b.getPtrTy());
+}
+
 void NestEmitter::startRow(const Point &row) {
   laterRows.clear();
   for (const Access &access : accesses) {
-    int64_t ahead = plan.getRowsAhead(access);
-    if (ahead == 0)
+    Reg start = findLaterRow(access, row);
+    if (!start)
       continue;
-    unsigned outer = frame.dim - 1;
-    Point later = row;
-    later[outer].base = b.min(b.CreateAdd(row[outer].base, b.index(ahead)),
-                              b.index(frame.shape[outer] - 1));
-    Reg start = IndexEvaluator(frame, later).evaluate(access.address.expr);
-    laterRows.emplace_back(&access, b.CreateIntToPtr(start, b.getPtrTy()));
+    if (frame.getRowLength() * access.bytes > kMaxRowFetchedAtOnce) {
+      laterRows.emplace_back(&access, start);
+      continue;
+    }
+    // The later row is likely to be as long as this one.
+    RunFinder runs(frame, row, block);
+    Reg count = b.index(frame.getRowLength());
+    for (const Bound &bound : access.bounds)
+      if (runs.getConstantStride(bound.expr) < 0)
+        count = b.min(count, runs.getRuns(bound).first);
+    prefetchRow(b, start, b.CreateMul(count, b.index(access.bytes)),
+                frame.getRowLength() * access.bytes);
   }
 }
 
-void NestEmitter::emitPrefetches(const Point &point) {
+void NestEmitter::emitPrefetches(const Point &point, Stretch stretch) {
   prefetcher->step(frame.getStepNumber(point));
-  for (auto [access, start] : laterRows) {
-    Reg first = b.CreatePtrAdd(
-        start, b.CreateMul(point[frame.dim].base, b.index(access->bytes)));
-    for (int64_t byte = 0; byte < frame.width * access->bytes;
-         byte += kCacheLine)
-      emitPrefetch(b, b.CreatePtrAdd(first, b.index(byte)));
-  }
+  auto fetchVector = [&](const Access &access, Reg start, Reg offset) {
+    prefetchLines(b, b.CreatePtrAdd(start, offset), frame.width * access.bytes);
+  };
+  for (auto [access, start] : laterRows)
+    fetchVector(*access, start,
+                b.CreateMul(point[frame.dim].base, b.index(access->bytes)));
+  // What follows a short segment in memory is likely to be needed soon.
+  if (plan.isCounted && stretch == Stretch::Partial)
+    for (const Access &access : accesses)
+      if (access.isContiguous())
+        fetchVector(access, access.getAddress(point), b.index(kSegmentLead));
 }
 
 /// Emits the work of every task on the vector at `point`.
-void NestEmitter::emitStep(const Point &point, Stretch stretch) {
+void NestEmitter::emitStep(const Point &point, Stretch stretch, Reg count) {
   if (stretch != Stretch::MaskedOff)
-    emitPrefetches(point);
+    emitPrefetches(point, stretch);
   LaneEvaluator lanes(k, frame.width);
+  if (count)
+    lanes.active = b.CreateICmpSLT(
+        b.CreateStepVector(
+            llvm::FixedVectorType::get(b.getInt32Ty(), frame.width)),
+        b.spread(b.CreateTrunc(count, b.getInt32Ty()), frame.width));
   auto emitLoad = [&](tt::LoadOp load) {
     return llvm::find_if(
                accesses,
@@ -155,8 +201,12 @@ void NestEmitter::emitStep(const Point &point, Stretch stretch) {
         ->load(lanes, point, stretch);
   };
   lanes.emitLoad = emitLoad;
-  if (stretch != Stretch::Edge)
+  if (plan.isCounted ? stretch == Stretch::Partial : stretch != Stretch::Edge)
     segments.assume(lanes, point);
+  if (stretch == Stretch::Partial)
+    for (const Bound &bound : plan.getSharedBounds())
+      lanes.set(bound.comparison.value, lanes.locate(bound.comparison, point),
+                b.getTrue());
   for (const Access &access : accesses)
     access.assume(lanes, point, stretch);
 
@@ -208,6 +258,44 @@ void NestEmitter::emitPlainRow(const Point &row) {
     access.start(indices, row);
   b.emitLoop(frame.getRowLength(), frame.step,
              [&](Reg at) { emitStep(frame.at(row, at), Stretch::Unmasked); });
+}
+
+void NestEmitter::emitMaskedRow(const Point &row) {
+  Reg length = b.index(frame.getRowLength());
+  RunFinder runs(frame, row, block);
+  Reg isOn = b.getTrue();
+  Reg hasStrides = b.getTrue();
+  auto require = [&](const Conditions &conditions) {
+    hasStrides = b.CreateAnd(
+        {hasStrides, block.passTests(conditions),
+         b.CreateIsNotNull(runs.keepIfHolding(conditions, length))});
+  };
+  for (const Bound &bound : plan.getSharedBounds())
+    isOn = b.CreateAnd(isOn,
+                       LaneEvaluator::outOfStep(k).get(bound.comparison, row));
+  for (Access &access : accesses) {
+    access.start(runs, row);
+    require(access.address.conditions);
+  }
+  auto unroll = [&](Stretch stretch) {
+    for (int64_t at = 0; at < frame.getRowLength(); at += frame.step)
+      emitStep(frame.at(row, b.index(at)), stretch);
+  };
+  auto emitRow = [&] {
+    startRow(row);
+    b.emitIf(
+        hasStrides, [&] { unroll(Stretch::Partial); },
+        [&] {
+          b.emitLoop(frame.getRowLength(), frame.step, [&](Reg at) {
+            emitStep(frame.at(row, at), Stretch::Wrapped);
+          });
+        },
+        /*isLikely=*/true);
+  };
+  b.emitIf(isOn, emitRow, [&] {
+    if (!plan.isIdleWhenMaskedOff())
+      unroll(Stretch::MaskedOff);
+  });
 }
 
 void NestEmitter::emitMeasuredRow(const Point &row) {
@@ -322,6 +410,78 @@ void NestEmitter::emitSegmentedRow(const Point &row, Reg canRepeat) {
   });
 }
 
+/// A flag for whether the tests before the loops allow counted segments.
+Reg NestEmitter::canCount() {
+  Reg isUsable = counters.emplace(frame, block, plan.divisions).areUsable();
+  for (const Access &access : accesses)
+    if (access.isLinear())
+      isUsable =
+          b.CreateAnd(isUsable, block.passTests(access.address.conditions));
+  return isUsable;
+}
+
+void NestEmitter::emitCountedRow(const Point &row, Reg isUsable) {
+  Reg length = b.index(frame.getRowLength());
+  Reg step = b.index(frame.step);
+  startRow(row);
+  // From `limit` on, every mask is false.
+  SmallVector<Bound, 0> shared = plan.getSharedBounds();
+  RunFinder atStart(frame, row, block);
+  Reg limit = length;
+  for (const Bound &bound : shared) {
+    Reg isKnown = block.passTests(bound.conditions);
+    isUsable = b.CreateAnd(isUsable, isKnown);
+    limit = b.min(
+        limit, b.CreateSelect(isKnown, atStart.getRuns(bound).first, length));
+  }
+
+  Variable position = b.makeVariable(b.getInt64Ty());
+  b.write(position, b.index(0));
+  auto cover = [&](Reg end, Stretch stretch) {
+    b.emitUntil([&] {
+      Reg at = b.read(position);
+      emitStep(frame.at(row, at), stretch, b.CreateSub(end, at));
+      b.write(position, b.CreateAdd(at, step));
+      return b.CreateICmpSGE(b.read(position), end);
+    });
+    b.write(position, end);
+  };
+  auto coverSegments = [&] {
+    b.emitUntil([&] {
+      Reg start = b.read(position);
+      Point here = frame.at(row, start);
+      RunFinder runs(frame, here, block);
+      Reg run = counters->start(runs, b.CreateSub(limit, start));
+      segments.resume(runs, here);
+      for (Access &access : accesses) {
+        access.start(runs, here);
+        if (access.isLinear())
+          run = runs.keepIfHolding(access.address.conditions, run);
+      }
+      Reg isFound = b.CreateIsNotNull(run);
+      Reg end = b.CreateAdd(start, run);
+      b.emitIf(
+          isFound, [&] { cover(end, Stretch::Partial); }, nullptr,
+          /*isLikely=*/true);
+      return b.CreateOr(b.CreateNot(isFound), b.CreateICmpEQ(end, limit));
+    });
+  };
+  auto isBeforeLimit = [&] { return b.CreateICmpSLT(b.read(position), limit); };
+  b.emitIf(isBeforeLimit(), [&] {
+    b.emitUntil([&] {
+      b.emitIf(isUsable, coverSegments);
+      b.emitIf(isBeforeLimit(), [&] {
+        Reg next = b.min(b.CreateAdd(b.read(position), step), limit);
+        cover(b.CreateSelect(isUsable, next, limit), Stretch::Scattered);
+      });
+      return b.CreateNot(isBeforeLimit());
+    });
+  });
+  if (!shared.empty() && !plan.isIdleWhenMaskedOff())
+    b.emitIf(b.CreateICmpSLT(limit, length),
+             [&] { cover(length, Stretch::MaskedOff); });
+}
+
 Reg NestEmitter::emit() {
   k.values.unsettled.clear();
   for (Value block : plan.work.inOrder)
@@ -329,7 +489,8 @@ Reg NestEmitter::emit() {
       k.values.unsettled.insert(block);
   for (const Task &task : plan.tasks) {
     if (task.kind == Kind::Reduce)
-      reductions.emplace_back(frame, cast<tt::ReduceOp>(task.op));
+      reductions.emplace_back(frame, cast<tt::ReduceOp>(task.op),
+                              !plan.isCounted);
     if (task.kind == Kind::Scan)
       scans.emplace_back(frame, cast<tt::ScanOp>(task.op));
   }
@@ -340,7 +501,12 @@ Reg NestEmitter::emit() {
   isStaged = overlap.isUnsafe;
   beginStreams();
 
+  Reg isUsable = plan.isCounted ? canCount() : nullptr;
   auto emitAnyRow = [&](const Point &row) {
+    if (plan.isCounted)
+      return emitCountedRow(row, isUsable);
+    if (plan.hasMaskedRows())
+      return emitMaskedRow(row);
     if (plan.divisions.empty())
       return emitMeasuredRow(row);
     emitSegmentedRow(row, plan.canRepeatLanes(k.values.buffers)

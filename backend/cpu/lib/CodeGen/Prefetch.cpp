@@ -8,6 +8,9 @@ namespace graft::cpu {
 /// reaches into if it is not aligned.
 constexpr int64_t kShortRowLines = 4;
 constexpr int64_t kMaxLinesPerStep = 16;
+/// LLVM's numbers for the caches.
+constexpr int kFirstLevel = 3;
+constexpr int kSecondLevel = 2;
 
 static Reg readState(Kernel &k, const Buffer &state, int64_t word) {
   auto &b = k.b;
@@ -15,23 +18,51 @@ static Reg readState(Kernel &k, const Buffer &state, int64_t word) {
                       k.runtime.getAddress(state, b.index(word)));
 }
 
-void recordStream(Kernel &k, const Buffer &state, Reg start, Reg rowStride) {
+void recordStream(Kernel &k, const Buffer &state, Reg start, Reg rowStride,
+                  int64_t bytes) {
   auto &b = k.b;
+  int64_t moves = llvm::divideCeilSigned(kPrefetchLead, bytes);
   Reg move = b.CreateSub(start, readState(k, state, Stream::kLastStart));
   // Predict only after two equal moves.
   Reg isSteady = b.CreateICmpEQ(move, readState(k, state, Stream::kLastMove));
-  Reg next = b.CreateSelect(isSteady, b.CreateAdd(start, move), start);
+  Reg ahead =
+      b.CreateSelect(isSteady, b.CreateMul(move, b.index(moves)), b.index(0));
+  // Small blocks that follow each other closely need not be evenly spaced.
+  if (moves > 1 && rowStride == b.index(0))
+    ahead = b.CreateSelect(
+        b.CreateICmpULT(b.CreateSub(move, b.index(1)), b.index(bytes)),
+        b.index(moves * bytes), ahead);
+  Reg next = b.CreateAdd(start, ahead);
   for (auto [word, value] : llvm::enumerate(
            std::array<Reg, Stream::kStateWords>{start, move, next, rowStride}))
     b.CreateStore(value, k.runtime.getAddress(state, b.getInt64(word)));
 }
 
-void emitPrefetch(CodeBuilder &b, Reg address) {
+static void prefetchTo(CodeBuilder &b, Reg address, int locality) {
   Reg forReading = b.getInt32(0);
-  Reg secondLevel = b.getInt32(2);
   Reg data = b.getInt32(1);
   b.CreateIntrinsic(b.getVoidTy(), llvm::Intrinsic::prefetch,
-                    {address, forReading, secondLevel, data});
+                    {address, forReading, b.getInt32(locality), data});
+}
+
+void emitPrefetch(CodeBuilder &b, Reg address) {
+  prefetchTo(b, address, kSecondLevel);
+}
+
+void prefetchLines(CodeBuilder &b, Reg first, int64_t bytes) {
+  for (int64_t byte = 0; byte < bytes; byte += kCacheLine)
+    prefetchTo(b, b.CreatePtrAdd(first, b.index(byte)), kFirstLevel);
+}
+
+void prefetchRow(CodeBuilder &b, Reg first, Reg bytes, int64_t most) {
+  // A masked vector reads as far as a whole one.
+  Reg last = b.CreateOr(b.CreateSub(bytes, b.index(1)), kCacheLine - 1);
+  for (int64_t byte = 0; byte <= most; byte += kCacheLine) {
+    // A row's block is seldom twice as long as the row.
+    Reg offset = 2 * byte <= most && byte < most ? b.index(byte)
+                                                 : b.min(b.index(byte), last);
+    prefetchLines(b, b.CreatePtrAdd(first, offset), 1);
+  }
 }
 
 Prefetcher::Prefetcher(Kernel &k, ArrayRef<Operation *> hosts, int64_t steps)

@@ -29,11 +29,20 @@ private:
   SmallVector<Target> targets;
 };
 
-/// Notes in a stream's `state` where its block is now, and predicts the next.
-void recordStream(Kernel &k, const Buffer &state, Reg start, Reg rowStride);
+/// How far ahead a prefetch must be to arrive in time.
+constexpr int64_t kPrefetchLead = 4096;
+
+/// Notes in a stream's `state` where its block of `bytes` is now, and predicts
+/// a later one.
+void recordStream(Kernel &k, const Buffer &state, Reg start, Reg rowStride,
+                  int64_t bytes = kPrefetchLead);
 
 /// Fetches the line at `address` into the second-level cache.
 void emitPrefetch(CodeBuilder &b, Reg address);
+/// Fetches a line for each 64 of `bytes`, for a loop that goes on from there.
+void prefetchLines(CodeBuilder &b, Reg first, int64_t bytes);
+/// Fetches the lines of a row that has `bytes`, and no more than `most`.
+void prefetchRow(CodeBuilder &b, Reg first, Reg bytes, int64_t most);
 
 } // namespace graft::cpu
 

@@ -8,19 +8,15 @@
 namespace graft::cpu {
 
 static Reg getIdentity(Kernel &k, tt::ReduceOp reduce) {
+  if (!hasIdentity(reduce))
+    return nullptr;
   Operation *combiner = reduce.getSingleCombiner();
-  if (!combiner)
-    return nullptr;
   llvm::Type *type = getRegisterType(k.b, combiner->getResult(0).getType());
-  if (isa<arith::AddIOp, arith::OrIOp, arith::XOrIOp>(combiner))
-    return llvm::Constant::getNullValue(type);
-  if (!type->isFloatingPointTy())
-    return nullptr;
   if (isa<arith::AddFOp>(combiner))
     return llvm::ConstantFP::getNegativeZero(type);
   if (isa<arith::MaxNumFOp, arith::MinNumFOp>(combiner))
     return llvm::ConstantFP::getNaN(type);
-  return nullptr;
+  return llvm::Constant::getNullValue(type);
 }
 
 static SmallVector<Reg> combine(Kernel &k, Region &combiner, unsigned width,
@@ -58,11 +54,21 @@ static SmallVector<Reg> combineUnless(Kernel &k, Reg isFirst, Region &combiner,
   return llvm::map_to_vector(chosen, [&](Variable v) { return b.read(v); });
 }
 
-Reduction::Reduction(const Frame &frame, tt::ReduceOp op)
+Reduction::Reduction(const Frame &frame, tt::ReduceOp op, bool isAligned)
     : frame(frame), k(frame.k), op(op), identity(getIdentity(k, op)) {
   auto &b = k.b;
-  if (op.getAxis() != frame.dim)
+  if (op.getAxis() != frame.dim) {
+    // One vector holds the whole result.
+    if (identity && isAligned &&
+        llvm::product_of(frame.shape) ==
+            frame.shape[op.getAxis()] * frame.width &&
+        op.getAxis() < frame.dim) {
+      Reg start = b.spread(identity, frame.width);
+      column = b.makeVariable(start->getType());
+      b.write(column, start);
+    }
     return;
+  }
   for (Value result : op.getResults()) {
     llvm::Type *type = getRegisterType(b, result.getType());
     totals.push_back(b.makeVariable(type));
@@ -81,6 +87,13 @@ void Reduction::beginRow() {
 void Reduction::step(LaneEvaluator &lanes, const Point &point) {
   auto &b = k.b;
   unsigned axis = op.getAxis();
+  if (column.address) {
+    Reg later = lanes.getVector(op.getSrcs()[0], point);
+    Reg earlier = b.read(column);
+    b.write(column,
+            combine(k, op.getCombineOp(), frame.width, earlier, later)[0]);
+    return;
+  }
   bool isAlongRow = !partials.empty();
   Point target = point;
   target.erase(target.begin() + axis);
@@ -88,6 +101,9 @@ void Reduction::step(LaneEvaluator &lanes, const Point &point) {
   SmallVector<Reg> later;
   for (auto [i, source] : llvm::enumerate(op.getSrcs())) {
     later.push_back(lanes.getVector(source, point));
+    if (isAlongRow && lanes.active)
+      later.back() = b.CreateSelect(lanes.active, later.back(),
+                                    b.spread(identity, frame.width));
     earlier.push_back(
         isAlongRow ? b.read(partials[i])
                    : lanes.read(k.values.buffers.at(op->getResult(i)), target));
@@ -130,6 +146,12 @@ void Reduction::endRow(const Point &row) {
 }
 
 void Reduction::finish() {
+  if (column.address) {
+    Point target = frame.origin;
+    target.erase(target.begin() + op.getAxis());
+    LaneEvaluator(k, frame.width)
+        .write(k.values.buffers.at(op->getResult(0)), target, k.b.read(column));
+  }
   for (auto [result, total] : llvm::zip(op.getResults(), totals))
     if (!isBlock(result))
       k.values.scalars[result] = k.b.read(total);

@@ -12,7 +12,8 @@ namespace graft::cpu {
 /// buffers, which must exist.
 class Reduction {
 public:
-  Reduction(const Frame &frame, tt::ReduceOp op);
+  /// `isAligned` says that each vector begins at a multiple of the step.
+  Reduction(const Frame &frame, tt::ReduceOp op, bool isAligned);
 
   void beginRow();
   void step(LaneEvaluator &lanes, const Point &point);
@@ -28,6 +29,8 @@ private:
   Reg identity = nullptr;
   SmallVector<Variable> partials;
   SmallVector<Variable> totals;
+  /// Takes the place of the result's buffer, if that is a single vector.
+  Variable column;
 };
 
 /// Emits a scan a vector at a time, into the results' buffers, which must

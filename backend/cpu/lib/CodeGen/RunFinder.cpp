@@ -21,6 +21,15 @@ Range RunFinder::getRowRange(const IndexExpr &expr, Reg count) {
   return range;
 }
 
+Reg RunFinder::keepIfHolding(const Conditions &conditions, Reg count) {
+  Reg holds = b.getTrue();
+  for (const NoWrap &condition : conditions)
+    if (condition.width < 64 && !block.getTest(condition))
+      holds = b.CreateAnd(holds,
+                          fits(getRowRange(condition.expr, count), condition));
+  return b.CreateSelect(holds, count, b.index(0));
+}
+
 Reg RunFinder::getRun(const Atom &atom, const Periodic &periodic,
                       std::optional<int64_t> grain) {
   const Index &dividend = periodic.dividend;

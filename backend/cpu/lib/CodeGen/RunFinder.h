@@ -28,11 +28,15 @@ public:
   /// The extremes of `expr` over `count` lanes, in which it must keep its
   /// stride.
   Range getRowRange(const IndexExpr &expr, Reg count);
+  /// Gives `count` if those of `conditions` that the block has not tested hold
+  /// for so many lanes, in which they must keep their strides, and otherwise 0.
+  Reg keepIfHolding(const Conditions &conditions, Reg count);
+  /// The stride of `expr` along the row, or 0 if that is no constant.
+  int64_t getConstantStride(const IndexExpr &expr);
 
 private:
   Reg getRun(const Atom &atom, const Periodic &periodic,
              std::optional<int64_t> grain);
-  int64_t getConstantStride(const IndexExpr &expr);
 
   const IndexEvaluator &block;
 };

@@ -11,14 +11,18 @@ void Segments::emitTests(IndexEvaluator &block) const {
       block.emitTests(periodic->dividend.conditions);
 }
 
-Reg Segments::start(RunFinder &runs, const Point &point) {
+void Segments::resume(RunFinder &runs, const Point &point) {
   startPosition = point[frame.dim].base;
-  IndexExpr all;
   firsts.clear();
-  for (const Division &division : divisions) {
+  for (const Division &division : divisions)
     firsts.push_back(runs.evaluate(division.atom));
+}
+
+Reg Segments::start(RunFinder &runs, const Point &point) {
+  resume(runs, point);
+  IndexExpr all;
+  for (const Division &division : divisions)
     all = all + division.atom;
-  }
   return runs.getRun(all, {});
 }
 

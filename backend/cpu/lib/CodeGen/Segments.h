@@ -23,6 +23,9 @@ public:
   void emitTests(IndexEvaluator &block) const;
   /// Begins a segment at `point`, where `runs` is, and returns its length.
   Reg start(RunFinder &runs, const Point &point);
+  /// As `start`, where `runs` has been given the results and the length is
+  /// known.
+  void resume(RunFinder &runs, const Point &point);
   /// Tells `lanes` the results at `point`, which is in the current segment.
   void assume(LaneEvaluator &lanes, const Point &point) const;
 

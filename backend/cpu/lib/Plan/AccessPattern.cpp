@@ -51,6 +51,15 @@ void AccessPattern::findTracked() {
   });
 }
 
+void AccessPattern::forgetPeriods() {
+  tracked.clear();
+  if (std::exchange(repeat, 1) == 1)
+    return;
+  stride.reset();
+  if (facts.indices.isLinear(address.expr, address.conditions, row.dim))
+    stride = facts.indices.getStride(address.expr, row.dim);
+}
+
 void AccessPattern::splitMask() {
   unsigned dim = row.dim;
   Mask parts = facts.indices.getMask(mask);

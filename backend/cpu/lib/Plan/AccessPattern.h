@@ -39,6 +39,9 @@ struct AccessPattern {
   /// Whether periods end within a row. Vectors without a stride are then too
   /// common to be done lane by lane.
   bool hasPeriods() const;
+  /// For a nest that follows every period itself: clears `tracked` and
+  /// `repeat`.
+  void forgetPeriods();
   /// Whether the bytes that it covers can be told before the loops.
   bool hasExtent() const;
 

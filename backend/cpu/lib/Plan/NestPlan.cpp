@@ -10,9 +10,14 @@ using Kind = Task::Kind;
 constexpr int64_t kMaxCheapRowCost = 400;
 /// A body that costs more than this is not emitted again for plain loops.
 constexpr unsigned kMaxRepeatedCost = 40;
+/// Up to this cost, it is no loss to compute a vector whose lanes are all off.
+constexpr unsigned kMaxUnrolledCost = 16;
 constexpr int64_t kRowPrefetchBytes = 2048;
 /// Shorter rows are not searched for segments.
 constexpr int64_t kMinSegmentedRow = 64;
+constexpr int64_t kMinCountedRow = 32;
+/// Segments that are known to be this long repay a search for each.
+constexpr int64_t kLongSegment = 256;
 
 /// A vector must not cover the axis together with another dimension.
 static int64_t getMaxWidthAlong(Operation *op, unsigned axis) {
@@ -21,6 +26,14 @@ static int64_t getMaxWidthAlong(Operation *op, unsigned axis) {
   ArrayRef<int64_t> shape = getShape(op->getOperand(0));
   int64_t after = llvm::product_of(shape.drop_front(axis + 1));
   return after == 1 ? shape[axis] : after;
+}
+
+bool hasIdentity(tt::ReduceOp reduce) {
+  Operation *combiner = reduce.getSingleCombiner();
+  if (isa_and_present<arith::AddFOp, arith::MaxNumFOp, arith::MinNumFOp>(
+          combiner))
+    return getElementBytes(combiner->getResult(0).getType()) >= 4;
+  return isa_and_present<arith::AddIOp, arith::OrIOp, arith::XOrIOp>(combiner);
 }
 
 int64_t getMaxScanWidth(tt::ScanOp scan, const Machine &machine) {
@@ -33,8 +46,10 @@ NestPlan::NestPlan(KernelFacts &facts, ArrayRef<Task> tasks, bool isFallback)
       isFallback(isFallback) {
   Row row = chooseRow();
   int64_t width = chooseWidth(row);
-  if (width > 1 && row.group == 1 && work.shape[row.dim] >= kMinSegmentedRow &&
-      !facts.options.general) {
+  bool mayDivide = width > 1 && row.group == 1 && !facts.options.general;
+  if (mayDivide)
+    width = chooseCounting(row.dim, width);
+  if (mayDivide && !isCounted && work.shape[row.dim] >= kMinSegmentedRow) {
     int64_t narrower = std::min<int64_t>(width, facts.machine.vectorBytes / 2);
     chooseDivisions(row.dim, narrower);
     width = divisions.empty() ? width : narrower;
@@ -131,16 +146,160 @@ void NestPlan::chooseDivisions(unsigned dim, int64_t width) {
     divisions.clear();
 }
 
+/// Whether a vector may begin anywhere, and may have lanes that do not count.
+bool NestPlan::allowsPartialVectors(unsigned dim) const {
+  auto suitsTask = [&](const Task &task) {
+    if (task.kind != Kind::Reduce)
+      return task.kind != Kind::Scan;
+    auto reduce = cast<tt::ReduceOp>(task.op);
+    return reduce.getAxis() != dim || hasIdentity(reduce);
+  };
+  // Other ops split a position by bits, or would read far past a buffer's end.
+  auto suitsOp = [](Operation *op) {
+    return isElementwise(op) ||
+           isa<arith::ConstantOp, ub::PoisonOp, tt::MakeRangeOp, tt::LoadOp>(
+               op) ||
+           (getViewSource(op->getResult(0)) &&
+            (!isa<tt::TransOp>(op) || isFreeToTranspose(op->getResult(0))));
+  };
+  return llvm::all_of(tasks, suitsTask) && llvm::all_of(work.ops, suitsOp);
+}
+
+/// Those that have a stride along `dim`, each after the ones in its dividend.
+SmallVector<Division, 0> NestPlan::findAllDivisions(unsigned dim) const {
+  PeriodicAnalysis &indices = facts.indices;
+  SmallVector<Division, 0> found;
+  std::function<void(const Index &)> search;
+  auto visit = [&](const Atom &atom) {
+    if (atom.kind != Atom::Kind::Element || !atom.variesAlong(dim) ||
+        llvm::any_of(found, [&](const Division &x) { return x.atom == atom; }))
+      return false;
+    if (std::optional<Periodic> periodic = indices.getPeriodic(atom)) {
+      search(periodic->dividend);
+      if (std::optional<IndexExpr> stride =
+              indices.getStride(IndexExpr(atom), dim))
+        found.push_back({atom, *stride->getConstant()});
+    }
+    return false;
+  };
+  search = [&](const Index &index) {
+    index.expr.contains(visit);
+    for (const NoWrap &condition : index.conditions)
+      condition.expr.contains(visit);
+  };
+  for (const AccessPattern &access : accesses) {
+    search(access.address);
+    for (const Bound &bound : access.bounds)
+      search({bound.expr, {}});
+  }
+  for (const View &view : work.divisions)
+    if (Index index = indices.getIndex(view); index.expr.getAtom())
+      search(index);
+  return found;
+}
+
+/// Counts along the divisions if they may end segments often, and not just
+/// where vectors end. Returns the width to use.
+int64_t NestPlan::chooseCounting(unsigned dim, int64_t width) {
+  PeriodicAnalysis &indices = facts.indices;
+  if (work.shape[dim] < kMinCountedRow || accesses.empty() ||
+      !allowsPartialVectors(dim))
+    return width;
+  SmallVector<Division, 0> all = findAllDivisions(dim);
+  int64_t oneVector = facts.machine.vectorBytes / 4;
+  int64_t shortest = INT64_MAX;
+  bool isRagged = false;
+  bool hasQuotient = false;
+  bool hasRemainder = false;
+  bool hasConstant = false;
+  for (const Division &division : all) {
+    Periodic periodic = *indices.getPeriodic(division.atom);
+    (periodic.isRemainder ? hasRemainder : hasQuotient) = true;
+    std::optional<int64_t> period = periodic.period.expr.getConstant();
+    int64_t step =
+        *indices.getStride(periodic.dividend.expr, dim)->getConstant();
+    if (step > 0) {
+      shortest = std::min(shortest, period ? *period / step : oneVector);
+      hasConstant |= period && *period / step < work.shape[dim];
+    }
+    bool isTracked = llvm::any_of(accesses, [&](const AccessPattern &access) {
+      return llvm::is_contained(access.tracked, division.atom);
+    });
+    isRagged |=
+        !isTracked &&
+        !isPowerOfTwo(indices.getCountedPeriod(division.atom, dim).value_or(0));
+  }
+  for (const AccessPattern &access : accesses) {
+    // Lanes that share elements are shuffled, in vectors that must be aligned.
+    if (access.repeat > 1)
+      return width;
+    for (const Bound &bound : access.bounds)
+      isRagged |= !indices.getPeriods(bound.expr, dim).empty();
+  }
+  // Alone, and shared by the rows of a tile, a remainder wraps its columns at
+  // the matrix's edge and a quotient finds their group. Both have long periods.
+  bool isFlatIndex =
+      !work.divisions.empty() || hasConstant || (hasQuotient && hasRemainder);
+  if (!isRagged || !isFlatIndex || shortest >= kLongSegment)
+    return width;
+  isCounted = true;
+  divisions = std::move(all);
+  bool isDense = true;
+  for (AccessPattern &access : accesses) {
+    access.forgetPeriods();
+    isDense &= access.isContiguous() || access.isUniformLoad();
+  }
+  // Past the end of a segment, more lanes are wasted work.
+  bool isWide = isDense && (shortest > 4 * oneVector ||
+                            (shortest > oneVector && work.cost < 8));
+  return std::min(isWide ? 2 * oneVector : oneVector, work.shape[dim]);
+}
+
+bool NestPlan::hasMaskedRows() const {
+  int64_t steps = tiling.getRowLength() / tiling.step;
+  auto suits = [&](const AccessPattern &access) {
+    return (access.isContiguous() || access.isUniformLoad()) &&
+           access.row.group == 1 && access.row.dim == tiling.dim &&
+           access.address.expr.getStride(tiling.dim) &&
+           llvm::all_of(access.address.conditions, [&](const NoWrap &each) {
+             return each.expr.getStride(tiling.dim).has_value();
+           });
+  };
+  return facts.machine.minMaskedBytes == 1 && divisions.empty() &&
+         !accesses.empty() && llvm::all_of(accesses, suits) &&
+         (steps == 1 || (steps == 2 && work.cost <= kMaxUnrolledCost));
+}
+
+SmallVector<Bound, 0> NestPlan::getSharedBounds() const {
+  auto isShared = [&](const Bound &bound) {
+    std::optional<IndexExpr> stride = bound.expr.getStride(tiling.dim);
+    bool suitsRow =
+        isCounted ? stride && stride->getConstant().value_or(1) <= 0 &&
+                        facts.indices.isBounded(0, bound.conditions)
+                  : !Atom{Atom::Kind::Element, 0, bound.comparison}.variesAlong(
+                        tiling.dim);
+    return suitsRow && llvm::all_of(accesses, [&](const AccessPattern &access) {
+             return llvm::any_of(access.bounds, [&](const Bound &other) {
+               return other.comparison == bound.comparison;
+             });
+           });
+  };
+  return llvm::filter_to_vector<0>(accesses.front().bounds, isShared);
+}
+
 NestPlan::Staging NestPlan::chooseStaging() const {
   if (getStores().empty() || accesses.size() == 1 ||
       llvm::product_of(work.shape) <= tiling.width)
     return Staging::Never;
   // Where addresses come from data, no test can tell that they do not overlap.
-  return llvm::all_of(
-             accesses,
-             [](const AccessPattern &access) { return access.hasExtent(); })
-             ? Staging::IfOverlapping
-             : Staging::Always;
+  auto hasExtent = [&](const AccessPattern &access) {
+    // To walk over short segments once more would cost more than staging.
+    return access.hasExtent() &&
+           (!isCounted || facts.indices.isBounded(access.address.expr,
+                                                  access.address.conditions));
+  };
+  return llvm::all_of(accesses, hasExtent) ? Staging::IfOverlapping
+                                           : Staging::Always;
 }
 
 NestPlan::PlainLoops NestPlan::choosePlainLoops() const {
@@ -168,6 +327,8 @@ NestPlan::PlainLoops NestPlan::choosePlainLoops() const {
   }
   if (isCertain)
     return PlainLoops::Always;
+  if (hasMaskedRows())
+    return PlainLoops::Never;
   int64_t length = tiling.getRowLength();
   int64_t rowCost = (work.cost + 1) * length / (facts.machine.vectorBytes / 4);
   if (llvm::product_of(work.shape) < 4 * length || rowCost > kMaxCheapRowCost ||
@@ -244,7 +405,10 @@ void NestPlan::print(raw_ostream &os) const {
   };
   os << "for ";
   llvm::interleave(work.shape, os, "x");
-  os << " by " << tiling.width << (divisions.empty() ? "" : ", in segments")
+  os << " by " << tiling.width
+     << (isCounted           ? ", in short segments"
+         : divisions.empty() ? ""
+                             : ", in segments")
      << ":\n";
   for (const AccessPattern &access : accesses) {
     os << "  ";

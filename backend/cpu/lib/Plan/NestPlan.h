@@ -44,6 +44,12 @@ public:
   /// Whether a vector may begin anywhere and redo lanes of the one before it,
   /// provided that no store feeds a load.
   bool canRepeatLanes(const DenseMap<Value, Buffer> &buffers) const;
+  /// Whether rows are so short that each vector is masked, and nothing
+  /// measured.
+  bool hasMaskedRows() const;
+  /// The bounds that every access has. With counted segments they stay false in
+  /// a row once they are, and otherwise they are the same for a whole row.
+  SmallVector<Bound, 0> getSharedBounds() const;
   /// How many rows ahead to prefetch for `access`, or 0.
   int64_t getRowsAhead(const AccessPattern &access) const;
 
@@ -58,6 +64,8 @@ public:
   SmallVector<AccessPattern, 0> accesses;
   /// If there are any, rows are done in segments; see CodeGen/Segments.h.
   SmallVector<Division, 0> divisions;
+  /// Whether the segments may be short; see CodeGen/Counters.h.
+  bool isCounted = false;
   Tiling tiling;
   Staging staging = Staging::Never;
 
@@ -66,11 +74,17 @@ private:
   bool isShortAndDense(unsigned inner) const;
   int64_t chooseWidth(const Row &row) const;
   void chooseDivisions(unsigned dim, int64_t width);
+  bool allowsPartialVectors(unsigned dim) const;
+  SmallVector<Division, 0> findAllDivisions(unsigned dim) const;
+  int64_t chooseCounting(unsigned dim, int64_t width);
   Staging chooseStaging() const;
 
   KernelFacts &facts;
   bool isFallback;
 };
+
+/// Whether some value is known to change no result of `reduce`'s combiner.
+bool hasIdentity(tt::ReduceOp reduce);
 
 /// The widest vector with which `scan` can run.
 int64_t getMaxScanWidth(tt::ScanOp scan, const Machine &machine);

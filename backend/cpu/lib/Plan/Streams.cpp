@@ -2,29 +2,51 @@
 
 #include "Plan/Streams.h"
 
+#include "Plan/Updates.h"
+
 namespace graft::cpu {
 
 /// Smaller blocks do not repay the bookkeeping, and larger ones leave the cache
 /// before they are used.
 constexpr int64_t kMinStreamBytes = 512;
+constexpr int64_t kMinSelfHostedBytes = 1024;
 constexpr int64_t kMaxStreamBytes = 256 * 1024;
 constexpr size_t kMaxStreamsPerHost = 8;
 constexpr unsigned kMinHostCost = 20;
 
-/// Whether `value` may differ between programs or between trips of a loop.
-static bool moves(Value value) {
+/// Whether `value` is computed from one that `predicate` accepts.
+static bool comesFrom(Value value, function_ref<bool(Value)> predicate) {
   llvm::SetVector<Value> sources;
   sources.insert(value);
   for (size_t i = 0; i < sources.size(); ++i) {
-    Value source = sources[i];
-    Operation *op = source.getDefiningOp();
-    if (op ? isa<tt::GetProgramIdOp>(op) || op->getNumRegions() > 0
-           : !isa<tt::FuncOp>(source.getParentBlock()->getParentOp()))
+    if (predicate(sources[i]))
       return true;
-    if (op)
+    if (Operation *op = sources[i].getDefiningOp())
       sources.insert_range(op->getOperands());
   }
   return false;
+}
+
+/// Whether `value` may differ between programs or between trips of a loop.
+static bool moves(Value value) {
+  return comesFrom(value, [](Value source) {
+    Operation *op = source.getDefiningOp();
+    return op ? isa<tt::GetProgramIdOp>(op) || op->getNumRegions() > 0
+              : !isa<tt::FuncOp>(source.getParentBlock()->getParentOp());
+  });
+}
+
+/// Whether the load `op` of one row is worth prefetching in its own loop.
+static bool prefetchesItself(KernelFacts &facts, Operation *op, int64_t bytes) {
+  // All else waits for an index, however few there are.
+  Value pointer = op->getOperand(0);
+  return facts.indices.getIndex(pointer).expr.getStride(
+             getInnerDim(getShape(pointer))) &&
+         (bytes >= kMinSelfHostedBytes ||
+          facts.plan.isAddressing(op->getResult(0))) &&
+         !comesFrom(pointer, [](Value source) {
+           return source.getDefiningOp<tt::LoadOp>() != nullptr;
+         });
 }
 
 static std::optional<Stream> findStream(KernelFacts &facts, Operation *op) {
@@ -50,7 +72,10 @@ static std::optional<Stream> findStream(KernelFacts &facts, Operation *op) {
                 llvm::divideCeilSigned(shape[inner] * stride, kCacheLine),
                 {}};
   int64_t bytes = stream.rows * stream.rowLines * kCacheLine;
-  if (bytes < kMinStreamBytes || bytes > kMaxStreamBytes || !moves(pointer))
+  bool isIndex =
+      op->getNumResults() && facts.plan.isAddressing(op->getResult(0));
+  if ((bytes < kMinStreamBytes && !isIndex) || bytes > kMaxStreamBytes ||
+      !moves(pointer))
     return std::nullopt;
   return stream;
 }
@@ -66,6 +91,8 @@ static Operation *findBusiest(Block &block) {
     int64_t work = llvm::product_of(getShape(op.getResult(0)));
     if (auto dot = dyn_cast<tt::DotOp>(op))
       work *= getShape(dot.getA()).back();
+    else if (isBlindUpdate(&op))
+      work *= kMinHostCost;
     else if (isElementwise(&op) && getCost(&op) >= kMinHostCost)
       work *= getCost(&op);
     else
@@ -96,8 +123,11 @@ static Operation *chooseHost(KernelFacts &facts, const Stream &stream,
       isa<tt::LoadOp>(op) &&
       llvm::any_of(facts.plan.getReaders(op->getResult(0)),
                    [](Operation *reader) { return !isa<tt::StoreOp>(reader); });
-  return isReadEarly && lastStore && getSize(lastStore->getOperand(0)) == size
-             ? lastStore
+  if (isReadEarly && lastStore && getSize(lastStore->getOperand(0)) == size)
+    return lastStore;
+  return isa<tt::LoadOp>(op) &&
+                 prefetchesItself(facts, op, stream.rowLines * kCacheLine)
+             ? op
              : nullptr;
 }
 

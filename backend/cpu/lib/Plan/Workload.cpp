@@ -35,6 +35,11 @@ void Workload::addTask(const Task &task) {
   }
 }
 
+/// A block that is the same along each row takes no vector registers.
+bool Workload::movesAlongRow(const View &view) const {
+  return shape.empty() || llvm::is_contained(view.dims, getInnerDim(shape));
+}
+
 void Workload::visit(const View &view, bool isInOrder) {
   Value value = view.value;
   if (!seen.insert({value, isInOrder}).second)
@@ -52,7 +57,7 @@ void Workload::visit(const View &view, bool isInOrder) {
   bool isHere =
       isBlock(value) && isInOrder && getShape(value) == ArrayRef(shape);
   (isHere ? inOrder : others).insert(value);
-  if (isBlock(value))
+  if (isBlock(value) && movesAlongRow(view))
     elementBytes = std::max(elementBytes, getElementBytes(value.getType()));
 }
 
@@ -61,8 +66,9 @@ void Workload::expand(const View &view, bool isInOrder) {
   ops.push_back(op);
   if (!plan.isAddressing(view.value)) {
     cost += getCost(op);
-    elementBytes =
-        std::max(elementBytes, getElementBytes(view.value.getType()));
+    if (movesAlongRow(view))
+      elementBytes =
+          std::max(elementBytes, getElementBytes(view.value.getType()));
   }
   if (std::optional<View> source = getViewSource(view.value)) {
     isInOrder &= !isa<tt::BroadcastOp, tt::TransOp>(op);

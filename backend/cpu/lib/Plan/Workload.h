@@ -39,6 +39,7 @@ struct Workload {
 
 private:
   void addTask(const Task &task);
+  bool movesAlongRow(const View &view) const;
   void visit(const View &view, bool isInOrder);
   void expand(const View &view, bool isInOrder);
 

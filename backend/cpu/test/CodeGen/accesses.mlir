@@ -13,7 +13,7 @@
 // OPTIMISED-DAG: = load <32 x float>
 // OPTIMISED-DAG: fmul contract <32 x float>
 // OPTIMISED-DAG: store <32 x float>
-// OPTIMISED-DAG: call <32 x float> @llvm.masked.load
+// OPTIMISED-DAG: call <8 x float> @llvm.masked.load
 // OPTIMISED-DAG: call void @llvm.masked.store
 
 // ROUNDED: fmul <32 x float>

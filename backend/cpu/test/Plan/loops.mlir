@@ -65,7 +65,7 @@ tt.func @strided(%x: !tt.ptr<i32>, %stride: i32) {
 
 // -----
 
-// CHECK: for 1024 by {{16|32}}, in segments:
+// CHECK: for 1024 by {{8|16}}, in short segments:
 // CHECK-NEXT: store (line {{[0-9]+}}): contiguous, 0 bounds
 // CHECK-EMPTY:
 // CHECK-NEXT: @remainder

@@ -30,14 +30,14 @@ class Accesses(Indices):
             "out": out,
             "alias": out,
             "sums": self.pick(ATOMIC_TYPES),
-            "own": self.pick(["float32", "float64"]),
+            "own": self.pick(["float32", "float32", "float64"]),
             "results": "float64",
             "integers": "int64",
             "casts": "int64",
         }
         self.update = "add"
         if "int" in self.types["sums"]:
-            self.update = self.pick(["add", "add", "max", "min", "xor"])
+            self.update = self.pick(["add", "add", "add", "max", "min", "xor", "and", "or"])
         #: How many elements of each of these tensors a program uses.
         self.used = {"results": 0, "integers": 0, "casts": 0}
         self.loads = 0
@@ -120,9 +120,9 @@ class Accesses(Indices):
         """Whole numbers whose sums are exact in any order."""
         return combine("{} % 8", value.to("int32")).to(dtype)
 
-    def shared_atomic(self, value):
+    def shared_atomic(self, value, index=None):
         shape = value.shape
-        index, masks = self.confine(self.address(shape))
+        index, masks = self.confine(index or self.address(shape))
         operands = self.pointer("sums", index, shape), self.small(value, self.types["sums"])
         mask = self.mask(shape, masks, 0.4)
         self.emit(f"tl.atomic_{self.update}({operands[0]}, {operands[1]}, {mask})")

@@ -24,7 +24,9 @@ def fenced(contents, touched, random):
     shift = -random.choice(edges) % page_words if edges.size else 0
     is_used = np.pad(touched, (shift, -(shift + len(touched)) % page_words))
     is_used = is_used.reshape(-1, page_words).any(1)
-    pages = np.frombuffer(mmap.mmap(-1, len(is_used) * mmap.PAGESIZE), np.uint8)
+    # Memory that other processes could share is updated with other instructions.
+    flags = random.choice([mmap.MAP_PRIVATE] * 3 + [mmap.MAP_SHARED])
+    pages = np.frombuffer(mmap.mmap(-1, len(is_used) * mmap.PAGESIZE, flags), np.uint8)
     copy = pages[shift * WORD :][: len(contents)]
     copy[:] = contents
     for first, end in np.flatnonzero(np.diff(is_used, prepend=True, append=True)).reshape(-1, 2):

@@ -234,6 +234,7 @@ _TILE = SimpleNamespace(
     update=_on_data(_update),
 )
 _ATOMICS = {"add": np.add, "max": np.maximum, "min": np.minimum, "xor": np.bitwise_xor}
+_ATOMICS |= {"and": np.bitwise_and, "or": np.bitwise_or}
 
 
 def run(source, grid, memory, arguments):

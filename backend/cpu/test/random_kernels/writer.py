@@ -6,7 +6,7 @@ import math
 import re
 
 from .accesses import Accesses
-from .indices import SCALARS, A, B, N, S, add, quotient, remainder
+from .indices import PID, SCALARS, A, B, N, S, add, lanes, multiply, quotient, remainder
 from .source import MAX_ELEMENTS, REACH, Value, combine, literal, resized
 
 #: Loops, with a bound on the counter. None has more than MAX_TRIPS.
@@ -87,6 +87,54 @@ class Writer(Accesses):
         """Loads that go straight into a store."""
         value = self.load(self.shape())
         self.store(self.combined(value) if self.chance(0.5) else value)
+
+    def consume(self, value):
+        """Uses a block in one of the ways that share the loop of its load."""
+        kind = self.pick(["store", "store", "keep", "reduce", "atomic"])
+        if kind == "store":
+            self.store(value)
+        elif kind == "atomic":
+            self.shared_atomic(value, self.row_addresses(value.shape))
+        else:
+            self.keep(self.reduce(value) if kind == "reduce" else value)
+
+    def short_rows(self):
+        """A flat index whose digits give an address and a mask, as for a permutation or a pad."""
+        shape = self.pick([(64,), (128,), (256,), (512,), (4, 64), (2, 128)])
+        start = self.pick([multiply(PID, literal(shape[-1])), self.scalar()])
+        i = self.name(add(start, lanes(shape, len(shape) - 1)))
+        sizes = [self.pick([A, B, self.constant()]) for _ in range(2)]
+        column, rest = self.name(remainder(i, sizes[0])), self.name(quotient(i, sizes[0]))
+        row = self.load_index(i.shape, rest) if self.chance(0.2) else remainder(rest, sizes[1])
+        column = self.pick([column] * 4 + [multiply(column, S), quotient(column, literal(2))])
+        terms = [column, multiply(row, self.pick([literal(7), S])), quotient(rest, sizes[1])]
+        terms += [multiply(lanes(shape, 0), S)] * (len(shape) - 1)
+        index, masks = self.confine(add(*terms))
+        for part in [i, column, row]:
+            if self.chance(0.35):
+                masks.append(
+                    combine(f"{{}} {self.pick(['<', '<', '>='])} {{}}", part, self.offset())
+                )
+        pointer, mask = self.pointer("x", index, shape), self.mask(shape, masks, 0.1)
+        self.consume(self.define(self.read("x", pointer, shape, mask)))
+
+    def row_addresses(self, shape):
+        """Rows that start where a table says."""
+        table = (shape[0], 1) if len(shape) == 2 and self.chance(0.7) else ()
+        place = add(self.pick([PID, *self.indices[-1:] * 2]), *[lanes(table, 0)] if table else [])
+        row = self.load_index(table, place if place.fits(table) else PID)
+        stride = literal(self.pick([3, 8, 11]))
+        return add(multiply(self.name(row), stride), lanes(shape, len(shape) - 1))
+
+    def looked_up_rows(self):
+        shape = self.pick([(16,), (64,), (128,), (512,), (8, 16), (4, 64), (8, 128)])
+        with self.trips() if self.depth < 3 and self.chance(0.5) else contextlib.nullcontext():
+            index, masks = self.confine(self.row_addresses(shape))
+            for axis in range(len(shape)):
+                if self.chance(0.6):
+                    masks.append(combine("{} < {}", lanes(shape, axis), self.pick([A, B, N])))
+            pointer, mask = self.pointer("x", index, shape), self.mask(shape, masks, 0.1)
+            self.consume(self.name(self.read("x", pointer, shape, mask)))
 
     def stores(self):
         """Several of one shape in a row can share a loop."""
@@ -315,6 +363,7 @@ class Writer(Accesses):
         weights = {self.copy: 14, self.stores: 4, self.elementwise: 5, self.reduce: 4}
         weights |= {self.rearrange: 4, self.gather: 3, self.scan: 1.5, self.dot: 1, self.atomic: 1}
         weights |= {self.histogram: 0.3, self.chain: 0.5, lambda: self.cast(self.shape()): 0.5}
+        weights |= {self.short_rows: 4, self.looked_up_rows: 4}
         weights |= {self.tile: 12 * self.has_tile, self.leave: 0.5 * (self.depth == 1)}
         weights |= {self.loop: [0, 6, 3, 0][self.depth], self.branch: [0, 2, 4, 0][self.depth]}
         for _ in range(count):

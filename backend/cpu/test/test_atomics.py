@@ -1,8 +1,11 @@
-"""Atomic additions that each thread puts off."""
+"""Atomics that each thread queues, and applies under a lock."""
 
 import itertools
+import mmap
+import os
 from concurrent.futures import ThreadPoolExecutor
 
+import ml_dtypes
 import numpy as np
 import pytest
 import triton
@@ -14,7 +17,7 @@ RANDOM = np.random.default_rng(0)
 
 
 def is_deferred(kernel):
-    return "graft_claim_page" in kernel.asm["llir"]
+    return "graft_queue" in kernel.asm["llir"] and "graft_apply" not in kernel.asm["llir"]
 
 
 @triton.jit
@@ -24,16 +27,78 @@ def scatter_add(out, indices, values):
 
 
 @pytest.mark.parametrize("dtype", [np.int32, np.int64, np.float32, np.float64])
-@pytest.mark.parametrize("size", [1, 1000, 300_000])
-@pytest.mark.parametrize("in_rows", [False, True])
-def test_totals(dtype, size, in_rows):
-    indices = RANDOM.integers(0, size, 256 * 200)
-    if in_rows:
-        indices = (indices[::256, None] + np.arange(256)).ravel() % size
-    values = RANDOM.integers(-9, 9, len(indices)).astype(dtype)
-    out = np.ones(size, dtype)
-    assert is_deferred(scatter_add[(200,)](out, indices, values))
-    assert np.array_equal(out, 1 + np.bincount(indices, values, size))
+def test_totals(dtype):
+    for size, row in itertools.product([1, 1000, 300_000], [1, 5, 256]):
+        indices = RANDOM.integers(0, size, 256 * 200)
+        indices = (indices[::row, None] + np.arange(row)).ravel() % size
+        values = RANDOM.integers(-9, 9, len(indices)).astype(dtype)
+        out = np.ones(size, dtype)
+        assert is_deferred(scatter_add[(200,)](out, indices, values))
+        assert np.array_equal(out, 1 + np.bincount(indices, values, size))
+
+
+@triton.jit
+def update_rows(table, ids, values, width, OP: tl.constexpr, BLOCK: tl.constexpr):
+    i, j = tl.program_id(0) * 4 + tl.arange(0, 4)[:, None], tl.arange(0, BLOCK)[None, :]
+    pointers = table + tl.load(ids + i) * width + j
+    OP(pointers, tl.load(values + i * width + j, j < width), j < width)
+
+
+@pytest.mark.parametrize(
+    "op, reference, dtype, width",
+    [
+        (tl.atomic_add, np.add, np.float32, 3000),
+        (tl.atomic_add, np.add, np.float16, 100),
+        pytest.param(
+            *(tl.atomic_add, np.add, ml_dtypes.bfloat16, 77),
+            marks=pytest.mark.only_if(
+                hasattr(tl, "make_tensor_descriptor"), reason="this Triton has no bf16 atomics"
+            ),
+        ),
+        (tl.atomic_max, np.maximum, np.float32, 100),
+        (tl.atomic_min, np.minimum, np.int64, 7),
+        (tl.atomic_or, np.bitwise_or, np.int32, 50),
+    ],
+)
+def test_rows_of_a_large_table(op, reference, dtype, width):
+    table = RANDOM.integers(-3, 4, (400_000 // width, width)).astype(dtype)
+    ids = RANDOM.integers(0, len(table), 4 * (len(table) // 2))
+    values, expected = RANDOM.integers(-5, 6, (len(ids), width)).astype(dtype), table.copy()
+    reference.at(expected, ids, values)
+    block = triton.next_power_of_2(width)
+    assert is_deferred(update_rows[(len(ids) // 4,)](table, ids, values, width, op, block))
+    assert np.array_equal(table, expected)
+
+
+@triton.jit
+def add_ones(out, seen, DIRECT: tl.constexpr):
+    old = tl.atomic_add(out + tl.arange(0, 256), 1.0)
+    if DIRECT:
+        tl.store(seen + tl.arange(0, 256), old)
+
+
+def test_queued_and_direct_atomics_of_two_launches_lose_nothing():
+    def launch(turn):
+        add_ones[(200 if turn % 2 else 4000,)](out, np.empty_like(out), turn % 2)
+
+    out = np.zeros(256, np.float32)
+    launch(0), launch(1)
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(launch, range(100)))
+    assert (out == 51 * 4200).all()
+
+
+def test_two_processes_that_share_memory_lose_nothing():
+    out = np.frombuffer(mmap.mmap(-1, 1024, mmap.MAP_SHARED), np.float32)
+    assert is_deferred(add_ones[(1,)](out, out, False))
+    child = os.fork()
+    try:
+        add_ones[(20_000,)](out, out, False)
+    finally:
+        if child == 0:
+            os._exit(0)
+    os.waitpid(child, 0)
+    assert (out == 40_001).all()
 
 
 def test_launches_from_several_threads_lose_nothing():

@@ -1,0 +1,16 @@
+//===- Updates.h - The atomic updates that a thread has queued ------------===//
+
+#ifndef GRAFT_CPU_RUNTIME_UPDATES_H
+#define GRAFT_CPU_RUNTIME_UPDATES_H
+
+#include "KernelABI.h"
+
+namespace graft::cpu {
+
+/// Ends a thread's part in a launch: makes the updates that it has put off, and
+/// gives up the stripes that it has used directly.
+void finishUpdates(Program &program);
+
+} // namespace graft::cpu
+
+#endif // GRAFT_CPU_RUNTIME_UPDATES_H
