@@ -63,9 +63,64 @@ for name, arguments in {
     "matmul_tn": ("tn", torch.float32, 1100, 1200, 1030),
     "matmul_tt": ("tt", torch.float32, 1100, 1200, 1030),
     "matmul_bf16": ("nt", torch.bfloat16, 512, 1000, 1024),
+    "matmul_bf16_2048": ("nn", torch.bfloat16, 2048, 2048, 2048),
+    "matmul_bf16_ragged": ("nn", torch.bfloat16, 1100, 1200, 1030),
     "matmul_int8": ("nt", torch.int8, 512, 1000, 1024),
+    "matmul_int8_2048": ("nn", torch.int8, 2048, 2048, 2048),
+    "matmul_int8_ragged": ("nt", torch.int8, 1100, 1200, 1030),
 }.items():
     CASES[name] = functools.partial(matmul_case, *arguments)
+
+
+@triton.jit
+def linear_kernel(
+    x_ptr, w_ptr, bias_ptr, out_ptr, m, n, k, stride_wn, stride_wk,
+    BM: tl.constexpr, BN: tl.constexpr, BK: tl.constexpr,
+):  # fmt: skip
+    i, j = tl.program_id(0) * BM + tl.arange(0, BM), tl.program_id(1) * BN + tl.arange(0, BN)
+    total = tl.zeros([BM, BN], tl.int32 if x_ptr.dtype.element_ty == tl.int8 else tl.float32)
+    for start in range(0, k, BK):
+        d = start + tl.arange(0, BK)
+        x = tl.load(x_ptr + i[:, None] * k + d[None, :], (i[:, None] < m) & (d[None, :] < k), 0)
+        at = w_ptr + j[:, None] * stride_wn + d[None, :] * stride_wk
+        total += tl.dot(x, tl.trans(tl.load(at, (j[:, None] < n) & (d[None, :] < k), 0)))
+    if bias_ptr is not None:
+        total += tl.load(bias_ptr + j, j < n)[None, :]
+    tl.store(out_ptr + i[:, None] * n + j[None, :], total, (i[:, None] < m) & (j[None, :] < n))
+
+
+def linear_case(dtype, m, n, k, scale, by_rows=True):
+    def ours(x, w, bias=None):
+        out = torch.empty(m, len(w), dtype=torch.int32 if dtype == torch.int8 else dtype)
+        height = 16 if m <= 16 else 64
+        grid = triton.cdiv(m, height), triton.cdiv(len(w), 64)
+        linear_kernel[grid](x, w, bias, out, m, *w.shape, *w.stride(), BM=height, BN=64, BK=64)
+        return out
+
+    n = int(n * scale)
+    x, w, bias = ((30 * torch.randn(*shape)).to(dtype) for shape in [(m, k), (n, k), (n,)])
+    w = w if by_rows else w.t().contiguous().t()
+    if dtype == torch.int8:
+        return Case(ours, lambda x, w: torch._int_mm(x, w.t()), (x, w), 0, flops=2 * m * n * k)
+    tolerance = 1e-4 if dtype == torch.float32 else 2e-2
+    return Case(ours, F.linear, (x, w, bias), tolerance, flops=2 * m * n * k)
+
+
+for name, arguments in {
+    "linear_bf16": (torch.bfloat16, 1000, 3072, 1024),
+    "linear_bf16_1_row": (torch.bfloat16, 1, 4096, 4096),
+    "linear_bf16_4_rows": (torch.bfloat16, 4, 4096, 2048),
+    "linear_bf16_8_rows": (torch.bfloat16, 8, 5000, 2000),
+    "linear_fp32_1_row": (torch.float32, 1, 4096, 2048),
+    "linear_fp32_8_rows": (torch.float32, 8, 4096, 2048),
+    "linear_int8_4_rows": (torch.int8, 4, 4096, 4096),
+}.items():
+    CASES[name] = functools.partial(linear_case, *arguments)
+for name, arguments in {
+    "matmul_bf16_2_rows": (torch.bfloat16, 2, 4096, 2048),
+    "matmul_fp32_4_rows": (torch.float32, 4, 3000, 2048),
+}.items():
+    CASES[name] = functools.partial(linear_case, *arguments, by_rows=False)
 
 
 @triton.jit
@@ -111,23 +166,28 @@ def attention_kernel(
         new = tl.maximum(largest, tl.max(scores, 1))
         p, decay = tl.exp2(scores - new[:, None]), tl.exp2(largest - new)
         total = total * decay + tl.sum(p, 1)
-        out = tl.dot(p, tl.load(v_ptr + at, mask=j[:, None] < n, other=0), out * decay[:, None])
+        v = tl.load(v_ptr + at, mask=j[:, None] < n, other=0)
+        out = tl.dot(p.to(v.dtype), v, out * decay[:, None])
         largest = new
     at = head + i[:, None] * D + d[None, :]
     tl.store(out_ptr + at, out / total[:, None], mask=i[:, None] < n)
 
 
 @case
-def causal_attention(scale):
+def causal_attention(scale, dtype=torch.float32):
     def ours(q, k, v):
         _, heads, n, d = q.shape
         out = torch.empty_like(q)
         attention_kernel[triton.cdiv(n, 128), heads](q, k, v, out, n, d**-0.5, d, BM=128, BN=64)
         return out
 
-    inputs = torch.randn(3, 1, int(16 * scale), 1000, 64).unbind()
+    inputs = torch.randn(3, 1, int(16 * scale), 1000, 64).to(dtype).unbind()
     eager = functools.partial(F.scaled_dot_product_attention, is_causal=True)
-    return Case(ours, eager, inputs, flops=2 * 1000 * inputs[0].numel())
+    tolerance = 1e-4 if dtype == torch.float32 else 2e-2
+    return Case(ours, eager, inputs, tolerance, flops=2 * 1000 * inputs[0].numel())
+
+
+CASES["causal_attention_bf16"] = functools.partial(causal_attention, dtype=torch.bfloat16)
 
 
 @triton.jit

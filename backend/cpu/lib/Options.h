@@ -3,6 +3,8 @@
 #ifndef GRAFT_CPU_OPTIONS_H
 #define GRAFT_CPU_OPTIONS_H
 
+#include "Products/ProductABI.h"
+
 #include "graft/Dialect/TT/Utils.h"
 
 namespace graft::cpu {
@@ -21,6 +23,8 @@ struct Options {
   bool general = false;
   /// Let a product and a sum round once, as on a GPU.
   bool contract = true;
+  /// Multiply no floats with instructions that take subnormal numbers as zero.
+  bool exactDots = false;
   /// What checked mode looks for besides, by the names of `GRAFT_CPU_CHECK`.
   SmallVector<std::string> checks = {"threads", "masks", "hints", "division",
                                      "wraps"};
@@ -33,14 +37,12 @@ struct Machine {
   /// The narrowest element that has a masked load and store.
   unsigned minMaskedBytes = ~0U;
   bool isX86 = false;
-  /// Whether it can compare and swap 16 bytes.
-  bool hasWideAtomics = true;
-  /// Whether it has VNNI for its vectors; see CodeGen/ByteDot.h.
+  /// The best unit that the launcher has products for.
+  Unit unit = Unit::None;
+  /// Whether it multiplies words of bf16, and of int8.
+  bool hasHalfDots = false;
   bool hasByteDots = false;
 };
-
-/// A VNNI instruction sums the products of this many bytes.
-constexpr int64_t kBytesPerWord = 4;
 
 } // namespace graft::cpu
 

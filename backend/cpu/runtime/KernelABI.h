@@ -4,7 +4,7 @@
 //
 //   graft-cpu INPUT -o PREFIX [--triple=T] [--cpu=C] [--features=+a,-b]
 //             [--check [--checks=a,b]] [--general] [--no-fp-fusion]
-//             [--keep=loops,llir,asm]
+//             [--exact-dots] [--keep=loops,llir,asm]
 //   graft-cpu --print-host        {"triple": , "cpu": , "features": } on stdout
 //
 // INPUT ("-" for stdin) is generic TTIR. The target defaults to the host.
@@ -23,9 +23,9 @@
 //   PREFIX.STAGE  the text of each stage in `--keep`, for `kernel.asm`
 //
 // The object defines `graft_kernel`. It may leave undefined only the functions
-// declared below, memcpy, memmove, memset, libm's functions and the fp16
-// conversion helpers. It has no constructors and no thread-local data, and
-// uses at most 256 KiB of stack.
+// declared below and in Products/ProductABI.h, memcpy, memmove, memset, libm's
+// functions and the fp16 conversion helpers. It has no constructors and no
+// thread-local data, and uses at most 256 KiB of stack.
 //
 //===----------------------------------------------------------------------===//
 

@@ -3,6 +3,7 @@
 #include "Launch.h"
 #include "Checker.h"
 #include "NativeCaller.h"
+#include "Products/Workshop.h"
 #include "ScratchMemory.h"
 #include "Sightings.h"
 #include "Threads.h"
@@ -102,6 +103,8 @@ void Launch::work() {
   else if (!setjmp(worker.scheduler))
     runShares(worker);
   finishUpdates(worker);
+  if (worker.workshop)
+    worker.workshop->close();
   if (worker.wasSeen)
     forgetSighting(worker);
   if (isHelper)

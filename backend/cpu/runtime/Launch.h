@@ -19,6 +19,7 @@ namespace graft::cpu {
 class Checker;
 class Launch;
 struct Watch;
+struct Workshop;
 
 /// Why a launch stopped. Its strings last as long as the Launch.
 struct Fault {
@@ -59,6 +60,8 @@ struct Worker : Program {
 
   Launch *launch;
   Watch *watch = nullptr;
+  /// Null until it has multiplied matrices in this launch.
+  Workshop *workshop = nullptr;
   PerProgram current;
   /// When it next says where it is, or 0 before its first pause.
   int64_t nextSighting = 0;
@@ -84,6 +87,8 @@ public:
   /// Chooses how many threads to use. Launches with one `shape` (a hash of the
   /// scalar arguments) and one grid are expected to take about as long.
   void plan(uint64_t shape);
+  /// A hash of that shape and the grid.
+  uint64_t getShape() const { return shape; }
 
   /// Returns when all programs have finished, one has failed, or `supervisor`
   /// has interrupted them.

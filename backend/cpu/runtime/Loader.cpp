@@ -8,6 +8,7 @@
 
 #include "Loader.h"
 #include "Half.h"
+#include "Products/ProductABI.h"
 
 #include <cerrno>
 #include <dlfcn.h>
@@ -180,6 +181,10 @@ void *findExternal(const char *name) {
       {"graft_check_lanes", address(graft_check_lanes)},
       {"graft_report", address(graft_report)},
       {"graft_note", address(graft_note)},
+      {"graft_begin_product", address(graft_begin_product)},
+      {"graft_add_factors", address(graft_add_factors)},
+      {"graft_finish_product", address(graft_finish_product)},
+      {"graft_note_store", address(graft_note_store)},
       {"__extendhfsf2", address(extendHalf)},
       {"__truncsfhf2", address(truncate<float, kHalfFractionBits>)},
       {"__truncdfhf2", address(truncate<double, kHalfFractionBits>)},

@@ -51,6 +51,18 @@ def test_conversions(name):
         np.testing.assert_array_equal(got[key].astype(np.float32), values, key)
 
 
+@pytest.mark.parametrize("dtype", [np.int32, np.uint32])
+def test_integers_round_to_bfloat16_once(dtype):
+    ties = np.array([odd << shift for odd in (257, 259, 511) for shift in range(24)])
+    x = np.concatenate([sign * ties + step for sign in (1, -1) for step in (-1, 0, 1)])
+    x = x[(x >= np.iinfo(dtype).min) & (x <= np.iinfo(dtype).max)].astype(dtype)
+    got = evaluate({"rounded": ("{0}.to(tl.bfloat16)", ml_dtypes.bfloat16, [x])})["rounded"]
+    fractions, exponents = np.frexp(x.astype(float))
+    np.testing.assert_array_equal(
+        got.astype(float), np.ldexp(np.rint(fractions * 256), exponents - 8)
+    )
+
+
 def test_e4b15_has_bias_15_and_saturates():
     x = np.float32([0, 1, -1.75, 100, 2.0**-17, 1.0625, 1.1875])
     narrowed = "{0}.to(tl.float8e4b15)"

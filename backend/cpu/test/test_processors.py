@@ -39,19 +39,22 @@ def test_dots_at_other_vector_widths(switch, depth, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    "processor, factors, sums, instruction",
+    "processor, factors, unit",
     [
-        ("x86_64-unknown-linux-gnu:haswell", "*fp32", "*fp32", "vfmadd231ps\t%ymm"),
-        ("x86_64-unknown-linux-gnu:skylake-avx512", "*fp32", "*fp32", "vfmadd231ps\t%zmm"),
-        ("aarch64-unknown-linux-gnu:neoverse-n1", "*fp32", "*fp32", "fmla\tv"),
-        ("x86_64-unknown-linux-gnu:alderlake", "*i8", "*i32", "vpdpbusd\t%ymm"),
-        ("x86_64-unknown-linux-gnu:cascadelake", "*i8", "*i32", "vpdpbusd\t%zmm"),
+        ("x86_64-unknown-linux-gnu:haswell", "*bf16", "fp32 by AVX2"),
+        ("x86_64-unknown-linux-gnu:alderlake", "*i8", "int8 by AVX2"),
+        ("x86_64-unknown-linux-gnu:cascadelake", "*bf16", "fp32 by AVX-512"),
+        ("x86_64-unknown-linux-gnu:znver4", "*bf16", "bf16 by AVX-512"),
+        ("x86_64-unknown-linux-gnu:sapphirerapids", "*fp8e5", "bf16 by AMX"),
+        ("aarch64-unknown-linux-gnu:neoverse-n1", "*bf16", "fp32 by NEON"),
+        ("aarch64-unknown-linux-gnu:neoverse-v1", "*bf16", "bf16 by NEON"),
     ],
 )
-def test_dots_use_whole_vectors(processor, factors, sums, instruction):
+def test_dots_use_the_best_unit(processor, factors, unit):
+    sums = "*i32" if factors == "*i8" else "*fp32"
     constants = {"ak": 1, "bn": 1, "BM": 64, "BN": 64, "BK": 32}
     types = {"a": factors, "b": factors, "c": sums} | dict.fromkeys(constants, "constexpr")
     signature = {name: types.get(name, "i32") for name in test_dot.matmul.arg_names}
     source = ASTSource(test_dot.matmul, signature, constants)
     kernel = triton.compile(source, target=GPUTarget("cpu", processor, 32))
-    assert kernel.asm["asm"].count(instruction) >= 12
+    assert f"in {unit}, over the loop" in kernel.asm["loops"]

@@ -3,12 +3,17 @@ import sys
 from pathlib import Path
 
 import pytest
-from random_kernels import Case
+from random_kernels import Case, Product
 
 
 @pytest.mark.parametrize("seed", range(40))
 def test_all_paths_agree_with_numpy(seed):
     Case(seed, processor="host").check()
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_products_agree_with_numpy(seed):
+    Product(seed).check()
 
 
 def test_with_the_other_extensions_switched_on():

@@ -51,6 +51,8 @@ static cl::opt<bool> general("general", cl::cat(category),
                              cl::desc("Gather and scatter for every access"));
 static cl::opt<bool> noFusion("no-fp-fusion", cl::cat(category),
                               cl::desc("Round every product before adding it"));
+static cl::opt<bool> exactDots("exact-dots", cl::cat(category),
+                               cl::desc("Keep subnormal numbers in dots"));
 static cl::list<Stage> keep("keep", cl::CommaSeparated, stageNames,
                             cl::cat(category),
                             cl::desc("Also write these stages to files"));
@@ -91,24 +93,41 @@ static Processor chooseProcessor() {
   return processor;
 }
 
+static void describeDots(const llvm::MCSubtargetInfo &subtarget,
+                         Machine &machine) {
+  auto has = [&](StringRef names) { return subtarget.checkFeatures(names); };
+  if (!machine.isX86) {
+    machine.unit = Unit::Neon;
+    machine.hasHalfDots = has("+bf16");
+    machine.hasByteDots = has("+dotprod");
+  } else if (has("+avx512f,+avx512bw,+avx512vl")) {
+    machine.hasHalfDots = has("+avx512bf16");
+    machine.hasByteDots = has("+avx512vnni");
+    machine.unit = has("+amx-bf16,+amx-int8,+avx512bf16,+avx512vnni")
+                       ? Unit::Amx
+                       : Unit::Avx512;
+  } else if (has("+avx2,+fma,+f16c")) {
+    machine.unit = Unit::Avx2;
+    machine.hasByteDots = has("+avxvnni");
+  }
+}
+
 static Machine describe(const llvm::TargetMachine &target) {
   Machine machine;
   machine.isX86 = target.getTargetTriple().isX86();
+  const llvm::MCSubtargetInfo &subtarget = *target.getMCSubtargetInfo();
+  describeDots(subtarget, machine);
   if (!machine.isX86) {
     machine.vectorRegisters = 32;
     return machine;
   }
-  const llvm::MCSubtargetInfo &subtarget = *target.getMCSubtargetInfo();
-  machine.hasWideAtomics = subtarget.checkFeatures("+cx16");
   if (asAvx512 || subtarget.checkFeatures("+avx512f,+avx512bw,+avx512vl")) {
     machine.vectorBytes = 64;
     machine.vectorRegisters = 32;
     machine.minMaskedBytes = 1;
-    machine.hasByteDots = subtarget.checkFeatures("+avx512vnni,+avx512vl");
   } else if (subtarget.checkFeatures("+avx")) {
     machine.vectorBytes = 32;
     machine.minMaskedBytes = 4;
-    machine.hasByteDots = subtarget.checkFeatures("+avxvnni");
   }
   return machine;
 }
@@ -167,7 +186,7 @@ static LogicalResult process(ModuleOp module, llvm::TargetMachine &target,
                              raw_ostream &os) {
   if (!passes.empty())
     return runPasses(module, os);
-  Options options{check, general, !noFusion};
+  Options options{check, general, !noFusion, exactDots};
   if (!checks.empty())
     options.checks.assign(checks.begin(), checks.end());
   if (writesFiles())

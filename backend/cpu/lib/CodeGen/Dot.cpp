@@ -1,6 +1,5 @@
-//===- Dot.cpp - Matrix products ------------------------------------------===//
+//===- Dot.cpp - Dots in the kernel's own code ----------------------------===//
 
-#include "CodeGen/ByteDot.h"
 #include "CodeGen/Ops.h"
 #include "CodeGen/Prefetch.h"
 
@@ -30,8 +29,6 @@ private:
   int64_t m, n, depth, bytes;
   unsigned width;
   int64_t vectors, tileRows;
-  /// If this is set, `depth` counts words.
-  std::optional<ByteOperands> packed;
 };
 } // namespace
 
@@ -48,10 +45,6 @@ DotEmitter::DotEmitter(Kernel &k, tt::DotOp dot)
   // The other registers hold a row of the right operand and two factors.
   tileRows = std::clamp<int64_t>((registers - vectors - 2) / vectors, 1,
                                  std::min(m, kMaxRows));
-  if (getElementBytes(dot.getA().getType()) == 1) {
-    packed.emplace(k, dot, width);
-    depth /= kBytesPerWord;
-  }
 }
 
 Point DotEmitter::at(Reg batch, Reg row, Reg column, bool isVector) const {
@@ -70,8 +63,6 @@ Point DotEmitter::at(Reg batch, Reg row, Reg column, bool isVector) const {
 
 Reg DotEmitter::multiplyAdd(Reg x, Reg y, Reg sum) {
   auto &b = k.b;
-  if (packed)
-    return packed->multiplyAdd(x, y, sum);
   if (sum->getType()->isIntOrIntVectorTy())
     return b.CreateAdd(b.CreateMul(x, y), sum);
   return b.CreateIntrinsic(sum->getType(), llvm::Intrinsic::fmuladd,
@@ -86,12 +77,8 @@ void DotEmitter::emitTile(Reg batch, Reg row, Reg column, int64_t rows) {
   Reg zero = b.spread(
       llvm::Constant::getNullValue(getRegisterType(b, dot.getType())), width);
   SmallVector<Variable> sums;
-  for (int64_t i = 0; i < rows * vectors; ++i) {
-    Point point = at(batch, row, plus(column, i % vectors * width), true);
-    b.write(sums.emplace_back(b.makeVariable(zero->getType())),
-            packed ? LaneEvaluator(k, width).read(packed->starts, point)
-                   : zero);
-  }
+  for (int64_t i = 0; i < rows * vectors; ++i)
+    b.write(sums.emplace_back(b.makeVariable(zero->getType())), zero);
 
   int64_t unroll = std::min<int64_t>(depth, 2);
   b.emitLoop(depth, unroll, [&](Reg first) {
@@ -101,14 +88,11 @@ void DotEmitter::emitTile(Reg batch, Reg row, Reg column, int64_t rows) {
       SmallVector<Reg> right;
       for (int64_t v = 0; v < vectors; ++v) {
         Point point = at(batch, inner, plus(column, v * width), true);
-        right.push_back(packed ? lanes.read(packed->right, point)
-                               : lanes.getVector(dot.getB(), point));
+        right.push_back(lanes.getVector(dot.getB(), point));
       }
       for (int64_t r = 0; r < rows; ++r) {
         Point point = at(batch, plus(row, r), inner, false);
-        Reg left = b.spread(packed ? lanes.read(packed->left, point)
-                                   : lanes.get(dot.getA(), point),
-                            width);
+        Reg left = b.spread(lanes.get(dot.getA(), point), width);
         for (int64_t v = 0; v < vectors; ++v) {
           Variable sum = sums[r * vectors + v];
           b.write(sum, multiplyAdd(left, right[v], b.read(sum)));
@@ -136,8 +120,8 @@ void DotEmitter::emitTile(Reg batch, Reg row, Reg column, int64_t rows) {
 void DotEmitter::emit() {
   auto &b = k.b;
   llvm::raw_string_ostream(k.summary)
-      << "dot " << m << "x" << n << "x" << getShape(dot.getA()).back()
-      << " in tiles of " << tileRows << "x" << vectors * width << "\n";
+      << "dot " << m << "x" << n << "x" << depth << " in tiles of " << tileRows
+      << "x" << vectors * width << "\n";
   // A last tile of very few rows would wait on its own sums.
   int64_t rest = m % tileRows;
   int64_t restRows = rest;

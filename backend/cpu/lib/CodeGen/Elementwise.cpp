@@ -252,6 +252,18 @@ static Reg emitOnBits(Kernel &k, Operation *op, ArrayRef<Reg> x) {
   return nullptr;
 }
 
+/// An `i32` that `float` holds exactly, and that rounds to bf16 as `x` does.
+static Reg roundToOdd(CodeBuilder &b, Reg x, bool isSigned) {
+  auto number = [&](int64_t n) {
+    return llvm::ConstantInt::getSigned(x->getType(), n);
+  };
+  Reg sticky = b.CreateAdd(b.CreateAnd(x, 0xff), number(0xff));
+  Reg odd = b.CreateAnd(b.CreateOr(x, sticky), number(~0xff));
+  Reg isExact = b.CreateICmpULT(b.CreateAdd(x, number(isSigned ? 1 << 23 : 0)),
+                                number(1 << 24));
+  return b.CreateSelect(isExact, x, odd);
+}
+
 /// Ops on numbers. Narrow floats come widened, and the caller rounds them back.
 static Reg emitOnNumbers(Kernel &k, Operation *op, ArrayRef<Reg> x) {
   auto &b = k.b;
@@ -279,11 +291,14 @@ static Reg emitOnNumbers(Kernel &k, Operation *op, ArrayRef<Reg> x) {
                               isa<arith::FPToSIOp>(op));
   if (isa<arith::SIToFPOp, arith::UIToFPOp>(op)) {
     // Going through `float` would round twice.
-    if (element.isBF16() && getBits(x[0]) > 16)
+    bool isSigned = isa<arith::SIToFPOp>(op);
+    Reg integer = x[0];
+    if (element.isBF16() && getBits(integer) == 32)
+      integer = roundToOdd(b, integer, isSigned);
+    else if (element.isBF16() && getBits(integer) > 32)
       scalar = b.getDoubleTy();
-    return b.CreateCast(isa<arith::SIToFPOp>(op) ? Instruction::SIToFP
-                                                 : Instruction::UIToFP,
-                        x[0], getTypeLike(scalar, x[0]));
+    return b.CreateCast(isSigned ? Instruction::SIToFP : Instruction::UIToFP,
+                        integer, getTypeLike(scalar, integer));
   }
   if (auto clamp = dyn_cast<tt::ClampFOp>(op)) {
     bool keepsNaN = clamp.getPropagateNan() == tt::PropagateNan::ALL;

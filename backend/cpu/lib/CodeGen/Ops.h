@@ -13,6 +13,8 @@
 namespace graft::cpu {
 
 void emitDot(Kernel &k, tt::DotOp dot);
+/// Any op of Products/ProductOps.h.
+void emitProductOp(Kernel &k, Operation *op);
 void emitTileTranspose(Kernel &k, tt::TransOp trans);
 
 /// Any of the `tt.atomic_` ops.

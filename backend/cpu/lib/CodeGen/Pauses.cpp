@@ -4,6 +4,7 @@
 
 #include "KernelABI.h"
 #include "NativeCall.h"
+#include "Products/ProductOps.h"
 
 #include "llvm/IR/MDBuilder.h"
 
@@ -23,7 +24,11 @@ static int64_t estimateWork(Operation *op) {
     return elements + kCallWork;
   if (auto dot = dyn_cast<tt::DotOp>(op))
     return elements * getShape(dot.getA()).back() / kProductsPerUnit + 1;
-  return elements;
+  if (isNamed(op, kFactorsOp)) {
+    ProductType type = getProductType(op->getOperand(kProduct).getDefiningOp());
+    return int64_t{type.height} * type.width * type.depth / kProductsPerUnit;
+  }
+  return isProductOp(op) ? 1 : elements;
 }
 
 /// The work of one run of the regions of `op`, but for the loops in them.

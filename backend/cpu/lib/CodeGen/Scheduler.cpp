@@ -11,6 +11,7 @@
 #include "KernelABI.h"
 #include "NativeCall.h"
 #include "Prepare/PreparedIR.h"
+#include "Products/ProductOps.h"
 
 namespace graft::cpu {
 
@@ -177,6 +178,10 @@ void Scheduler::emitOwnLoops(Operation *op) {
     factors.add(dot.getA());
     factors.add(dot.getB());
     work->others.insert_range(factors.others);
+  } else if (isNamed(op, kSumsOp)) {
+    work.emplace(k.plan, getShape(op->getResult(0)));
+    for (Value addend : op->getOperands())
+      work->add(addend);
   }
   for (Value result : op->getResults())
     if (isBlock(result))
@@ -184,6 +189,8 @@ void Scheduler::emitOwnLoops(Operation *op) {
 
   if (auto dot = dyn_cast<tt::DotOp>(op))
     emitDot(k, dot);
+  else if (isProductOp(op))
+    emitProductOp(k, op);
   else if (auto trans = dyn_cast<tt::TransOp>(op))
     emitTileTranspose(k, trans);
   else if (auto scan = dyn_cast<tt::ScanOp>(op))

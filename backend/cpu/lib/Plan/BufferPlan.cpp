@@ -3,6 +3,7 @@
 #include "Plan/BufferPlan.h"
 
 #include "Check/CheckOps.h"
+#include "Products/ProductOps.h"
 #include "graft/Analysis/IndexAnalysis.h"
 #include "mlir/Analysis/TopologicalSortUtils.h"
 #include "mlir/IR/AsmState.h"
@@ -40,6 +41,8 @@ static bool isAddressOperand(OpOperand &operand) {
     return operand.getOperandNumber() < 2;
   if (isNamed(operand.getOwner(), kAccessOp))
     return operand.getOperandNumber() < 3;
+  if (isNamed(operand.getOwner(), kNoteStoreOp))
+    return true;
   return isa<tt::StoreOp>(operand.getOwner()) &&
          operand.getOperandNumber() != 1;
 }
@@ -53,7 +56,8 @@ static bool isStreaming(Operation *op) {
     return !isLazy(op);
   if (auto scan = dyn_cast<tt::ScanOp>(op))
     return !scan.getReverse();
-  return isElementwise(op) || isa<tt::LoadOp, tt::StoreOp>(op);
+  return isElementwise(op) || isa<tt::LoadOp, tt::StoreOp>(op) ||
+         isNamed(op, kFactorsOp);
 }
 
 static bool movesElements(Operation *op) {
@@ -71,6 +75,7 @@ static bool mayWrite(Operation *op) {
           return WalkResult(failure(load.getIsVolatile()));
         return WalkResult(
             success(nested->getNumRegions() || isMemoryEffectFree(nested) ||
+                    isProductOp(nested) ||
                     (isInstrumentation(nested) && !isCheckedStore(nested))));
       })
       .wasInterrupted();
@@ -204,11 +209,13 @@ void BufferPlan::addReaders(Operation *op, const Use &result) {
 
     unsigned position = operand.getOperandNumber();
     if (isa<tt::DotOp>(op) && position < 2) {
-      // The left operand is read an element at a time, so in any layout,
-      // unless it is packed.
+      // The left operand is read an element at a time, so in any layout.
       use.multiplied = true;
-      use.stored |= position == 1 || !value.getDefiningOp<tt::TransOp>() ||
-                    getElementBytes(value.getType()) == 1;
+      use.stored |= position == 1 || !value.getDefiningOp<tt::TransOp>();
+    } else if (isNamed(op, kFactorsOp) && position < 2) {
+      // A transposed factor has been replaced by its source.
+      use.multiplied = true;
+      use.stored |= !value.getDefiningOp<tt::LoadOp>();
     } else if (isa<tt::TransOp>(op)) {
       use.multiplied |= result.multiplied;
       use.stored |=

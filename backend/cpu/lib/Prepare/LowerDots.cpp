@@ -2,6 +2,7 @@
 
 #include "Prepare/Builders.h"
 #include "Prepare/Passes.h"
+#include "Products/ProductOps.h"
 
 #include "graft/Transforms/ScaledOperands.h"
 
@@ -12,7 +13,6 @@ using Builder = ImplicitLocOpBuilder;
 /// Sums of this many products of 8-bit integers are exact in f32, which has the
 /// faster multiply-add.
 constexpr int64_t kMaxExactDepth = 1024;
-constexpr int64_t kMinVectorWords = 4;
 
 static Value multiply(Builder &b, Value lhs, Value rhs, Value addend) {
   return tt::DotOp::create(b, addend.getType(), lhs, rhs, addend);
@@ -22,19 +22,22 @@ static Value multiplyFloats(Builder &b, Value lhs, Value rhs, Value addend) {
   Type result = getElementTypeOrSelf(addend);
   Type wide =
       getElementTypeOrSelf(lhs).isF64() ? b.getF64Type() : Type(b.getF32Type());
-  lhs = convertFloat(b, lhs, wide);
-  rhs = convertFloat(b, rhs, wide);
+  for (Value *operand : {&lhs, &rhs}) {
+    if (getElementTypeOrSelf(*operand) == wide)
+      continue;
+    *operand = convertFloat(b, *operand, wide);
+    operand->getDefiningOp()->setAttr(kWidenedAttr, b.getUnitAttr());
+  }
   return convertFloat(b, multiply(b, lhs, rhs, convertFloat(b, addend, wide)),
                       result);
 }
 
-static Value multiplyIntegers(Builder &b, bool hasByteDots, Value lhs,
-                              Value rhs, Value addend) {
+static Value multiplyIntegers(Builder &b, bool keepsBytes, Value lhs, Value rhs,
+                              Value addend) {
   bool areBytes = getElementTypeOrSelf(lhs).isInteger(8) &&
                   getElementTypeOrSelf(rhs).isInteger(8);
   int64_t depth = getShape(lhs).back();
-  if (areBytes && hasByteDots && getElementTypeOrSelf(addend).isInteger(32) &&
-      depth >= kBytesPerWord && getShape(rhs).back() >= kMinVectorWords)
+  if (areBytes && keepsBytes)
     return multiply(b, lhs, rhs, addend);
   if (areBytes && depth <= kMaxExactDepth) {
     Type f32 = b.getF32Type();
@@ -83,8 +86,8 @@ static LogicalResult lowerDots(tt::FuncOp kernel, bool hasByteDots) {
              isa<FloatType>(getElementTypeOrSelf(dot.getC())))
       result = multiplyFloats(b, dot.getA(), dot.getB(), dot.getC());
     else
-      result =
-          multiplyIntegers(b, hasByteDots, dot.getA(), dot.getB(), dot.getC());
+      result = multiplyIntegers(b, hasByteDots && fitsProduct(dot), dot.getA(),
+                                dot.getB(), dot.getC());
     if (!result)
       return failure();
     op->getResult(0).replaceAllUsesWith(result);

@@ -86,7 +86,28 @@ def LowerDots : KernelPass<"cpu-lower-dots"> {
   }];
   let options = [
     Option<"byteDots", "byte-dots", "bool", "false",
-           "Keep dots of bytes, for a processor that has VNNI">
+           "Keep the dots of bytes that `cpu-make-products` takes">
+  ];
+}
+
+def MakeProducts : KernelPass<"cpu-make-products"> {
+  let summary = "Give dots to the launcher's matrix products";
+  let description = [{
+    Replaces each dot of matrices that is not tiny with the ops of
+    `Products/ProductOps.h`. A loop whose trips only add a dot to what it
+    carries becomes one product. Rows and columns that reach only masked-off
+    lanes of stores are left out.
+  }];
+  let options = [
+    Option<"unit", "unit", "Unit", "Unit::Avx512", "The instructions to use",
+           [{llvm::cl::values(
+               clEnumValN(Unit::None, "none", "Leave every dot as it is"),
+               clEnumValN(Unit::Avx2, "avx2", "AVX2"),
+               clEnumValN(Unit::Avx512, "avx512", "AVX-512"),
+               clEnumValN(Unit::Amx, "amx", "AMX, and AVX-512 for f32"),
+               clEnumValN(Unit::Neon, "neon", "AArch64's"))}]>,
+    Option<"halfDots", "half-dots", "bool", "false",
+           "Multiply bf16 and fp8 as bf16, and not as f32">
   ];
 }
 

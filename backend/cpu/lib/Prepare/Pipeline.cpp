@@ -29,7 +29,7 @@ static void addKernelPasses(OpPassManager &passes, const Machine &machine,
   passes.addPass(createSimplify());
   passes.addPass(createCheckSupported());
   passes.addPass(createLowerDescriptors());
-  passes.addPass(createLowerDots({machine.hasByteDots}));
+  passes.addPass(createLowerDots({machine.hasByteDots && !options.general}));
   passes.addPass(createWidenReductions());
   if (!options.general) {
     passes.addPass(createCarryOffsets());
@@ -54,6 +54,9 @@ static void addKernelPasses(OpPassManager &passes, const Machine &machine,
     passes.addPass(createCheckAccesses({options.has("threads")}));
   passes.addPass(createSimplify());
   passes.addPass(createHoistInvariants());
+  if (!options.general)
+    passes.addPass(createMakeProducts(
+        {machine.unit, machine.hasHalfDots && !options.exactDots}));
   passes.addPass(createPlaceFirstCalls());
   passes.addPass(createNumberSites());
 }

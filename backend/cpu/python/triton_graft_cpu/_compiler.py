@@ -45,6 +45,7 @@ class CpuCompiler(Compiler):
             "cpu_forced_debug": False,
             "cpu_general": False,
             "cpu_features": "",
+            "cpu_exact_dots": False,
             "default_dot_input_precision": "ieee",
             "supported_fp8_dtypes": ("fp8e4nv", "fp8e5", "fp8e4b8", "fp8e5b16", "fp8e4b15"),
         }
@@ -88,6 +89,7 @@ class CpuCompiler(Compiler):
             "--check": checks,
             f"--checks={','.join(sorted(checks))}": checks,
             "--general": options.cpu_general,
+            "--exact-dots": options.cpu_exact_dots,
             "--no-fp-fusion": not options.enable_fp_fusion,
             f"--triple={processor['triple']}": is_foreign,
             f"--cpu={processor['cpu']}": is_foreign,

@@ -52,9 +52,9 @@ def launch(runner, scratch_bytes, binary, grid, arguments):
 
 
 def main(runner):
-    runtime = (HERE / "../../runtime").glob("*.cpp")
+    runtime = (HERE / "../../runtime").rglob("*.cpp")
     sources = [HERE / "Runner.cpp", *(path for path in runtime if path.name not in NEED_PYTHON)]
-    flags = ["-std=c++17", f"-I{HERE}/../../include"]
+    flags = ["-std=c++17", "-O1", f"-I{HERE}/../../include"]
     subprocess.run(["aarch64-linux-gnu-g++", *flags, *sources, "-o", runner], check=True)
 
     def make_launcher(self, parameters, metadata):
@@ -65,7 +65,7 @@ def main(runner):
     CpuCompiler.parse_options = lambda self, given: parse_options(
         self, {**given, "cpu_check": False}
     )
-    CpuDriver.architecture = lambda self: "aarch64-unknown-linux-gnu:neoverse-n1"
+    CpuDriver.architecture = lambda self: "aarch64-unknown-linux-gnu:neoverse-v1"
     CpuDriver.load, CpuDriver.make_launcher = Driver.load, make_launcher
     sys.path.insert(0, str(HERE.parent))
     # Whole arrays are copied for the emulator, so no page of theirs may fault.

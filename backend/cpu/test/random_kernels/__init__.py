@@ -4,5 +4,6 @@
 """
 
 from .case import Case
+from .products import Product
 
-__all__ = ["Case"]
+__all__ = ["Case", "Product"]

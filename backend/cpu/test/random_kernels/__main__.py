@@ -15,14 +15,19 @@ import traceback
 from triton_graft.system import usable_cpus
 
 from .case import EXTENSIONS, Case, scratch_spoiler
+from .products import Product
 
 
-def serve(connection, extensions):
+def make_case(seed, options):
+    return Product(seed) if options.products else Case(seed, options.extensions)
+
+
+def serve(connection, options):
     # With a group of its own, the compilers that it has started can be ended with it.
     os.setpgrp()
     while True:
         try:
-            Case(connection.recv(), extensions).check()
+            make_case(connection.recv(), options).check()
             connection.send(None)
         except EOFError:
             return
@@ -33,10 +38,10 @@ def serve(connection, extensions):
 
 
 class Worker:
-    def __init__(self, extensions):
+    def __init__(self, options):
         self.connection, theirs = multiprocessing.Pipe()
         context = multiprocessing.get_context("fork")
-        self.process = context.Process(target=serve, args=(theirs, extensions), daemon=True)
+        self.process = context.Process(target=serve, args=(theirs, options), daemon=True)
         self.process.start()
         theirs.close()
 
@@ -56,7 +61,7 @@ def check_all(seeds, options):
     try:
         while True:
             while len(busy) < options.workers and (seed := next(seeds, None)) is not None:
-                worker = idle.pop() if idle else Worker(options.extensions)
+                worker = idle.pop() if idle else Worker(options)
                 worker.begin(seed, options.timeout)
                 busy[worker.connection] = worker
             if not busy:
@@ -77,7 +82,7 @@ def check_all(seeds, options):
                     worker.process.join()
                     fate = f"Crash: exit status {worker.process.exitcode}"
                 worker.end()
-                yield worker.seed, f"{Case(worker.seed, options.extensions)}{fate}"
+                yield worker.seed, f"{make_case(worker.seed, options)}{fate}"
     finally:
         for worker in [*idle, *busy.values()]:
             worker.end()
@@ -91,7 +96,10 @@ def main():
     parser.add_argument("--timeout", type=float, default=60, help="seconds for one kernel")
     parser.add_argument("--seconds", type=float, default=float("inf"), help="start none after this")
     parser.add_argument("--extensions", nargs="*", choices=EXTENSIONS, default=list(EXTENSIONS))
+    parser.add_argument("--products", action="store_true", help="matrix products, and no extension")
     options = parser.parse_args()
+    if options.products:
+        options.extensions = []
 
     start, failed, done = time.monotonic(), [], 0
     seeds = range(options.first, options.first + options.count)
@@ -107,7 +115,8 @@ def main():
             done += 1
             if problem:
                 failed.append(seed)
-                again = f"{parser.prog} {seed} 1 --extensions {' '.join(options.extensions)}"
+                kind = ["--products"] if options.products else ["--extensions", *options.extensions]
+                again = f"{parser.prog} {seed} 1 {' '.join(kind)}"
                 print(f"{problem}\nTo repeat: {again}\n", flush=True)
     gc.unfreeze()
     times = os.times()

@@ -98,7 +98,7 @@ class Judge(abc.ABC):
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")
-                return self._compile(**{"cpu_check": False, **options})
+                return self._compile(**{"cpu_check": False, "cpu_exact_dots": True, **options})
         except triton_graft.CompileError as error:
             reason = re.sub(
                 r".*(\.py:[\d: ]*|'cpu' failed on \w+: )", "", str(error).partition("\n")[0]

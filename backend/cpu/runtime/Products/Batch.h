@@ -1,0 +1,74 @@
+//===- Batch.h - Pairs of blocks that are multiplied in one go ------------===//
+
+#ifndef GRAFT_CPU_RUNTIME_PRODUCTS_BATCH_H
+#define GRAFT_CPU_RUNTIME_PRODUCTS_BATCH_H
+
+#include "PanelCache.h"
+
+namespace graft::cpu {
+
+struct Worker;
+
+/// With so few rows, packing takes longer than multiplying. What is packed is
+/// then used while it is in the first-level cache, and is not kept.
+constexpr int64_t kThinRows = 16;
+
+/// Chooses how to multiply two deep factors, and packs what that needs.
+class Batch {
+public:
+  /// The blocks of one Side, as one matrix or as one panel.
+  struct Operand : Matrix {
+    /// Null unless they are packed already.
+    char *staged;
+  };
+
+  Batch(Worker &worker, const ProductType &type, const Engine &engine,
+        const Totals &totals)
+      : worker(worker), type(type), engine(engine), totals(totals) {}
+
+  /// Adds the product of `operands` to `totals`, which are then not fresh.
+  void multiply();
+  /// Makes every sum zero, also those that are not needed.
+  void clear();
+
+  /// The panel of `operands[side].staged`, from the word `first` on.
+  Panel getStaged(Side side, int64_t first) const;
+  /// How broad the factor `origin` is when it is packed for `side`.
+  int64_t getBreadth(Side origin, Side side) const {
+    return roundUp(origin == kLeft ? totals.rows : totals.columns,
+                   side == kLeft ? engine.rowGrain : engine.lanes);
+  }
+  int64_t countWords(int64_t elements) const {
+    return roundUp(elements * bytesOf(type.word), kWordBytes) / kWordBytes;
+  }
+
+  Worker &worker;
+  const ProductType &type;
+  const Engine &engine;
+  Totals totals;
+  Operand operands[2];
+  /// In elements. Past it, both operands are zero.
+  int64_t depth = 0;
+
+private:
+  /// Some of a factor's depth, for one Side of a unit.
+  struct Part {
+    PanelCache::Key key;
+    Side side;
+    bool isKept = false;
+    /// Its base is null if it has to be packed.
+    Panel ready = {};
+  };
+
+  Panel lay(Side side, char *memory, int64_t lineBytes) const;
+  Part findPart(Side origin, Side side, int64_t first, int64_t words,
+                bool isWorthKeeping) const;
+  Panel getPanel(const Part &part);
+  Lookahead foresee(const Part &part);
+  void multiplyInChunks(Side left, Totals into);
+  void multiplyFlipped();
+};
+
+} // namespace graft::cpu
+
+#endif // GRAFT_CPU_RUNTIME_PRODUCTS_BATCH_H
