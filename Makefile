@@ -23,7 +23,8 @@ install = test -d $(1) || $(UV) venv --seed --python $(or $(PYTHON),$(TOOLS)/pyt
 		echo "--reinstall-package $${name%%-*} $$wheel"; done)
 
 .PHONY: demo test build env wheels lint docs chart matrix bench toolchain clean
-.NOTPARALLEL:
+# Ninja and the tests count processors for themselves.
+unexport MAKEFLAGS
 
 demo: wheel-support wheel-backend/cpu wheel-pass/split
 	$(call install,.venv,numpy setuptools triton)
@@ -53,8 +54,9 @@ wheels: $(FOLDERS:%=wheel-%)
 $(FOLDERS:%=wheel-%): wheel-%: toolchain
 	scripts/build_wheel.sh $*
 
-lint: wheels
-	scripts/lint.sh
+# It also checks the pretended GPU, if it finds PyTorch's headers in .venv.
+lint: wheels $(if $(filter test build,$(MAKECMDGOALS)),build)
+	nice scripts/lint.sh
 
 docs: docs-tools
 	$(TOOLS)/mkdocs build --strict

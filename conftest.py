@@ -1,14 +1,24 @@
 """What every folder's tests share."""
 
+import collections
 import functools
 import os
 import subprocess
 import sys
+import zlib
 from pathlib import Path
 
 import pytest
 
 collect_ignore_glob = ["*/templates/*"]
+
+
+#: `--sample` leaves a test this many of its cases, or a third if that is more.
+FEWEST_CASES = 4
+
+
+def pytest_addoption(parser):
+    parser.addoption("--sample", action="store_true", help="run some of each test's cases")
 
 
 def pytest_configure(config):
@@ -44,7 +54,17 @@ def pytest_ignore_collect(collection_path):
     return None
 
 
-def pytest_collection_modifyitems(items):
+def sampled(items):
+    """Chosen by a hash, since every third case might always have one value of a parameter."""
+    tests = collections.defaultdict(list)
+    for item in sorted(items, key=lambda item: zlib.crc32(item.nodeid.encode())):
+        if not item.get_closest_marker("skip"):
+            tests[item.nodeid.partition("[")[0]].append(item)
+    dropped = {x for cases in tests.values() for x in cases[max(FEWEST_CASES, len(cases) // 3) :]}
+    return [item for item in items if item not in dropped]
+
+
+def pytest_collection_modifyitems(config, items):
     for item in items:
         for marker in item.iter_markers("only_if"):
             if len(marker.args) != 1 or not marker.kwargs.get("reason"):
@@ -53,6 +73,8 @@ def pytest_collection_modifyitems(items):
                 item.add_marker(pytest.mark.skip(reason=marker.kwargs["reason"]))
         if item.get_closest_marker("gpu") and not has_gpu():
             item.add_marker(pytest.mark.skip(reason="no GPU"))
+    if config.getoption("sample"):
+        items[:] = sampled(items)
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -27,19 +27,16 @@ for project in support/test/plugin test/traits $templates/{pass,dialect} example
     xargs ninja -C "$build" > /dev/null
 done
 
-# For a source that its build does not list, such as part of a unity build, clang-tidy borrows a
-# neighbour's flags.
+# The back end's build has the SDK's sources too, so core's comes first.
 pretend=backend/cpu/python/triton_graft_cpu/_pretend/native
-git ls-files '*.cpp' ":!$pretend" | while read -r source; do
-  case $source in
-    support/test/plugin/*) build=lint-plugin ;;
-    "$templates"/*) build=lint-$(cut -d/ -f5 <<< "$source") ;;
-    examples/* | test/*) build=lint-$(cut -d/ -f2 <<< "$source") ;;
-    support/* | tools/*) build=${source%%/*} ;;
-    *) build=$(cut -d/ -f2 <<< "$source") ;;
-  esac
-  echo "-p build/$build $source"
-done | xargs -L1 -P"$(nproc)" "$llvm/clang-tidy" --quiet --exclude-header-filter='^/usr|/build/|/\.toolchain/'
+builds=(build/support)
+for project in $(git ls-files '*/CMakeLists.txt' | xargs dirname); do
+  for build in build/{,lint-}"$(basename "$project")"; do
+    [ ! -e "$build/compile_commands.json" ] || builds+=("$build")
+  done
+done
+git ls-files '*.cpp' ":!$pretend" |
+  xargs $tools/python scripts/tidy.py --builds "${builds[@]}" --sources
 
 # These are compiled at run time, as one unit and against PyTorch's headers.
 for headers in .venv/lib/python*/site-packages/torch/include; do

@@ -24,7 +24,9 @@ LONGEST = {"test", "support/test", "tools/test", "backend/cpu/test"}
 LONGEST |= {"extensions/tlx/test", "extensions/compat/test"}
 #: These depend little on Triton's release, so the newest and the oldest stand for the others.
 ALIKE = {"backend/cpu/test", "tools/test", "pass/intensity/test", "pass/widen/test"}
-ALIKE |= {"extensions/verify/test"}
+ALIKE |= {"extensions/verify/test", "extensions/tune/test"}
+#: The many cases of these tests are there for Graft's own C++, so older releases run a sample.
+SAMPLED = {"backend/cpu/test", "extensions/tlx/test", "pass/align/test", "pass/widen/test"}
 
 
 def run(job: tuple[Path, list[str]]) -> bool:
@@ -84,7 +86,9 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as reports, ThreadPoolExecutor(usable_cpus()) as pool:
         jobs = [(environments[0], ["lit", "-sv", *folders])]
         for number, (environment, folder) in enumerate(suites):
-            jobs.append((environment, [*pytest, f"--junitxml={reports}/{number}.xml", folder]))
+            is_sampled = folder in SAMPLED and environment != environments[0] and not options.all
+            extra = [f"--junitxml={reports}/{number}.xml", *["--sample"] * is_sampled]
+            jobs.append((environment, [*pytest, *extra, folder]))
         failures = list(pool.map(run, jobs)).count(False)
         list_what_never_ran(Path(reports))
     print(f"{failures} of {len(jobs)} test runs failed")

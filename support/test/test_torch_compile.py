@@ -19,6 +19,7 @@ def run(probe_plugin, tmp_path):
         variables["PROBE_PLUGIN"] = str(probe_plugin)
         variables["TORCHINDUCTOR_CACHE_DIR"] = str(tmp_path)
         variables["TRITON_CACHE_DIR"] = str(tmp_path / "triton")
+        variables["TORCHINDUCTOR_VEC_ISA_OK"] = "1"  # Or it tries out its C++ compiler each time.
         command = [sys.executable, Path(__file__).with_name("torch_programs.py"), program, device]
         return subprocess.check_output(command, env=os.environ | variables, text=True).strip()
 

@@ -16,6 +16,7 @@ from cases import BF16, E4M3, E5M2, HOPPER, RELEASE, Case, all_cases, integers, 
 import triton_graft
 import triton_graft_errata as errata
 from triton_graft import Compilation, GraftWarning, features, kernel_data, workers
+from triton_graft_errata import _rescue
 from triton_graft_errata._catalogue import CATALOGUE
 from triton_graft_errata._remedies import REMEDIES
 
@@ -47,8 +48,13 @@ def matmul_case(n=16, dtype=np.float16, **options):
 
 
 @pytest.fixture
-def crash_llvm():
-    """Gives LLVM an intrinsic that it cannot select, whenever a condition holds."""
+def crash_llvm(monkeypatch):
+    """Gives LLVM an intrinsic that it cannot select, whenever a condition holds.
+
+    No pass is at fault then, so one stands for all that a search would leave out.
+    """
+    few = {name: each for name, each in REMEDIES.items() if each.skip in ((), ("ttir.combine",))}
+    monkeypatch.setattr(_rescue, "REMEDIES", few)
     extension = triton_graft.register(f"saboteur{next(_numbers)}", __name__)
 
     def when(condition):
