@@ -5,6 +5,7 @@ The parent has Triton loaded and never compiles, so a replacement costs only a f
 
 import contextlib
 import faulthandler
+import gc
 import importlib
 import json
 import os
@@ -86,6 +87,8 @@ def _preload() -> None:
     # Hashing the installation takes longer than most compilations.
     for module in (triton.runtime.cache, triton.compiler.compiler):
         getattr(module, "triton_key", str)()
+    # Each full collection in a child would walk all that is loaded, and copy its pages.
+    gc.freeze()
 
 
 def _tidy(folder: Path) -> None:
