@@ -27,8 +27,8 @@ struct Search {
   llvm::json::Array findings;
   /// Pairs whose overlap decides a cure, by their places among the pointers.
   llvm::json::Array pairs;
-  /// Made when `isNonNegative` first needs it.
-  std::unique_ptr<graft::RangeAnalysis> ranges = nullptr;
+  /// Each is made when `isNonNegative` first needs it.
+  std::unique_ptr<graft::RangeAnalysis> ranges = nullptr, tileRanges = nullptr;
   /// The oldest release whose faults this Triton may have: 306 for 3.6.
   int release = 0;
 
@@ -38,9 +38,12 @@ struct Search {
   void refuse(Operation *op, StringRef reason);
 
   /// Whether `value` was never negative in the module as it stood on the first
-  /// call. This takes it that sizes and offsets do not overflow, and that a
-  /// count of tiles is positive where it divides. It trusts `tl.assume`.
+  /// call. This takes it that sizes and offsets do not overflow, and trusts
+  /// `tl.assume`.
   bool isNonNegative(Value value);
+  /// The same, but a count of tiles is positive where programs are dealt out
+  /// by it.
+  bool isNonNegativeInTiles(Value value);
 
   /// The ops of a kind, in a list that rewriting does not disturb.
   template <typename Op>

@@ -79,15 +79,39 @@ static bool mayHaveWrapped(Value value, ModuleOp module) {
   return false;
 }
 
+/// Whether `value` numbers a program, or the tiles that it takes in turn.
+static bool numbersPrograms(Value value) {
+  llvm::SetVector<Value> sources;
+  sources.insert(value);
+  for (size_t next = 0; next < sources.size(); ++next) {
+    sources.insert_range(graft::getIncomingInFunction(sources[next]));
+    if (auto loop = scf::getForInductionVarOwner(sources[next]))
+      sources.insert(loop.getLowerBound());
+    Operation *op = sources[next].getDefiningOp();
+    if (isa_and_present<tt::GetProgramIdOp>(op))
+      return true;
+    if (op && isPure(op))
+      sources.insert_range(op->getOperands());
+  }
+  return false;
+}
+
 bool Search::isNonNegative(Value value) {
-  if (!ranges) {
+  if (!ranges)
+    ranges = std::make_unique<graft::RangeAnalysis>(
+        module, graft::RangeAssumptions{/*noOverflow=*/true});
+  return ranges->isNonNegative(value) && !mayHaveWrapped(value, module);
+}
+
+bool Search::isNonNegativeInTiles(Value value) {
+  if (!tileRanges) {
     graft::RangeAssumptions assumed{/*noOverflow=*/true};
     for (auto division : all<arith::DivSIOp>())
-      if (countsTiles(division.getRhs()))
+      if (countsTiles(division.getRhs()) && numbersPrograms(division.getLhs()))
         assumed.given[division.getRhs()] = {1, INT64_MAX};
-    ranges = std::make_unique<graft::RangeAnalysis>(module, assumed);
+    tileRanges = std::make_unique<graft::RangeAnalysis>(module, assumed);
   }
-  return ranges->isNonNegative(value) && !mayHaveWrapped(value, module);
+  return tileRanges->isNonNegative(value) && !mayHaveWrapped(value, module);
 }
 
 } // namespace errata

@@ -19,6 +19,8 @@ def target_of(erratum):
 #: These change any kernel that has a `wgmma`, a scale, a dot's operand in registers, or an atomic
 #: in assembly on a small block.
 BROAD = {"wgmma-descriptor", "smallest-scale", "register-operand", "replicated-asm"}
+#: This one changes most kernels that take a conversion to fp8 apart.
+BROAD |= {"masked-conversion"}
 
 
 def is_hit(erratum, case):

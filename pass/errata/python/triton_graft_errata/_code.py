@@ -11,6 +11,7 @@ UNKNOWN_ZERO = (
     ".reg .b32 graft_zero; mov.u32 graft_zero, %dynamic_smem_size; "
     "shr.u32 graft_zero, graft_zero, 31;"
 )
+_MARKER = re.compile(r"\.loc\s+(\d+)\s+(\d+)(.*)")
 
 
 def replace_all(ptx: str, edits: Iterable[tuple[re.Match[str], str]]) -> tuple[str, list[int]]:
@@ -24,11 +25,17 @@ def replace_all(ptx: str, edits: Iterable[tuple[re.Match[str], str]]) -> tuple[s
 
 
 def _lines_in_ptx(ptx: str, offset: int) -> list[tuple[str, int]]:
-    marker = re.compile(r"\.loc\s+(\d+)\s+(\d+)").match(
-        ptx, max(0, ptx.rfind("\t.loc\t", 0, offset)) + 1
-    )
-    file = marker and re.search(rf'\.file\s+{marker[1]}\s+"([^"]*)"', ptx)
-    return [(file[1], int(marker[2]))] if marker and file else []
+    """Innermost first. Where LLVM's comment names no caller, the kernel's last line stands in."""
+    files = dict(re.findall(r'\.file\s+(\d+)\s+"([^"]*)"', ptx[ptx.find("\t.file") :]))
+    by_name = {os.path.basename(path): path for path in files.values()}
+    lines = []
+    for start in "\t.loc\t", "\t.loc\t1 ":
+        marker = _MARKER.match(ptx, ptx.rfind(start, 0, offset) + 1)
+        if marker and marker[1] in files:
+            lines.append((files[marker[1]], int(marker[2])))
+            callers = re.findall(r"@\[ (\S+):(\d+):\d+", marker[3])
+            lines += [(by_name[name], int(line)) for name, line in callers if name in by_name]
+    return lines
 
 
 def _lines_in_llir(llir: str, offset: int) -> list[tuple[str, int]]:

@@ -27,15 +27,17 @@ def _dropping(hint: str) -> dict[str, Remedy]:
     return {f"without `{hint}`": Remedy(rewrite=f"tt.{hint}", for_ptxas=True, for_any_kernel=True)}
 
 
-#: By how the warning describes them. Those that cost the kernel least come first.
+#: By how the warning describes them. The two that help most often come first, and then those that
+#: cost the kernel least.
 REMEDIES: dict[str, Remedy] = {
+    "with each early `return` written as `else`": Remedy(rewrite="early-returns"),
+    "with `num_ctas=1`": Remedy(options={"num_ctas": 1}, for_ptxas=True),
     "without cache hints": Remedy(rewrite="cache-hints", for_ptxas=True, for_any_kernel=True),
     **_dropping("warp_specialize"),
     **_dropping("flatten"),
     **_dropping("loop_unroll_factor"),
     "without `tl.assume`": Remedy(rewrite="assumptions", for_any_kernel=True),
     "without code that never runs": Remedy(removes_dead_code=True),
-    "with each early `return` written as `else`": Remedy(rewrite="early-returns"),
     "with fp8 and pointers worked on as plainer types": Remedy(rewrite="plain-types"),
     "with `dot_scaled` written out": Remedy(rewrite="scaled-dots", for_ptxas=True),
     **_skipping(
@@ -66,7 +68,6 @@ REMEDIES: dict[str, Remedy] = {
     "without buffer instructions": Remedy(
         skip=("amd.ttgpuir.canonicalize_pointers", "amd.ttgpuir.convert_to_buffer_ops")
     ),
-    "with `num_ctas=1`": Remedy(options={"num_ctas": 1}, for_ptxas=True),
     "without pipelining": Remedy(
         rewrite="tt.num_stages", options={"num_stages": 1}, for_ptxas=True
     ),

@@ -1,4 +1,4 @@
-//===- FlattenEmptyInner.cpp - A negative trip count is not zero ----------===//
+//===- EmptyRange.cpp - A negative trip count is not zero -----------------===//
 
 #include "Erratum.h"
 

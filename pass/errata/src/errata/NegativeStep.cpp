@@ -22,9 +22,11 @@ static void mirrorIfDescending(scf::ForOp loop) {
   Value end = arith::MulIOp::create(
       b, arith::MaxSIOp::create(b, upper, number(least + 1)), minusOne);
   Value runs = arith::CmpIOp::create(b, CmpIPredicate::sgt, lower, upper);
-  end = arith::SelectOp::create(b, runs, end, number(least));
+  Value start = arith::MulIOp::create(b, lower, sign);
+  // An empty range ends where it starts, so that its length cannot overflow.
+  end = arith::SelectOp::create(b, runs, end, start);
   loop.setUpperBound(arith::SelectOp::create(b, descends, end, upper));
-  loop.setLowerBound(arith::MulIOp::create(b, lower, sign));
+  loop.setLowerBound(start);
   loop.setStep(arith::MulIOp::create(b, loop.getStep(), sign));
 
   b.setInsertionPointToStart(loop.getBody());

@@ -3,8 +3,32 @@
 #include "Erratum.h"
 
 #include "graft/Analysis/AxisModel.h"
+#include "graft/Analysis/ValueFlow.h"
 
 namespace errata {
+
+/// Whether `value` goes only into addresses and their masks. Only there does
+/// the cure cost time.
+static bool onlyLocates(Value value) {
+  llvm::SetVector<Value> reached;
+  reached.insert(value);
+  for (size_t next = 0; next < reached.size(); ++next)
+    for (OpOperand &use : reached[next].getUses()) {
+      Operation *user = use.getOwner();
+      auto load = dyn_cast<tt::LoadOp>(user);
+      auto store = dyn_cast<tt::StoreOp>(user);
+      if (isa<tt::AddPtrOp>(user) || (load && use.get() == load.getMask()) ||
+          (store && use.get() != store.getValue()))
+        continue;
+      if (auto onward = graft::getOutgoing(use); !onward.empty())
+        reached.insert_range(onward);
+      else if (isPure(user) && user->getNumResults() > 0)
+        reached.insert_range(user->getResults());
+      else
+        return false;
+    }
+  return true;
+}
 
 // Of 8k, 8k+1... AxisInfo says that the quotients by 8 are equal and that the
 // remainders are consecutive. Below zero neither is so.
@@ -22,8 +46,13 @@ static Detector signedDivision("signed-division", [](Search &search) {
                      dividend.maybeEven && divisor.maybeRepeated &&
                      divisor.maybeEven;
     }
-    if (!isMisjudged || search.isNonNegative(op->getOperand(0)) ||
-        !search.hit(op))
+    if (!isMisjudged)
+      continue;
+    Value dividend = op->getOperand(0);
+    bool isSafe = onlyLocates(op->getResult(0))
+                      ? search.isNonNegativeInTiles(dividend)
+                      : search.isNonNegative(dividend);
+    if (isSafe || !search.hit(op))
       continue;
     for (StringRef hint : {"tt.constancy", "tt.contiguity", "tt.divisibility"})
       setHintToOne(op, hint);

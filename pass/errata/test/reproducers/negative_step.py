@@ -23,7 +23,23 @@ def kernel(out, start, stop, step, FORM: tl.constexpr):
     visit(out, start, stop, step)
 
 
+@triton.jit
+def flattened(out, start, step):
+    for i in tl.range(start, 4, step, flatten=True):
+        total = 0
+        for j in range(7):
+            total += tl.load(out + j)
+        tl.store(out + 8 - i // 2, total)
+
+
 def cases():
+    yield Case(
+        "empty-and-flattened",
+        flattened,
+        np.ones(16, np.int32),
+        (0, -2),
+        initial=np.ones(16, np.int32),
+    )
     for name, form, bounds in [
         ("down", "argument", (20, -7, -3)),
         ("up", "argument", (-5, 20, 3)),

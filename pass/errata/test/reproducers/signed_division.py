@@ -29,10 +29,16 @@ def kernel(out, table, shift, FORM: tl.constexpr):
         tl.store(out + i, ((tl.program_id(0) + 16) // shift * 2048 + i) // 4)
     elif FORM == "hashed":
         tl.store(out + i, ((tl.program_id(0) + 3) * 0x3C6EF370 + i) // 4)
+    elif FORM == "negative-tiles":
+        tl.store(out + i, ((tl.program_id(0) + 1) // tl.cdiv(shift, 8) * 2048 + i) // 4)
+    elif FORM == "tiles-of-data":
+        first = tl.load(table + 1) // tl.cdiv(shift, 8) * 2048
+        tl.store(out + i, tl.load(table + 16 + (first + i) % 16))
     else:
         tiles = tl.cdiv(shift, 8)
         first = tl.program_id(0) // (4 * tiles) * 4
-        tl.store(out + i, (tl.program_id(0) // min(tiles - first, 4) * 2048 + i) % shift)
+        at = (tl.program_id(0) // min(tiles - first, 4) * 2048 + i) % shift
+        tl.store(out + i, tl.load(table + at))
 
 
 def cases():
@@ -45,6 +51,8 @@ def cases():
         ("wrapped", 0, np.trunc(i.astype(np.int8) / 4)),
         ("negative-divisor", -16, np.trunc((i - 2048) / 4)),
         ("hashed", 0, np.trunc((i + 3 * 0x3C6EF370 - 2**32) / 4)),
+        ("negative-tiles", -16, np.trunc((i - 2048) / 4)),
+        ("tiles-of-data", -16, 16 + np.fmod(i - 2048, 16)),
         ("assumed", 1024, (i + 1024) // 4),
         ("grouped-tiles", 48, i % 48),
     ]:

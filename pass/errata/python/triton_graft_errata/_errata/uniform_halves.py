@@ -2,34 +2,25 @@
 that word, and `mov` then splits it, ptxas reads the upper half from the next register.
 """
 
-import collections
 import re
 
 from .._code import replace_all
 from .._erratum import Erratum
+from .._ptx import Flow
 
 _SPLIT = re.compile(r"mov\.b32\s+\{(%rs\d+|_),\s*(%rs\d+)\},\s*(%r\d+);")
 #: LLVM starts what a loop carries in this way.
 _CARRIED = re.compile(r"mov\.b32\s+(%r\d+),\s*[-%\w]+;")
-_INSTRUCTION = re.compile(r"([a-z][\w.:]*)\s+(\{[^}]*\}|%\w+),([^;]*);")
-_REGISTER = re.compile(r"%\w+")
 _VARYING = re.compile(r"%tid|%laneid|ld\.(?!param)|ldmatrix|atom|mma")
+_ANY = re.compile("")
 
 
 def _uniform_among(registers: set[str], ptx: str) -> set[str]:
-    sources: dict[str, list[str]] = collections.defaultdict(list)
-    for name, results, operands in _INSTRUCTION.findall(ptx):
-        for result in _REGISTER.findall(results):
-            sources[result] += [name, *_REGISTER.findall(operands)]
+    flow = Flow(ptx)
 
     def is_uniform(register: str) -> bool:
-        seen, waiting = {register}, [register]
-        while waiting:
-            if _VARYING.match(each := waiting.pop()):
-                return False
-            waiting += set(sources[each]) - seen
-            seen.update(sources[each])
-        return True
+        sources = flow.sources(register, through=_ANY)
+        return not any(_VARYING.match(x) for each in sources for x in (each.name, *each.registers))
 
     return set(filter(is_uniform, registers))
 

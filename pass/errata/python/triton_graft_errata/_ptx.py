@@ -1,0 +1,51 @@
+"""Follows values through PTX, for the cures that edit it."""
+
+import collections
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from ._code import UNKNOWN_ZERO
+
+_INSTRUCTION = re.compile(r"([a-z][\w.:]*)\s+(\{[^};]*\}|%[\w|%]+),([^;]*);")
+_REGISTER = re.compile(r"%\w+")
+
+
+class Definition(NamedTuple):
+    name: str
+    operands: str
+
+    @property
+    def registers(self) -> list[str]:
+        return _REGISTER.findall(self.operands)
+
+
+class Flow:
+    """The instructions that write each register, in whatever order they run."""
+
+    def __init__(self, ptx: str) -> None:
+        self._definitions: dict[str, list[Definition]] = collections.defaultdict(list)
+        for name, results, operands in _INSTRUCTION.findall(ptx):
+            for result in _REGISTER.findall(results):
+                self._definitions[result].append(Definition(name, operands))
+
+    def writers(self, register: str) -> list[Definition]:
+        return self._definitions[register]
+
+    def sources(self, register: str, through: re.Pattern[str]) -> Iterator[Definition]:
+        """What writes the register, and what feeds those whose names match `through`."""
+        seen, waiting = {register}, [register]
+        while waiting:
+            for each in self.writers(waiting.pop()):
+                yield each
+                if through.match(each.name):
+                    waiting += set(each.registers) - seen
+                    seen.update(each.registers)
+
+
+def hidden(result: str, value: str, bits: int | str) -> str:
+    """PTX that copies a value in such a way that ptxas cannot see how it was made."""
+    if int(bits) == 32:
+        return f"{{ {UNKNOWN_ZERO} xor.b32 {result}, {value}, graft_zero; }}"
+    narrow = f".reg .b{bits} graft_nothing; cvt.u{bits}.u32 graft_nothing, graft_zero;"
+    return f"{{ {UNKNOWN_ZERO} {narrow} xor.b{bits} {result}, {value}, graft_nothing; }}"
