@@ -130,6 +130,19 @@ def test_an_action_waits_for_an_import(is_undone, tmp_path, monkeypatch):
     assert calls == [name] * (not is_undone)
 
 
+def test_many_actions_wait_for_one_import(tmp_path, monkeypatch):
+    (tmp_path / "awaited.py").touch()
+    monkeypatch.syspath_prepend(tmp_path)
+    calls = []
+    for number in range(2000):
+        patch = Patch()
+        patch.when_imported("awaited", lambda number=number: calls.append(number))
+        if number % 20:
+            patch.undo()
+    __import__("awaited")
+    assert calls == list(range(0, 2000, 20))
+
+
 def test_items_in_any_order():
     table, first, second = {}, Patch(), Patch()
     first.item(table, "key", 1)

@@ -1,5 +1,6 @@
 """Runs code after a module is imported, so that import order does not matter."""
 
+import functools
 import importlib.abc
 import importlib.util
 import sys
@@ -9,27 +10,13 @@ from types import ModuleType
 from typing import Any
 
 
-class _Watcher(importlib.abc.MetaPathFinder):
+class _Watch:
     """Calls `callback` whenever an import of a wanted module ends and no other is under way."""
 
     def __init__(self, wants: Callable[[str], bool], callback: Callable[[], bool]) -> None:
         self.wants = wants
         self.callback = callback
-        self.finding: set[str] = set()
         self.depth = 0
-
-    def find_spec(self, name: str, path: Any, target: Any = None) -> ModuleSpec | None:
-        if name in self.finding or not self.wants(name):
-            return None
-        self.finding.add(name)
-        try:
-            spec = importlib.util.find_spec(name)
-        finally:
-            self.finding.remove(name)
-        if spec and spec.loader:
-            execute = spec.loader.exec_module
-            spec.loader.exec_module = lambda module: self.execute(execute, module)  # type: ignore[method-assign]
-        return spec
 
     def execute(self, execute: Callable[[ModuleType], None], module: ModuleType) -> None:
         self.depth += 1
@@ -42,8 +29,36 @@ class _Watcher(importlib.abc.MetaPathFinder):
         if parent:
             setattr(sys.modules[parent], child, sys.modules[module.__name__])
         if self.depth == 0 and self.callback():
-            self.wants = lambda name: False
-            self.callback = lambda: True
+            self.cancel()
+
+    def cancel(self) -> None:
+        _finder.watches.pop(self, None)
+
+
+class _Finder(importlib.abc.MetaPathFinder):
+    """There is one for all watches, since each would call the next, and there may be hundreds."""
+
+    def __init__(self) -> None:
+        self.watches: dict[_Watch, None] = {}
+        self.finding: set[str] = set()
+
+    def find_spec(self, name: str, path: Any, target: Any = None) -> ModuleSpec | None:
+        watches = [watch for watch in list(self.watches) if watch.wants(name)]
+        if name in self.finding or not watches:
+            return None
+        self.finding.add(name)
+        try:
+            spec = importlib.util.find_spec(name)
+        finally:
+            self.finding.remove(name)
+        for watch in watches:
+            if spec and spec.loader:
+                execute = functools.partial(watch.execute, spec.loader.exec_module)
+                spec.loader.exec_module = execute  # type: ignore[method-assign]
+        return spec
+
+
+_finder = _Finder()
 
 
 def _after_this_import(spec: Any, action: Callable[[], object]) -> None:
@@ -58,8 +73,10 @@ def _after_this_import(spec: Any, action: Callable[[], object]) -> None:
     spec.__class__ = type(base.__name__, (base,), {"__setattr__": set_attribute})
 
 
-def when_imported(name: str, action: Callable[[], None], also_wait_for: str = "\0") -> None:
-    """Calls `action` once, after `name` is imported.
+def when_imported(
+    name: str, action: Callable[[], None], also_wait_for: str = "\0"
+) -> Callable[[], None]:
+    """Calls `action` once, after `name` is imported. Returns a function that stops the watch.
 
     Imports under way whose names start with `also_wait_for` finish first.
     """
@@ -76,12 +93,15 @@ def when_imported(name: str, action: Callable[[], None], also_wait_for: str = "\
                 raise
         return done
 
+    watch = _Watch(lambda other: other == name or other.startswith(also_wait_for), run)
     if is_being_imported(name):
         _after_this_import(sys.modules[name].__spec__, run)
     elif run():
-        return
-    watcher = _Watcher(lambda other: other == name or other.startswith(also_wait_for), run)
-    sys.meta_path.insert(0, watcher)
+        return watch.cancel
+    _finder.watches[watch] = None
+    # It must come before any finder that has been added since.
+    sys.meta_path[:] = [_finder, *(finder for finder in sys.meta_path if finder is not _finder)]
+    return watch.cancel
 
 
 def is_being_imported(name: str) -> bool:

@@ -221,7 +221,7 @@ class Patch:
                 for each in pending:
                     each()
 
-        when_imported(module, run)
+        self.on_undo(when_imported(module, run))
 
     def on_undo(self, action: Callable[[], object]) -> None:
         """Calls `action()` when the patch is undone."""
