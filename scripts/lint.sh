@@ -29,19 +29,21 @@ done
 
 # The back end's build has the SDK's sources too, so core's comes first.
 pretend=backend/cpu/python/triton_graft_cpu/_pretend/native
+loader=backend/cpu/test/run_package.cpp
 builds=(build/support)
 for project in $(git ls-files '*/CMakeLists.txt' | xargs dirname); do
   for build in build/{,lint-}"$(basename "$project")"; do
     [ ! -e "$build/compile_commands.json" ] || builds+=("$build")
   done
 done
-git ls-files '*.cpp' ":!$pretend" |
+git ls-files '*.cpp' ":!$pretend" ":!$loader" |
   xargs $tools/python scripts/tidy.py --builds "${builds[@]}" --sources
 
-# These are compiled at run time, as one unit and against PyTorch's headers.
+# These need PyTorch's headers. The first are compiled at run time, as one unit.
 for headers in .venv/lib/python*/site-packages/torch/include; do
   [ -d "$headers" ] || continue
   git ls-files "$pretend/*.cpp" | sed 's|.*|#include "&" // NOLINT|' > build/lint-pretend.cpp
   "$llvm/clang-tidy" --quiet --header-filter="$pretend" build/lint-pretend.cpp -- \
     -std=c++20 -DAT_PER_OPERATOR_HEADERS -I. -isystem "$headers"
+  "$llvm/clang-tidy" --quiet $loader -- -std=c++20 -isystem "$headers"
 done
