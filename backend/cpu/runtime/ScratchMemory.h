@@ -6,6 +6,7 @@
 #include "KernelABI.h"
 
 #include <cstdlib>
+#include <sys/mman.h>
 
 namespace graft::cpu {
 
@@ -13,6 +14,9 @@ namespace graft::cpu {
 class ScratchMemory {
 public:
   ScratchMemory() = default;
+  /// In small pages, a large buffer is spread unevenly over the cache.
+  explicit ScratchMemory(bool likesHugePages)
+      : likesHugePages(likesHugePages) {}
   ScratchMemory(const ScratchMemory &) = delete;
   ScratchMemory &operator=(const ScratchMemory &) = delete;
   ~ScratchMemory() { std::free(memory); }
@@ -21,13 +25,20 @@ public:
   void *reserve(size_t bytes) {
     if (!memory || bytes > capacity) {
       std::free(memory);
-      capacity = (bytes / kScratchAlignment + 1) * kScratchAlignment;
-      memory = std::aligned_alloc(kScratchAlignment, capacity);
+      bool isLarge = likesHugePages && bytes >= kHugePage / 4;
+      size_t grain = isLarge ? kHugePage : kScratchAlignment;
+      capacity = (bytes / grain + 1) * grain;
+      memory = std::aligned_alloc(grain, capacity);
+      if (memory && isLarge)
+        madvise(memory, capacity, MADV_HUGEPAGE);
     }
     return memory;
   }
 
 private:
+  static constexpr size_t kHugePage = size_t{1} << 21;
+
+  bool likesHugePages = false;
   void *memory = nullptr;
   size_t capacity = 0;
 };

@@ -8,6 +8,7 @@
 #include "Prepare/Builders.h"
 #include "Products/ProductOps.h"
 
+#include "mlir/IR/Dominance.h"
 #include "llvm/IR/Module.h"
 
 namespace graft::cpu {
@@ -49,6 +50,53 @@ static void emitBegin(Kernel &k, Operation *op) {
                   getCount(k, op->getOperand(1)),
                   getCount(k, op->getOperand(2)),
                   b.getInt32(sums.getDefiningOp()->getNumOperands() == 0)});
+}
+
+/// The store that `sums` reach through elementwise ops, if its rows are evenly
+/// spaced and their place is known before `op`.
+static std::optional<IndexExpr> findStore(Kernel &k, Value sums, Operation *op,
+                                          int64_t &elementBytes) {
+  DominanceInfo dominance;
+  auto isUnknown = [&](const Atom &atom) {
+    return atom.kind != Atom::Kind::Lane &&
+           (!atom.view.value || isBlock(atom.view.value) ||
+            !dominance.properlyDominates(atom.view.value, op));
+  };
+  SetVector<Operation *> users;
+  users.insert_range(sums.getUsers());
+  for (size_t i = 0; i < users.size(); ++i) {
+    if (isElementwise(users[i]))
+      users.insert_range(users[i]->getUsers());
+    auto store = dyn_cast<tt::StoreOp>(users[i]);
+    if (!store)
+      continue;
+    IndexExpr address = k.indices.getIndex(store.getPtr()).expr;
+    elementBytes = getElementBytes(getPointee(store));
+    if (!address.contains(isUnknown) && address.getStride(0) &&
+        address.getStride(1) == IndexExpr(elementBytes))
+      return address;
+  }
+  return std::nullopt;
+}
+
+/// `sums` is null if their store is not worth fetching.
+static void emitFinish(Kernel &k, Operation *op, Value product, Value sums) {
+  auto &b = k.b;
+  Reg first = b.index(0);
+  Reg stride = first;
+  int64_t elementBytes = 0;
+  if (auto address =
+          sums ? findStore(k, sums, op, elementBytes) : std::nullopt) {
+    k.values.unsettled.clear();
+    Frame frame(k, getShape(sums), 1);
+    IndexEvaluator block(frame, frame.origin);
+    first = block.evaluate(*address);
+    stride = block.evaluate(*address->getStride(0));
+  }
+  k.runtime.call("graft_finish_product",
+                 {getAddress(k, k.values.buffers.at(product)),
+                  b.CreateIntToPtr(first, b.getPtrTy()), stride,
+                  b.index(elementBytes)});
 }
 
 namespace {
@@ -145,7 +193,7 @@ void FactorsEmitter::emit() {
   Reg product = getAddress(k, k.values.buffers.at(op->getOperand(kProduct)));
   k.runtime.call("graft_add_factors", {product, pair});
   if (!type.isLong)
-    k.runtime.call("graft_finish_product", product);
+    emitFinish(k, op, op->getOperand(kProduct), /*sums=*/nullptr);
   for (const Buffer &buffer : temporaries)
     k.scratch.release(buffer);
 
@@ -200,8 +248,7 @@ void emitProductOp(Kernel &k, Operation *op) {
   else if (isNamed(op, kNoteStoreOp))
     emitNoteStore(k, op);
   else
-    k.runtime.call("graft_finish_product",
-                   getAddress(k, k.values.buffers.at(op->getOperand(0))));
+    emitFinish(k, op, op->getOperand(0), op->getOperand(1));
 }
 
 } // namespace graft::cpu

@@ -60,8 +60,8 @@ void release() { _tile_release(); }
     _tile_loadd(tile, totals.at(row, column), totals.stride)
 
 template <Element Word, bool IsTall, bool IsWide>
-void multiplySquare(Chunk &chunk, int64_t row, int64_t column,
-                    Lookahead &nextRows) {
+void multiplySquare(const Chunk &chunk, int64_t row, int64_t column,
+                    Lookahead &nextRows, Lookahead &later) {
   Panel left = chunk.left, right = chunk.right;
   Totals totals = chunk.totals;
   left.base = left.at(row, 0);
@@ -79,7 +79,6 @@ void multiplySquare(Chunk &chunk, int64_t row, int64_t column,
     GRAFT_START_TILE(3, kSide, kSide);
   }
   for (int64_t step = 0; step * kSide < words; ++step) {
-    // The left rows are to stay in the first-level cache.
     _tile_loadd(4, left.at(0, step), left.lineStride);
     _tile_stream_loadd(6, right.at(step * kSide, 0), right.lineStride);
     GRAFT_MULTIPLY_TILES(0, 4, 6);
@@ -95,7 +94,7 @@ void multiplySquare(Chunk &chunk, int64_t row, int64_t column,
     if (IsTall && IsWide) {
       GRAFT_MULTIPLY_TILES(3, 5, 7);
     }
-    chunk.nextRight.step();
+    later.step();
   }
   _tile_stored(0, totals.at(0, 0), totals.stride);
   if (IsWide)
@@ -107,16 +106,16 @@ void multiplySquare(Chunk &chunk, int64_t row, int64_t column,
 }
 
 template <Element Word>
-void multiply(Chunk &chunk) {
+void multiply(const Chunk &chunk) {
   configure();
   const Totals &totals = chunk.totals;
   int64_t steps =
       divideUp(totals.columns, 2 * kSide) * divideUp(chunk.words, kSide);
-  chunk.nextRight.over(steps * divideUp(totals.rows, 2 * kSide));
+  Lookahead later = chunk.fetchLater(steps * divideUp(totals.rows, 2 * kSide));
   for (int64_t row = 0; row < totals.rows; row += 2 * kSide) {
     bool isTall = totals.rows - row > kSide;
-    Lookahead nextRows =
-        chunk.getRowsFrom(row + 2 * kSide, 2 * kSide).over(steps);
+    Region rows = chunk.getRowsFrom(row + 2 * kSide, 2 * kSide);
+    Lookahead nextRows(&rows, &rows + 1, steps);
     for (int64_t column = 0; column < totals.columns; column += 2 * kSide) {
       bool isWide = totals.columns - column > kSide;
       constexpr decltype(&multiplySquare<Word, true, true>) kSquares[2][2] = {
@@ -124,7 +123,7 @@ void multiply(Chunk &chunk) {
            multiplySquare<Word, false, true>},
           {multiplySquare<Word, true, false>,
            multiplySquare<Word, true, true>}};
-      kSquares[isTall][isWide](chunk, row, column, nextRows);
+      kSquares[isTall][isWide](chunk, row, column, nextRows, later);
     }
   }
   fence();
@@ -144,8 +143,7 @@ template <Element Word>
 Engine makeEngine() {
   Engine engine = getAvx512Engine(Word);
   engine.rowGrain = kSide;
-  engine.chunkWords = 256;
-  engine.fewRows = 2;
+  engine.fewRows = Word == Element::I8 ? 8 : 2;
   engine.bias = 0;
   engine.multiply = multiply<Word>;
   engine.release = release;

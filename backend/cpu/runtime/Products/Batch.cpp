@@ -11,6 +11,8 @@ using namespace graft::cpu;
 constexpr int64_t kThinPanelBytes = int64_t{16} * 1024;
 /// Adding up the lanes for a row takes as long as multiplying so many words.
 constexpr int64_t kWordsPerFewRow = 8;
+/// For so few rows, each word of the right factor is read only once.
+constexpr int64_t kRowsInOnePass = 6;
 /// The limits of a product that is computed as its own transpose.
 constexpr int64_t kMaxFlippedRows = 32, kMaxFlippedColumns = 256;
 constexpr int64_t kMinFlippedWords = 128;
@@ -40,9 +42,11 @@ Panel Batch::getStaged(Side side, int64_t first) const {
 
 /// Says where `words` of the factor `origin` are, from the word `first` on.
 Batch::Part Batch::findPart(Side origin, Side side, int64_t first,
-                            int64_t words, bool isWorthKeeping) const {
+                            int64_t words, bool isWorthKeeping,
+                            int64_t move) const {
   int64_t group = perWord(type.word);
   Matrix matrix = operands[origin].slice(first * group, words * group);
+  matrix.base += move;
   int64_t breadth = getBreadth(origin, side);
   words = roundUp(words, engine.lanes);
   Part part{{matrix, &type, origin, int32_t(breadth), int32_t(words)}, side};
@@ -54,24 +58,27 @@ Batch::Part Batch::findPart(Side origin, Side side, int64_t first,
   if (matrix.table || matrix.element != type.word || matrix.breadth < breadth ||
       matrix.depth < words * group)
     return part;
-  // A tile whose rows straddle cache lines takes twice as long to load.
   char *base = const_cast<char *>(matrix.base);
-  bool isAligned =
-      (reinterpret_cast<int64_t>(base) | matrix.stride) % kCacheLine == 0;
-  if (side == kLeft && matrix.isAlongDepth &&
-      (isAligned || !engine.hasTiles() || !isWorthKeeping))
+  if (side == kLeft && matrix.isAlongDepth)
     part.ready = lay(kLeft, base, matrix.stride);
-  if (side == kRight && !matrix.isAlongDepth && group == 1 && isAligned &&
-      matrix.stride <= (type.width + kMaxLanes) * kWordBytes)
+  bool isDense =
+      (reinterpret_cast<int64_t>(base) | matrix.stride) % kCacheLine == 0 &&
+      matrix.stride <= (type.width + kMaxLanes) * kWordBytes;
+  if (side == kRight && !matrix.isAlongDepth && group == 1 &&
+      (isDense || totals.rows <= kRowsInOnePass))
     part.ready = {base, matrix.stride, engine.lanes * kWordBytes};
   return part;
+}
+
+int64_t Batch::countBytes(const PanelCache::Key &key) const {
+  return roundUp(key.breadth, engine.lanes) * getLineBytes(key);
 }
 
 Panel Batch::getPanel(const Part &part) {
   const auto &[key, side, isKept, ready] = part;
   if (ready.base)
     return ready;
-  int64_t bytes = roundUp(key.breadth, engine.lanes) * getLineBytes(key);
+  int64_t bytes = countBytes(key);
   PanelCache &cache = worker.workshop->caches[side];
   PanelCache::Place place = isKept
                                 ? cache.find(key, bytes)
@@ -85,43 +92,67 @@ Panel Batch::getPanel(const Part &part) {
   return panel;
 }
 
-/// The panel of `part` if it has one, and otherwise what it is packed from.
-Lookahead Batch::foresee(const Part &part) {
-  PanelCache &cache = worker.workshop->caches[part.side];
-  if (const char *kept = part.isKept ? cache.peek(part.key) : nullptr)
-    return {kept, 0, 1, part.key.breadth * getLineBytes(part.key)};
-  const Matrix &matrix = part.key.matrix;
-  return {matrix.base, matrix.stride, matrix.table ? 0 : matrix.countLines(),
-          matrix.getLineBytes()};
+/// Has the unit fetch what `part` needs while it multiplies `chunk`.
+void Batch::foresee(const Part &part, Chunk &chunk) {
+  const auto &[key, side, isKept, ready] = part;
+  PanelCache &cache = worker.workshop->caches[side];
+  const char *kept = isKept && !ready.base ? cache.peek(key) : nullptr;
+  Region *later = &chunk.later[side == kLeft ? 0 : 2];
+  if (side == kLeft && (ready.base || kept)) {
+    chunk.nextLeft = kept ? kept : ready.base;
+  } else if (kept) {
+    later[0] = cache.findFar(kept, countBytes(key));
+  } else if (!key.matrix.table && !operands[key.origin].staged) {
+    later[0] = {key.matrix.base, key.matrix.stride, key.matrix.countLines(),
+                key.matrix.getLineBytes()};
+    if (isKept && !ready.base)
+      later[1] = cache.findFar(cache.foresee(countBytes(key)), countBytes(key));
+  }
+}
+
+int64_t Batch::chooseChunk(int64_t words, bool isThin,
+                           const Operand &right) const {
+  int64_t chunk = engine.chunkWords;
+  if (isThin)
+    chunk = std::max(kThinPanelBytes / kWordBytes / type.width,
+                     right.isAlongDepth ? kMinFlippedWords : kMaxLanes);
+  // A short last chunk would cost as much loading and storing of sums.
+  int64_t chunks = std::max<int64_t>((words + chunk / 2) / chunk, 1);
+  return roundUp(divideUp(words, chunks), kMaxLanes);
 }
 
 /// `left` is the factor that the unit takes as its left one.
-void Batch::multiplyInChunks(Side left, Totals into) {
-  Side right = left == kLeft ? kRight : kLeft;
+void Batch::multiplyInChunks(Side left, Totals into, const Sequel *sequel) {
+  const Side origins[] = {left, left == kLeft ? kRight : kLeft};
   int64_t words = countWords(depth);
-  int64_t chunk = engine.chunkWords;
   bool isThin = into.rows <= kThinRows && words >= kMinFlippedWords;
-  if (isThin)
-    chunk =
-        std::max(kThinPanelBytes / kWordBytes / type.width,
-                 operands[right].isAlongDepth ? kMinFlippedWords : kMaxLanes);
-  // A short last chunk would cost as much loading and storing of sums.
-  int64_t chunks = std::max<int64_t>((words + chunk / 2) / chunk, 1);
-  chunk = roundUp(divideUp(words, chunks), kMaxLanes);
-  auto find = [&](Side side, int64_t first) {
-    return findPart(side == kLeft ? left : right, side, first,
-                    std::min(chunk, words - first),
-                    side == kLeft ? left == kLeft : !isThin);
+  // The left factor is read in place only in whole vectors. So what is left
+  // over is a chunk of its own, which alone is packed.
+  int64_t whole = depth / perWord(type.word) / engine.lanes * engine.lanes;
+  if (whole < kMinFlippedWords ||
+      !findPart(left, kLeft, 0, whole, false).ready.base ||
+      operands[left].staged)
+    whole = words;
+  int64_t chunk = chooseChunk(whole, isThin, operands[origins[kRight]]);
+  auto findEnd = [&](int64_t first) {
+    return first < whole ? std::min(first + chunk, whole) : words;
   };
-  for (int64_t first = 0; first < words; first += chunk) {
+  auto find = [&](Side side, int64_t first, int64_t move = 0) {
+    return findPart(origins[side], side, first, findEnd(first) - first,
+                    side == kLeft ? left == kLeft : !isThin, move);
+  };
+  for (int64_t first = 0; first < words; first = findEnd(first)) {
+    int64_t end = findEnd(first);
     Chunk work{getPanel(find(kLeft, first)), getPanel(find(kRight, first)),
-               std::min(chunk, words - first), into};
-    // After the last chunk, the next program is likely to take the next rows.
-    int64_t next = first + chunk < words ? first + chunk : 0;
-    work.nextLeft = next ? work.left.base + chunk * kWordBytes
-                         : work.left.at(into.rows, 0) - first * kWordBytes;
-    if (words > chunk && !operands[right].staged)
-      work.nextRight = foresee(find(kRight, next));
+               end - first, into, /*fetchesRows=*/left == kLeft};
+    for (Side side : {kLeft, kRight}) {
+      if (end < whole)
+        foresee(find(side, end), work);
+      else if (end == whole && sequel)
+        foresee(find(side, 0, sequel->moves[origins[side]]), work);
+    }
+    if (end == whole && sequel)
+      work.later[4] = sequel->store;
     engine.multiply(work);
     into.isFresh = false;
   }
@@ -131,9 +162,11 @@ void Batch::multiplyInChunks(Side left, Totals into) {
 /// transposed product. There it needs no packing.
 void Batch::multiplyFlipped() {
   alignas(kCacheLine) uint32_t flipped[kMaxFlippedColumns][kMaxFlippedRows];
-  multiplyInChunks(kRight, {reinterpret_cast<char *>(flipped),
-                            sizeof flipped[0], totals.columns, totals.rows,
-                            /*isFresh=*/true});
+  multiplyInChunks(kRight,
+                   {reinterpret_cast<char *>(flipped), sizeof flipped[0],
+                    totals.columns, totals.rows,
+                    /*isFresh=*/true},
+                   /*sequel=*/nullptr);
   if (totals.isFresh)
     clear();
   auto addAs = [&](auto sum) {
@@ -153,7 +186,7 @@ void Batch::multiplyFlipped() {
     addAs(float{});
 }
 
-void Batch::multiply() {
+void Batch::multiply(const Sequel *sequel) {
   const Operand &right = operands[kRight];
   int64_t words = countWords(depth);
   bool canReadRight =
@@ -167,6 +200,6 @@ void Batch::multiply() {
            totals.columns <= kMaxFlippedColumns && words >= kMinFlippedWords)
     multiplyFlipped();
   else
-    multiplyInChunks(kLeft, totals);
+    multiplyInChunks(kLeft, totals, sequel);
   totals.isFresh = false;
 }

@@ -22,12 +22,21 @@ public:
     char *staged;
   };
 
+  /// What is likely to be needed after a batch.
+  struct Sequel {
+    /// For each Side, the bytes from this factor to the next product's.
+    std::array<int64_t, 2> moves;
+    /// Where the sums will be stored.
+    Region store;
+  };
+
   Batch(Worker &worker, const ProductType &type, const Engine &engine,
         const Totals &totals)
       : worker(worker), type(type), engine(engine), totals(totals) {}
 
   /// Adds the product of `operands` to `totals`, which are then not fresh.
-  void multiply();
+  /// `sequel` may be null.
+  void multiply(const Sequel *sequel);
   /// Makes every sum zero, also those that are not needed.
   void clear();
 
@@ -62,10 +71,12 @@ private:
 
   Panel lay(Side side, char *memory, int64_t lineBytes) const;
   Part findPart(Side origin, Side side, int64_t first, int64_t words,
-                bool isWorthKeeping) const;
+                bool isWorthKeeping, int64_t move = 0) const;
+  int64_t countBytes(const PanelCache::Key &key) const;
   Panel getPanel(const Part &part);
-  Lookahead foresee(const Part &part);
-  void multiplyInChunks(Side left, Totals into);
+  void foresee(const Part &part, Chunk &chunk);
+  int64_t chooseChunk(int64_t words, bool isThin, const Operand &right) const;
+  void multiplyInChunks(Side left, Totals into, const Sequel *sequel);
   void multiplyFlipped();
 };
 

@@ -6,6 +6,7 @@
 #include "ProductABI.h"
 
 #include <algorithm>
+#include <iterator>
 
 namespace graft::cpu {
 
@@ -77,38 +78,54 @@ struct Totals {
   }
 };
 
-/// Memory that is needed next. A unit fetches it a little at a time while it
-/// multiplies, since the processor's own prefetcher only runs just ahead of a
-/// load.
+/// Lines of memory, each of which has `bytes`.
+struct Region {
+  const char *base = nullptr;
+  int64_t stride = 0, lines = 0, bytes = 0;
+};
+
+/// Fetches memory that is needed next, a little at a time while a unit
+/// multiplies. The processor's own prefetcher only runs just ahead of a load.
 class Lookahead {
 public:
-  Lookahead() = default;
-  /// Each of `lines` has `bytes`.
-  Lookahead(const char *base, int64_t stride, int64_t lines, int64_t bytes)
-      : line(base), stride(stride), lines(bytes > 0 ? lines : 0),
-        bytes(bytes + reinterpret_cast<int64_t>(base) % kCacheLine) {}
-
-  /// It is to be fetched in so many calls of `step`.
-  Lookahead &over(int64_t steps) {
-    perStep = lines ? divideUp(lines * divideUp(bytes, kCacheLine), steps) : 0;
-    return *this;
+  /// The regions must outlast it, and are fetched in so many calls of `step`.
+  Lookahead(const Region *first, const Region *end, int64_t steps)
+      : next(first), end(end) {
+    for (; first != end; ++first)
+      perStep += first->lines * divideUp(getSpan(*first), kCacheLine);
+    perStep = perStep ? divideUp(perStep, steps) : 0;
   }
 
   void step() {
-    for (int64_t i = 0; i < perStep && lines > 0; ++i) {
-      __builtin_prefetch(line + offset, 0, 2);
+    for (int64_t i = 0; i < perStep; ++i) {
+      if (offset >= present.bytes && !advance())
+        return;
+      __builtin_prefetch(present.base + offset, 0, 2);
       offset += kCacheLine;
-      if (offset >= bytes) {
-        offset = 0;
-        line += stride;
-        --lines;
-      }
     }
   }
 
 private:
-  const char *line = nullptr;
-  int64_t stride = 0, lines = 0, bytes = 0;
+  /// Counted from the start of a cache line.
+  static int64_t getSpan(const Region &region) {
+    return region.bytes + reinterpret_cast<int64_t>(region.base) % kCacheLine;
+  }
+
+  bool advance() {
+    offset = 0;
+    present.base += present.stride;
+    for (--present.lines; present.lines <= 0; ++next) {
+      if (next == end) {
+        perStep = 0;
+        return false;
+      }
+      present = {next->base, next->stride, next->lines, getSpan(*next)};
+    }
+    return true;
+  }
+
+  const Region *next, *end;
+  Region present;
   int64_t offset = 0, perStep = 0;
 };
 
@@ -117,15 +134,24 @@ struct Chunk {
   Panel left, right;
   int64_t words;
   Totals totals;
+  /// Whether the left panel's rows are worth fetching ahead.
+  bool fetchesRows = true;
   /// Where the next chunk's left panel is likely to be, with the same strides.
+  /// It is null if that has yet to be packed.
   const char *nextLeft = nullptr;
-  Lookahead nextRight = {};
+  /// What else is needed after this chunk: for each Side, what is read and
+  /// where that is packed, and then where the sums are stored.
+  Region later[5] = {};
 
   /// The `count` rows of the left panel that are needed after those before
   /// `row`.
-  Lookahead getRowsFrom(int64_t row, int64_t count) const {
-    return {row < totals.rows ? left.at(row, 0) : nextLeft, left.lineStride,
-            count, words * kWordBytes};
+  Region getRowsFrom(int64_t row, int64_t count) const {
+    const char *first = row < totals.rows ? left.at(row, 0) : nextLeft;
+    return {first, left.lineStride, first && fetchesRows ? count : 0,
+            words * kWordBytes};
+  }
+  Lookahead fetchLater(int64_t steps) const {
+    return {std::begin(later), std::end(later), steps};
   }
 };
 
@@ -148,7 +174,7 @@ struct Engine {
   /// of each vector, and may do so up to a multiple of `lanes` lines.
   void (*pack)(const Matrix &from, Side side, int64_t breadth, int64_t words,
                uint32_t bias, const Panel &to);
-  void (*multiply)(Chunk &chunk);
+  void (*multiply)(const Chunk &chunk);
   /// Reads `right` where it is. That must be along its depth, and have all the
   /// columns.
   void (*multiplyFewRows)(const Panel &left, const Matrix &right, int64_t words,

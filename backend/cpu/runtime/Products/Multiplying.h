@@ -27,22 +27,24 @@ public:
   /// The rows of `multiplyFewRows` that fit the registers, with four columns.
   static constexpr int kFewRows = Isa::kRows * Isa::kVectors / 4;
 
-  static void multiply(Chunk &chunk) {
-    const auto &[left, right, words, totals, nextLeft, nextRight] = chunk;
+  static void multiply(const Chunk &chunk) {
+    const Totals &totals = chunk.totals;
     int64_t vectors = divideUp(totals.columns, kLanes);
     int64_t steps =
-        divideUp(vectors, Isa::kVectors) * divideUp(words, kStepWords);
-    chunk.nextRight.over(steps * divideUp(totals.rows, Isa::kRows));
+        divideUp(vectors, Isa::kVectors) * divideUp(chunk.words, kStepWords);
+    Lookahead later =
+        chunk.fetchLater(steps * divideUp(totals.rows, Isa::kRows));
     // A tile of few sums would wait for them, so all are about as large.
     for (int64_t row = 0, high = 0; row < totals.rows; row += high) {
       high = takeShare<Isa::kRows>(totals.rows - row);
       uint32_t starts[Isa::kRows];
       for (int64_t r = 0; kBias && r < high; ++r)
-        starts[r] = findStart(left.at(row + r, 0), words);
-      Lookahead nextRows = chunk.getRowsFrom(row + high, high).over(steps);
+        starts[r] = findStart(chunk.left.at(row + r, 0), chunk.words);
+      Region rows = chunk.getRowsFrom(row + high, high);
+      Lookahead nextRows(&rows, &rows + 1, steps);
       for (int64_t vector = 0, wide = 0; vector < vectors; vector += wide) {
         wide = takeShare<Isa::kVectors>(vectors - vector);
-        chooseTile(high, wide)(chunk, row, vector, starts, nextRows);
+        chooseTile(high, wide)(chunk, row, vector, starts, nextRows, later);
       }
     }
   }
@@ -107,8 +109,9 @@ private:
   }
 
   template <int Rows, int Count>
-  static void multiplyTile(Chunk &chunk, int64_t row, int64_t vector,
-                           const uint32_t *starts, Lookahead &nextRows) {
+  static void multiplyTile(const Chunk &chunk, int64_t row, int64_t vector,
+                           const uint32_t *starts, Lookahead &nextRows,
+                           Lookahead &later) {
     const Panel left = chunk.left, right = chunk.right;
     Totals totals = chunk.totals;
     totals.base = totals.at(row, vector * kLanes);
@@ -125,7 +128,7 @@ private:
     const char *rights = right.at(0, vector);
     for (int64_t words = chunk.words; words > 0; words -= kStepWords) {
       nextRows.step();
-      chunk.nextRight.step();
+      later.step();
       const char *end =
           lefts + std::min(words, int64_t{kStepWords}) * kWordBytes;
       do {

@@ -10,6 +10,8 @@ using namespace graft::cpu;
 constexpr int64_t kLeastBytes = int64_t{1} << 17;
 /// Past this, reading a panel takes about as long as packing it again.
 constexpr int64_t kMostBytes = int64_t{1} << 23;
+/// A ring of this size stays in the second-level cache.
+constexpr int64_t kNearBytes = int64_t{3} << 18;
 constexpr int kEntryBits = 11;
 
 void PanelCache::beginLaunch(uint64_t shape) {
@@ -61,6 +63,10 @@ char *PanelCache::peek(const Key &key) {
       next - entry.position > capacity)
     return nullptr;
   return memory + (entry.position - ringStart) % capacity;
+}
+
+Region PanelCache::findFar(const char *panel, int64_t bytes) const {
+  return {panel, 0, capacity > kNearBytes, bytes};
 }
 
 PanelCache::Place PanelCache::find(const Key &key, int64_t bytes) {

@@ -44,6 +44,15 @@ public:
   /// Null unless the panel is there.
   char *peek(const Key &key);
 
+  /// Where `find` is likely to put the next new panel.
+  char *foresee(int64_t bytes) const {
+    int64_t offset = capacity ? (next - ringStart) % capacity : 0;
+    return offset + bytes > capacity ? memory : memory + offset;
+  }
+
+  /// A panel's memory, or nothing if the processor is likely to have it cached.
+  Region findFar(const char *panel, int64_t bytes) const;
+
   /// Memory for a panel that is not to be kept.
   char *borrow(int64_t bytes) {
     return static_cast<char *>(borrowed.reserve(bytes));
@@ -79,7 +88,7 @@ private:
   void resize(int64_t bytes);
   void noteSource(const Key &key);
 
-  ScratchMemory ring, borrowed;
+  ScratchMemory ring{/*likesHugePages=*/true}, borrowed;
   char *memory = nullptr;
   int64_t capacity = 0;
   int64_t next = 1;

@@ -12,6 +12,7 @@
 #include "Workshop.h"
 
 #include <new>
+#include <utility>
 
 using namespace graft::cpu;
 
@@ -49,17 +50,13 @@ public:
   }
 
   void add(const Factor *pair);
-  void finish() {
-    flush();
-    if (totals.isFresh)
-      clear();
-  }
+  void finish(const char *store, int64_t stride, int64_t elementBytes);
 
 private:
   bool continues(const Operand &operand, const Factor &next) const;
   void begin(Side side, const Matrix &first);
   void stage(Side side, const Matrix &matrix, int64_t first, int64_t count);
-  void flush();
+  std::array<int64_t, 2> guessMoves();
 
   char *getRoom(Side side) {
     return reinterpret_cast<char *>(this) + kProductBytes +
@@ -121,8 +118,10 @@ void Product::add(const Factor *pair) {
       room = kMaxDepth;
     else if (!joins[kRight] && totals.rows <= kThinRows)
       room = kThinWords * perWord(type.word);
-    if (wholeDepth + type.depth > room)
-      flush();
+    if (wholeDepth + type.depth > room) {
+      multiply(/*sequel=*/nullptr);
+      wholeDepth = 0;
+    }
   }
   for (Side side : {kLeft, kRight}) {
     Operand &operand = operands[side];
@@ -143,10 +142,31 @@ void Product::add(const Factor *pair) {
   wholeDepth += type.depth;
 }
 
-void Product::flush() {
-  if (wholeDepth > 0)
-    multiply();
-  wholeDepth = 0;
+std::array<int64_t, 2> Product::guessMoves() {
+  Workshop &workshop = *worker.workshop;
+  const Operand &left = operands[kLeft];
+  if (std::exchange(workshop.followed, &type) != &type) {
+    // Most kernels' next program takes the next rows.
+    workshop.courses[kLeft] =
+        Course(type.height *
+               (left.isAlongDepth ? left.stride : bytesOf(left.element)));
+    workshop.courses[kRight] = Course();
+  }
+  return {workshop.courses[kLeft].follow(left.base),
+          workshop.courses[kRight].follow(operands[kRight].base)};
+}
+
+void Product::finish(const char *store, int64_t stride, int64_t elementBytes) {
+  if (wholeDepth > 0 && type.isLong) {
+    Sequel sequel{guessMoves(),
+                  {store, stride, store ? totals.rows : 0,
+                   totals.columns * elementBytes}};
+    multiply(&sequel);
+  } else if (wholeDepth > 0) {
+    multiply(/*sequel=*/nullptr);
+  }
+  if (totals.isFresh)
+    clear();
 }
 
 } // namespace
@@ -170,8 +190,9 @@ void graft_add_factors(Program *, void *product, const Factor *pair) {
   static_cast<Product *>(product)->add(pair);
 }
 
-void graft_finish_product(Program *, void *product) {
-  static_cast<Product *>(product)->finish();
+void graft_finish_product(Program *, void *product, const char *store,
+                          int64_t strideBytes, int64_t elementBytes) {
+  static_cast<Product *>(product)->finish(store, strideBytes, elementBytes);
 }
 
 void graft_note_store(Program *program, uint64_t first, uint64_t last) {

@@ -115,7 +115,11 @@ void graft_begin_product(graft::cpu::Program *program, void *product,
 void graft_add_factors(graft::cpu::Program *program, void *product,
                        const graft::cpu::Factor *pair);
 
-void graft_finish_product(graft::cpu::Program *program, void *product);
+/// Unless `store` is null, it and the rest say where the sums are likely to be
+/// stored, so that this memory is fetched meanwhile.
+void graft_finish_product(graft::cpu::Program *program, void *product,
+                          const char *store, int64_t strideBytes,
+                          int64_t elementBytes);
 
 /// Comes before a store that may change the bytes from `first` to `last`, if a
 /// factor whose lifetime is the launch may follow it in the same program.
