@@ -20,7 +20,9 @@ using namespace graft::cpu;
 namespace {
 
 /// Less work than this is done sooner by the caller alone.
-constexpr int64_t kBriefNanoseconds = 6000;
+constexpr int64_t kBriefNanoseconds = 5000;
+/// Each thread that takes part first has to fill its caches.
+constexpr int64_t kNanosecondsPerThread = 600;
 /// A thread takes this fraction of what is left of a share.
 constexpr int64_t kClaimsPerShare = 4;
 constexpr uint32_t kYieldsBeforeDescheduling = 64;
@@ -36,9 +38,14 @@ thread_local bool isSupervising = false;
 
 } // namespace
 
+std::atomic<uint64_t> &Launch::getBriefShape() const {
+  return kernel.briefShapes[shape >> (64 - LoadedKernel::kBriefBits)];
+}
+
 void Launch::plan(uint64_t scalarHash) {
-  shape = (scalarHash * 0x9e3779b97f4a7c15 + total) * 2 + 1;
-  if (total > 1 && (kernel.mayWait || kernel.briefShape != shape))
+  constexpr uint64_t kMixer = 0x9e3779b97f4a7c15;
+  shape = ((scalarHash * kMixer + total) * kMixer) | 1;
+  if (total > 1 && (kernel.mayWait || getBriefShape() != shape))
     threads = std::min<int64_t>(threadLimit(), total);
   if (threads == 1 || kernel.mayWait)
     return;
@@ -66,9 +73,10 @@ std::optional<Fault> Launch::run(Supervisor newSupervisor) {
   }
   for (pthread_t rescuer : running)
     pthread_join(rescuer, nullptr);
-  if (total > 1)
-    kernel.briefShape.store(busyNanoseconds < kBriefNanoseconds ? shape : 0,
-                            std::memory_order_relaxed);
+  bool isBrief =
+      busyNanoseconds < kBriefNanoseconds + threads * kNanosecondsPerThread;
+  if (total > 1 && (isBrief || getBriefShape() == shape))
+    getBriefShape().store(isBrief ? shape : 0, std::memory_order_relaxed);
   return firstFault;
 }
 
@@ -140,14 +148,20 @@ void Launch::awaitHelpers() {
 void Launch::runShares(Worker &worker) {
   if (total == 1)
     return runPrograms(worker, whole);
-  auto start = std::chrono::steady_clock::now();
+  // Looking at shares that are done is no part of the work.
+  int64_t busy = 0;
+  auto runTimed = [&](Share &share) {
+    if (share.next.load(std::memory_order_relaxed) >= share.end)
+      return;
+    int64_t start = graft_nanoseconds();
+    runPrograms(worker, share);
+    busy += graft_nanoseconds() - start;
+  };
   if (shares.empty())
-    runPrograms(worker, whole);
+    runTimed(whole);
   for (size_t i = 0, own = threadOrdinal(); i < shares.size(); ++i)
-    runPrograms(worker, shares[(own + i) % shares.size()]);
-  busyNanoseconds +=
-      std::chrono::nanoseconds(std::chrono::steady_clock::now() - start)
-          .count();
+    runTimed(shares[(own + i) % shares.size()]);
+  busyNanoseconds += busy;
 }
 
 void Launch::runPrograms(Worker &worker, Share &share) {

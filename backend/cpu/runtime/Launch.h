@@ -114,6 +114,7 @@ private:
     int64_t end = 0;
   };
 
+  std::atomic<uint64_t> &getBriefShape() const;
   void work();
   void runOnNewThread();
   void runShares(Worker &worker);

@@ -22,8 +22,10 @@ struct LoadedKernel {
   KernelEntry entry = nullptr;
   /// Whether a program may wait for another one.
   bool mayWait = false;
-  /// The shape of the last launch that was too brief to be worth sharing out.
-  std::atomic<uint64_t> briefShape{0};
+  /// The shapes of some launches that were too brief to be worth sharing out,
+  /// each at the place that its top bits give.
+  static constexpr int kBriefBits = 4;
+  std::atomic<uint64_t> briefShapes[1 << kBriefBits] = {};
 
   char *image = nullptr;
   size_t imageBytes = 0;

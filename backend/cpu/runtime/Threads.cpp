@@ -188,13 +188,25 @@ int graft::cpu::threadLimit() {
   return std::clamp<long>(limit, 1, torch ? torch->maxThreads() : kMaxThreads);
 }
 
+/// Asked for a smaller team than its last, libgomp ends the other threads, and
+/// PyTorch's next op starts them again. So all come, and the spare ones leave.
+static void runOnTeam(const OpenMP &torch, int threads, void (*work)(void *),
+                      void *context) {
+  auto share = [&] {
+    if (torch.threadNumber() < threads)
+      work(context);
+  };
+  torch.parallel([](void *job) { (*static_cast<decltype(share) *>(job))(); },
+                 &share, std::max(threads, torch.maxThreads()), 0);
+}
+
 void graft::cpu::runOnThreads(int threads, void (*work)(void *),
                               void *context) {
   const OpenMP *torch = openMP;
   if (threads <= 1)
     work(context);
   else if (torch && !forked)
-    torch->parallel(work, context, threads, 0);
+    runOnTeam(*torch, threads, work, context);
   else
     pool->run(threads, work, context);
 }

@@ -16,6 +16,7 @@
 #include <cstring>
 #include <memory>
 #include <new>
+#include <utility>
 
 using namespace graft::cpu;
 
@@ -33,7 +34,7 @@ constexpr size_t kMaxVectors = 2048;
 constexpr int kMinVectorLanes = 4;
 constexpr size_t kStripesAhead = 2;
 constexpr int kMaxPrefetchedLines = 48;
-constexpr uint64_t kTotalPages = 64;
+constexpr uint64_t kTotalPages = 256;
 
 uint64_t getLanesBelow(uint64_t lane) {
   return lane < kMaxUpdateLanes ? (uint64_t{1} << lane) - 1 : ~uint64_t{0};
@@ -79,8 +80,8 @@ private:
   UpdateVector vectors[kMaxVectors + kMaxUpdateLanes];
   uint32_t lengths[kStripes];
   /// The page that each page of `totals` stands for, or 0.
-  uint64_t totalled[kTotalPages];
-  const UpdateKind *totalKind;
+  uint64_t totalled[kTotalPages] = {};
+  const UpdateKind *totalKind = nullptr;
   size_t vectorCount;
   Program *program;
   UpdateApplier applier;
@@ -96,8 +97,8 @@ Queues &getQueues(Program &program) {
 void Queues::open(Program &owner, UpdateApplier newApplier,
                   bool isMemoryShared) {
   std::fill_n(lengths, kStripes, 0);
-  std::fill_n(totalled, kTotalPages, 0);
-  totalKind = nullptr;
+  if (std::exchange(totalKind, nullptr))
+    std::fill_n(totalled, kTotalPages, 0);
   vectorCount = 0;
   program = &owner;
   applier = newApplier;
@@ -261,13 +262,22 @@ void Queues::applyAll() {
 /// An element whose total is zero may not be the kernel's, and is left alone.
 template <typename Bits>
 void Queues::queueTotals() {
+  const uint64_t width = totalKind->width;
   for (uint64_t page : totalled) {
     for (uint64_t at = page; page && at < page + kStripeBytes;
-         at += sizeof(Bits)) {
-      Bits total;
-      std::memcpy(&total, totals + at % sizeof totals, sizeof total);
-      if (total)
-        push(at, totalKind->number, total);
+         at += width * sizeof(Bits)) {
+      Bits operands[kMaxUpdateLanes];
+      std::memcpy(operands, totals + at % sizeof totals, width * sizeof(Bits));
+      uint64_t lanes = 0;
+      for (uint64_t lane = 0; lane < width; ++lane)
+        lanes |= uint64_t{operands[lane] != 0} << lane;
+      if (lanes && width == 1) {
+        push(at, totalKind->number, operands[0]);
+      } else if (lanes) {
+        std::memcpy(program->nextValues, operands, width * sizeof(Bits));
+        pushVector(*totalKind, at, lanes);
+        keepValues(width * sizeof(Bits));
+      }
     }
   }
 }

@@ -242,10 +242,7 @@ Reg Access::loadPartial(Reg first, unsigned width, Reg on, Reg other,
     b.write(result, b.CreateSelect(on, loadStrided(first, width), other));
   };
   auto loadEach = [&] {
-    Reg offsets =
-        b.CreateMul(b.CreateStepVector(getVectorType(b.getInt64Ty(), width)),
-                    b.spread(strideBytes, width));
-    b.write(result, gatherEach(k, b.CreatePtrAdd(first, offsets), on, other));
+    b.write(result, gatherStrided(k, first, strideBytes, on, other));
   };
   Reg isSafe = b.getFalse();
   if (std::optional<int64_t> step = stride->getConstant();
@@ -349,7 +346,7 @@ Reg Access::loadVector(LaneEvaluator &lanes, const Point &point,
     return gather(k, lanes.get(pointer, point), on, other);
 
   if (stretch == Stretch::Wrapped)
-    return accessEachLane(point, width, on, other);
+    return gatherEach(k, lanes.get(pointer, point), on, other);
   Reg first = getAddress(point);
   if (stretch == Stretch::Partial && on)
     return loadPartial(first, width, on, other, getIdle(lanes, on));

@@ -47,6 +47,7 @@ public:
   void assume(LaneEvaluator &lanes, const Point &point, Stretch stretch) const;
   /// The address of the first lane at `point`, which must have its stride.
   Reg getAddress(const Point &point) const;
+  Reg getStrideBytes() const { return strideBytes; }
   Reg load(LaneEvaluator &lanes, const Point &point, Stretch stretch) const;
   void store(LaneEvaluator &lanes, const Point &point, Stretch stretch,
              Reg value) const;

@@ -40,6 +40,13 @@ Counters::Counters(const Frame &frame, IndexEvaluator &block,
   }
 }
 
+Reg Counters::roundUp(int64_t lanes) const {
+  Reg period = b.max(counters.front().period, b.index(1));
+  return b.CreateMul(
+      b.CreateAdd(b.CreateUDiv(b.index(lanes - 1), period), b.index(1)),
+      period);
+}
+
 /// Gives the remainder. If `dividend` is out of range, it makes `length` 0.
 Reg Counters::advance(const Counter &counter, Reg dividend, Variable length) {
   auto getRemainder = [&] {

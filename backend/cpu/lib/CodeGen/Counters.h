@@ -27,6 +27,8 @@ public:
   /// Begins a segment where `runs` is, and tells `runs` the results there.
   /// Gives its length, which is at most `most`, or 0 if there is no segment.
   Reg start(RunFinder &runs, Reg most);
+  /// The least whole number of the first periods that holds `lanes`.
+  Reg roundUp(int64_t lanes) const;
 
 private:
   /// A quotient and a remainder of the same numbers share one.

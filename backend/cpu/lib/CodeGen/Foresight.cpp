@@ -55,11 +55,11 @@ static bool advances(Value value, scf::ForOp loop) {
 
 namespace {
 /// Computes single elements as they are now, or as they will be `distance`
-/// trips or programs later.
+/// trips or programs later and `shift` lanes further along the row.
 class Future {
 public:
-  Future(Kernel &k, scf::ForOp loop, int64_t distance)
-      : k(k), b(k.b), loop(loop), distance(distance) {}
+  Future(Kernel &k, scf::ForOp loop, int64_t distance, Reg shift = nullptr)
+      : k(k), b(k.b), loop(loop), distance(distance), shift(shift) {}
   Reg get(Value value, const Point &point, bool isLater);
 
 private:
@@ -82,6 +82,7 @@ private:
   CodeBuilder &b;
   scf::ForOp loop;
   int64_t distance;
+  Reg shift;
   SmallVector<Known, 0> known;
 };
 } // namespace
@@ -122,7 +123,7 @@ Reg Future::peek(tt::LoadOp load, const Point &point) {
 }
 
 Reg Future::compute(Value value, const Point &point, bool isLater) {
-  if (isLater && advances(value, loop))
+  if (isLater && distance && advances(value, loop))
     return advance(value);
   if (!isBlock(value) && (!isLater || !isFollowed(value)))
     return now(value);
@@ -130,7 +131,11 @@ Reg Future::compute(Value value, const Point &point, bool isLater) {
   LaneEvaluator lanes(k);
   if (std::optional<View> source = getViewSource(value))
     return get(source->value, lanes.locate(*source, point), isLater);
-  if (isa<tt::MakeRangeOp, arith::ConstantOp>(op))
+  if (isa<tt::MakeRangeOp>(op) && isLater && !point[0].isUniform())
+    return lanes.compute(value, {Coord{b.CreateAdd(point[0].base, shift)}});
+  if (isa<tt::MakeRangeOp>(op))
+    return lanes.compute(value, getFirstLane(point));
+  if (isa<arith::ConstantOp>(op))
     return isBlock(value) ? lanes.compute(value, point) : now(value);
   if (auto load = dyn_cast<tt::LoadOp>(op))
     return peek(load, point);
@@ -142,35 +147,58 @@ Reg Future::compute(Value value, const Point &point, bool isLater) {
   return isSame ? now(value) : emitElementwise(k, op, operands);
 }
 
-Reg foreseeRow(const Frame &frame, const AccessPattern &access,
-               const Point &row) {
-  int64_t bytes = llvm::product_of(frame.shape) * access.bytes;
-  if (!access.isContiguous() || bytes > kMaxBlockBytes)
-    return nullptr;
-  SetVector<Value> sources = getSources(access.pointer.value);
+/// The loads that `pointer` is computed from. Empty if it cannot be foreseen.
+static SmallVector<tt::LoadOp> getLookUps(Value pointer) {
+  SetVector<Value> sources = getSources(pointer);
   if (sources.size() > kMaxSources)
-    return nullptr;
-  auto loop = access.op->getParentOfType<scf::ForOp>();
-  bool isLookedUp = false;
+    return {};
+  SmallVector<tt::LoadOp> loads;
   for (Value source : sources) {
     if (isBlock(source) && !isFollowed(source))
-      return nullptr;
+      return {};
     auto load = source.getDefiningOp<tt::LoadOp>();
     if (!load)
       continue;
     // The address that is known to be safe must not be read from memory again.
     if (llvm::any_of(getSources(load->getOperands()), isLoadedBlock))
-      return nullptr;
-    isLookedUp |= llvm::any_of(getSources(load.getPtr()),
-                               [&](Value x) { return advances(x, loop); });
+      return {};
+    loads.push_back(load);
   }
-  if (!isLookedUp)
+  return loads;
+}
+
+Reg foreseeRow(const Frame &frame, const AccessPattern &access,
+               const Point &row) {
+  int64_t bytes = llvm::product_of(frame.shape) * access.bytes;
+  if (!access.isContiguous() || bytes > kMaxBlockBytes)
+    return nullptr;
+  auto loop = access.op->getParentOfType<scf::ForOp>();
+  if (llvm::none_of(getLookUps(access.pointer.value), [&](tt::LoadOp load) {
+        return llvm::any_of(getSources(load.getPtr()),
+                            [&](Value x) { return advances(x, loop); });
+      }))
     return nullptr;
   Kernel &k = frame.k;
   Point start = LaneEvaluator(k).locate(access.pointer, getFirstLane(row));
   return Future(k, loop,
                 std::clamp<int64_t>(kBytesAhead / bytes, 1, kMaxBlocksAhead))
       .get(access.pointer.value, start, /*isLater=*/true);
+}
+
+Reg foreseeLane(const Frame &frame, const AccessPattern &access,
+                const Point &point, Reg lanes) {
+  Kernel &k = frame.k;
+  bool hasRows = access.address.expr.contains([&](const Atom &atom) {
+    return access.address.expr.getCoefficient(atom) ==
+               IndexExpr(access.bytes) &&
+           k.indices.getStride(IndexExpr(atom), frame.dim) == IndexExpr(1);
+  });
+  if (!hasRows || llvm::none_of(getLookUps(access.pointer.value),
+                                [](tt::LoadOp load) { return isBlock(load); }))
+    return nullptr;
+  return Future(k, nullptr, 0, lanes)
+      .get(access.pointer.value, LaneEvaluator(k).locate(access.pointer, point),
+           /*isLater=*/true);
 }
 
 } // namespace graft::cpu

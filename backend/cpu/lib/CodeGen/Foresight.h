@@ -20,6 +20,11 @@ namespace graft::cpu {
 Reg foreseeRow(const Frame &frame, const AccessPattern &access,
                const Point &row);
 
+/// For an address that is looked up for each segment of a flat index: a guess
+/// at what it is `lanes` after `point`. Null if it is not looked up.
+Reg foreseeLane(const Frame &frame, const AccessPattern &access,
+                const Point &point, Reg lanes);
+
 } // namespace graft::cpu
 
 #endif // GRAFT_CPU_CODEGEN_FORESIGHT_H

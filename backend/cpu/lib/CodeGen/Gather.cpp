@@ -161,34 +161,75 @@ static int64_t getBytes(Reg vector) {
 
 /// The processor gathers nothing narrower than 32 bits. So each lane reads the
 /// word that begins or that ends with its element, whichever stays in the page.
-static Reg gatherNarrow(CodeBuilder &b, Reg pointers, Reg mask, Reg other) {
+static Reg gatherNarrow(CodeBuilder &b, Reg bases, Reg offsets, Reg mask,
+                        Reg other) {
   int64_t spare = 4 - getBytes(other);
-  llvm::Type *words = getTypeLike(b.getInt32Ty(), other);
+  llvm::Type *words = offsets->getType();
   auto word = [&](int64_t n) { return llvm::ConstantInt::getSigned(words, n); };
-  Reg low = b.CreateTrunc(
-      b.CreatePtrToInt(pointers, getTypeLike(b.getInt64Ty(), other)), words);
+  Reg low = b.CreatePtrToInt(bases, getTypeLike(b.getInt32Ty(), bases));
+  low = b.CreateAdd(b.spread(low, getWidth(other)), offsets);
   Reg isLate = b.CreateIsNotNull(b.CreateAnd(low, kPageBytes / 2));
-  Reg found = b.CreateMaskedGather(
-      words,
-      b.CreateGEP(b.getInt8Ty(), pointers,
-                  b.CreateSelect(isLate, word(-spare), word(0))),
-      llvm::Align(1), mask, word(0));
+  offsets = b.CreateSelect(isLate, b.CreateSub(offsets, word(spare)), offsets);
+  Reg found = b.CreateMaskedGather(words, b.CreatePtrAdd(bases, offsets),
+                                   llvm::Align(1), mask, word(0));
   found = b.CreateTrunc(
       b.CreateSelect(isLate, b.CreateLShr(found, 8 * spare), found),
       other->getType());
   return mask ? b.CreateSelect(mask, found, other) : found;
 }
 
+static bool usesGathers(const Kernel &k, Reg like) {
+  return hasMaskRegisters(k.machine) && getWidth(like) >= 8 &&
+         !k.options.general;
+}
+
+/// `bases` is one pointer or a vector of them, and `offsets` has 32 bits.
+static Reg gatherAtOnce(CodeBuilder &b, Reg bases, Reg offsets, Reg mask,
+                        Reg other) {
+  if (getBytes(other) < 4)
+    return gatherNarrow(b, bases, offsets, mask, other);
+  return b.CreateMaskedGather(other->getType(), b.CreatePtrAdd(bases, offsets),
+                              llvm::Align(1), mask, other);
+}
+
+Reg gatherStrided(Kernel &k, Reg first, Reg stride, Reg mask, Reg other) {
+  constexpr int64_t kMaxStride = INT32_MAX / (2 * kMaxWidth);
+  auto &b = k.b;
+  llvm::Type *type = other->getType()->getScalarType();
+  Variable result = b.makeVariable(other->getType());
+  auto loadAtOnce = [&] {
+    Reg offsets = b.CreateMul(
+        b.CreateStepVector(getTypeLike(b.getInt32Ty(), other)),
+        b.spread(b.CreateTrunc(stride, b.getInt32Ty()), getWidth(other)));
+    b.write(result, gatherAtOnce(b, first, offsets, mask, other));
+  };
+  auto loadEach = [&] {
+    Reg lanes = b.getLaneSpace();
+    b.CreateAlignedStore(other, lanes, llvm::Align(1));
+    forEachBit(b, b.CreateZExt(getBits(b, mask), b.getInt64Ty()), [&](Reg i) {
+      Reg from = b.CreatePtrAdd(first, b.CreateMul(i, stride));
+      b.CreateStore(b.CreateAlignedLoad(type, from, llvm::Align(1)),
+                    b.CreateGEP(type, lanes, i));
+    });
+    b.write(result,
+            b.CreateAlignedLoad(other->getType(), lanes, llvm::Align(1)));
+  };
+  Reg fits = b.CreateICmpULE(b.CreateAdd(stride, b.index(kMaxStride)),
+                             b.index(2 * kMaxStride));
+  b.emitIf(usesGathers(k, other) ? fits : b.getFalse(), loadAtOnce, loadEach,
+           /*isLikely=*/true);
+  return b.read(result);
+}
+
 Reg gatherEach(Kernel &k, Reg pointers, Reg mask, Reg other) {
   auto &b = k.b;
   unsigned width = getWidth(other);
   int64_t bytes = getBytes(other);
-  if (hasMaskRegisters(k.machine) && width >= 8 && !k.options.general) {
-    pointers = b.spread(pointers, width);
-    return bytes < 4 ? gatherNarrow(b, pointers, mask, other)
-                     : b.CreateMaskedGather(other->getType(), pointers,
-                                            llvm::Align(1), mask, other);
-  }
+  if (usesGathers(k, other))
+    return gatherAtOnce(
+        b, b.spread(pointers, width),
+        llvm::Constant::getNullValue(getTypeLike(b.getInt32Ty(), other)), mask,
+        other);
   Pointers from = divert(b, pointers, mask, bytes, width);
   llvm::Type *type = other->getType()->getScalarType();
   Reg values = llvm::PoisonValue::get(other->getType());

@@ -31,8 +31,10 @@ private:
 /// `other` and `values` are vectors in memory's types. `mask` may be null.
 Reg gather(Kernel &k, Reg pointers, Reg mask, Reg other);
 void scatter(Kernel &k, Reg pointers, Reg mask, Reg values);
-/// As `gather`, for pointers that are known to follow no pattern.
+/// As `gather`, but looks for no pattern.
 Reg gatherEach(Kernel &k, Reg pointers, Reg mask, Reg other);
+/// As `gather`, for lanes that are `stride` bytes apart. `mask` is not null.
+Reg gatherStrided(Kernel &k, Reg first, Reg stride, Reg mask, Reg other);
 
 /// These move neighbours, which the machine must have masked accesses for. A
 /// register whose lanes are all off would still fetch its line, so it goes to

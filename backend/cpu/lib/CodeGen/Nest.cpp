@@ -24,6 +24,9 @@ using Kind = Task::Kind;
 /// A longer row is prefetched a vector at a time.
 constexpr int64_t kMaxRowFetchedAtOnce = 1024;
 constexpr int64_t kSegmentLead = 1024;
+constexpr int64_t kLanesAhead = 512;
+/// Elements that are further apart are too few in a line to prefetch for.
+constexpr int64_t kMaxPrefetchedStride = 4;
 
 namespace {
 /// Emits the loops that a NestPlan describes.
@@ -42,6 +45,8 @@ private:
   void emitRows(function_ref<void(const Point &)> body);
   Reg findLaterRow(const Access &access, const Point &row);
   void startRow(const Point &row);
+  void startSegment(const Point &start, Reg ahead);
+  void fetchNextTile(const Access &access, const Point &point);
   void emitPlainRow(const Point &row);
   void emitMaskedRow(const Point &row);
   void emitMeasuredRow(const Point &row);
@@ -133,7 +138,7 @@ void NestEmitter::beginStreams() {
 
 /// Where a row that `access` looks up will start later, or null.
 Reg NestEmitter::findLaterRow(const Access &access, const Point &row) {
-  if (plan.isCounted || access.row.group > 1)
+  if (access.row.group > 1)
     return nullptr;
   if (Reg start = foreseeRow(frame, access, row))
     return start;
@@ -169,6 +174,37 @@ void NestEmitter::startRow(const Point &row) {
   }
 }
 
+void NestEmitter::startSegment(const Point &start, Reg ahead) {
+  laterRows.clear();
+  for (const Access &access : accesses)
+    if (Reg later = access.isLinear()
+                        ? nullptr
+                        : foreseeLane(frame, access, start, ahead))
+      laterRows.emplace_back(
+          &access, b.CreatePtrAdd(later, b.CreateMul(start[frame.dim].base,
+                                                     b.index(-access.bytes))));
+}
+
+/// For a tile whose stride is negative or not known until run time, and so is
+/// no stream: fetches what follows this vector's row in the next tile.
+void NestEmitter::fetchNextTile(const Access &access, const Point &point) {
+  std::optional<int64_t> known = access.stride->getConstant();
+  int64_t most = kMaxPrefetchedStride * access.bytes;
+  if (frame.dim == 0 || access.repeat > 1 ||
+      (known && (*known >= 0 || *known < -most)))
+    return;
+  Reg stride = access.getStrideBytes();
+  stride = b.CreateSelect(
+      b.CreateICmpULE(b.CreateAdd(stride, b.index(most)), b.index(2 * most)),
+      stride, b.index(0));
+  int64_t lanes = std::max<int64_t>(kCacheLine / (known ? -*known : most), 1);
+  for (int64_t lane = 0; lane < frame.width; lane += lanes)
+    emitPrefetch(
+        b, b.CreatePtrAdd(access.getAddress(point),
+                          b.CreateMul(stride, b.index(frame.getRowLength() +
+                                                      lane + lanes - 1))));
+}
+
 void NestEmitter::emitPrefetches(const Point &point, Stretch stretch) {
   prefetcher->step(frame.getStepNumber(point));
   auto fetchVector = [&](const Access &access, Reg start, Reg offset) {
@@ -177,6 +213,10 @@ void NestEmitter::emitPrefetches(const Point &point, Stretch stretch) {
   for (auto [access, start] : laterRows)
     fetchVector(*access, start,
                 b.CreateMul(point[frame.dim].base, b.index(access->bytes)));
+  if (stretch == Stretch::Unmasked)
+    for (const Access &access : accesses)
+      if (access.isLinear())
+        fetchNextTile(access, point);
   // What follows a short segment in memory is likely to be needed soon.
   if (plan.isCounted && stretch == Stretch::Partial)
     for (const Access &access : accesses)
@@ -277,24 +317,23 @@ void NestEmitter::emitMaskedRow(const Point &row) {
     access.start(runs, row);
     require(access.address.conditions);
   }
-  auto unroll = [&](Stretch stretch) {
-    for (int64_t at = 0; at < frame.getRowLength(); at += frame.step)
-      emitStep(frame.at(row, b.index(at)), stretch);
+  auto cover = [&](Stretch stretch) {
+    auto emitAt = [&](Reg at) { emitStep(frame.at(row, at), stretch); };
+    if (stretch == Stretch::Wrapped || frame.getRowLength() != 2 * frame.step)
+      return b.emitLoop(frame.getRowLength(), frame.step, emitAt);
+    // Unrolled, the masks are likely to be the same for every row.
+    emitAt(b.index(0));
+    emitAt(b.index(frame.step));
   };
   auto emitRow = [&] {
     startRow(row);
     b.emitIf(
-        hasStrides, [&] { unroll(Stretch::Partial); },
-        [&] {
-          b.emitLoop(frame.getRowLength(), frame.step, [&](Reg at) {
-            emitStep(frame.at(row, at), Stretch::Wrapped);
-          });
-        },
-        /*isLikely=*/true);
+        hasStrides, [&] { cover(Stretch::Partial); },
+        [&] { cover(Stretch::Wrapped); }, /*isLikely=*/true);
   };
   b.emitIf(isOn, emitRow, [&] {
     if (!plan.isIdleWhenMaskedOff())
-      unroll(Stretch::MaskedOff);
+      cover(Stretch::MaskedOff);
   });
 }
 
@@ -423,7 +462,7 @@ Reg NestEmitter::canCount() {
 void NestEmitter::emitCountedRow(const Point &row, Reg isUsable) {
   Reg length = b.index(frame.getRowLength());
   Reg step = b.index(frame.step);
-  startRow(row);
+  Reg ahead = counters->roundUp(kLanesAhead);
   // From `limit` on, every mask is false.
   SmallVector<Bound, 0> shared = plan.getSharedBounds();
   RunFinder atStart(frame, row, block);
@@ -458,6 +497,7 @@ void NestEmitter::emitCountedRow(const Point &row, Reg isUsable) {
         if (access.isLinear())
           run = runs.keepIfHolding(access.address.conditions, run);
       }
+      startSegment(here, ahead);
       Reg isFound = b.CreateIsNotNull(run);
       Reg end = b.CreateAdd(start, run);
       b.emitIf(
@@ -470,6 +510,7 @@ void NestEmitter::emitCountedRow(const Point &row, Reg isUsable) {
   b.emitIf(isBeforeLimit(), [&] {
     b.emitUntil([&] {
       b.emitIf(isUsable, coverSegments);
+      laterRows.clear();
       b.emitIf(isBeforeLimit(), [&] {
         Reg next = b.min(b.CreateAdd(b.read(position), step), limit);
         cover(b.CreateSelect(isUsable, next, limit), Stretch::Scattered);

@@ -80,28 +80,37 @@ Prefetcher::Prefetcher(Kernel &k, ArrayRef<Operation *> hosts, int64_t steps)
 
 void Prefetcher::step(Reg number) const {
   auto &b = k.b;
-  for (const auto &[stream, start, rowStride] : targets) {
+  for (const Target &target : targets) {
+    const Stream &stream = target.stream;
     bool isShort = stream.rows > 1 && stream.rowLines <= kShortRowLines &&
                    stream.rows * 2 >= steps;
     int64_t unitsPerRow = isShort ? 1 : stream.rowLines;
     int64_t units = stream.rows * unitsPerRow;
     Reg first =
         b.CreateUDiv(b.CreateNUWMul(number, b.index(units)), b.index(steps));
-    for (int64_t i = 0; i * steps < units; ++i) {
-      Reg unit = b.CreateAdd(first, b.index(i));
+    auto fetchUnit = [&](Reg unit) {
       Reg offset = b.CreateMul(unit, b.index(kCacheLine));
       if (stream.rows > 1)
-        offset = b.CreateAdd(
-            b.CreateMul(b.CreateUDiv(unit, b.index(unitsPerRow)), rowStride),
-            b.CreateMul(b.CreateURem(unit, b.index(unitsPerRow)),
-                        b.index(kCacheLine)));
-      Reg line = b.CreatePtrAdd(start, offset);
+        offset =
+            b.CreateAdd(b.CreateMul(b.CreateUDiv(unit, b.index(unitsPerRow)),
+                                    target.rowStride),
+                        b.CreateMul(b.CreateURem(unit, b.index(unitsPerRow)),
+                                    b.index(kCacheLine)));
+      Reg line = b.CreatePtrAdd(target.start, offset);
       for (int64_t j = 0; j <= (isShort ? stream.rowLines : 0); ++j) {
         int64_t byte =
             std::min(j * kCacheLine, stream.rowLines * kCacheLine - 1);
         emitPrefetch(b, b.CreatePtrAdd(line, b.index(byte)));
       }
-    }
+    };
+    // Two steps that share a short row need not both fetch it.
+    Reg isDue = isShort && steps == 2 * units
+                    ? b.CreateIsNull(b.CreateAnd(number, 1))
+                    : b.getTrue();
+    b.emitIf(isDue, [&] {
+      for (int64_t i = 0; i * steps < units; ++i)
+        fetchUnit(b.CreateAdd(first, b.index(i)));
+    });
   }
 }
 

@@ -5,6 +5,7 @@
 #include "CodeGen/Types.h"
 #include "KernelABI.h"
 #include "NativeCall.h"
+#include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/Module.h"
 
 namespace graft::cpu {
@@ -28,7 +29,20 @@ Runtime::Runtime(CodeBuilder &b, tt::FuncOp source)
   if (calls.wasInterrupted()) {
     movingScratchBase = b.makeVariable(b.getPtrTy());
     b.write(movingScratchBase, scratchBase);
+    return;
   }
+  // This emits nothing. It tells LLVM that no tensor overlaps scratch memory,
+  // so that a loop can keep a small block in registers.
+  llvm::CallInst *own = b.CreateCall(
+      llvm::InlineAsm::get(
+          llvm::FunctionType::get(b.getPtrTy(), {b.getPtrTy()}, false), "",
+          "=r,0", /*hasSideEffects=*/false),
+      {scratchBase});
+  own->addRetAttr(llvm::Attribute::NoAlias);
+  own->setDoesNotAccessMemory();
+  own->setDoesNotThrow();
+  own->addFnAttr(llvm::Attribute::WillReturn);
+  scratchBase = own;
 }
 
 Reg Runtime::loadPointer(size_t field, StringRef name) {

@@ -113,7 +113,9 @@ void Scheduler::add(Task task) {
       return stores > 0 || task.isStore() ||
              llvm::any_of(work.inOrder, isDefined);
     return nest.size() >= kMaxTasks || stores >= kMaxStores ||
-           (stores > 0 && !work.loads.empty());
+           (!work.loads.empty() &&
+            (stores > 0 ||
+             Workload(k.plan, nest).loads.size() >= kMaxFusedLoads));
   });
   if (task.kind == Kind::Define)
     task.buffer = allocate(task.value, &work);

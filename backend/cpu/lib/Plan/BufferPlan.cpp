@@ -161,6 +161,11 @@ bool BufferPlan::mustStore(Value block) {
     return true;
   if (getViewSource(block) || (use.addressing && isAddressArithmetic(op)))
     return false;
+  if (use.cost > kMaxRecomputedCost &&
+      llvm::any_of(use.readers, [&](Operation *reader) {
+        return fusedLoads.lookup(reader) >= kMaxFusedLoads;
+      }))
+    return true;
   bool isInLoop = llvm::any_of(use.readers, [&](Operation *reader) {
     return reader->getParentRegion() != op->getParentRegion();
   });
@@ -182,6 +187,9 @@ void BufferPlan::place(Operation *op) {
     uses[result].stored = mustStore(result);
     Use use = uses[result];
     addReaders(op, use.stored ? own : use);
+    if (isa<tt::LoadOp>(op) && !use.stored)
+      for (Operation *reader : use.readers)
+        ++fusedLoads[reader];
     // A quotient that every row of a block shares is worth keeping.
     if (!use.stored && use.addressing && use.repeated && isSlowDivision(op)) {
       uses[result].stored = uses[result].transparent = true;

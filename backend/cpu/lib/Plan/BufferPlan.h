@@ -14,6 +14,9 @@
 
 namespace graft::cpu {
 
+/// A loop with more loads than this runs out of registers for their addresses.
+constexpr unsigned kMaxFusedLoads = 12;
+
 class BufferPlan {
 public:
   BufferPlan(tt::FuncOp kernel, const Options &options);
@@ -73,6 +76,8 @@ private:
   DenseMap<Value, Use> uses;
   /// How many ops that may write memory come before each op in its block.
   DenseMap<Operation *, unsigned> writesBefore;
+  /// How many loads are made inside the loops of each reader.
+  DenseMap<Operation *, unsigned> fusedLoads;
 };
 
 } // namespace graft::cpu

@@ -12,6 +12,9 @@ constexpr int64_t kMaxCheapRowCost = 400;
 constexpr unsigned kMaxRepeatedCost = 40;
 /// Up to this cost, it is no loss to compute a vector whose lanes are all off.
 constexpr unsigned kMaxUnrolledCost = 16;
+/// In a long kernel, a nest with so many gets a single body for all its
+/// vectors.
+constexpr size_t kManyAccesses = 8;
 constexpr int64_t kRowPrefetchBytes = 2048;
 /// Shorter rows are not searched for segments.
 constexpr int64_t kMinSegmentedRow = 64;
@@ -100,6 +103,8 @@ int64_t NestPlan::chooseWidth(const Row &row) const {
   int64_t width = work.getWidth(facts.machine);
   int64_t oneVector = facts.machine.vectorBytes / 4;
   auto limit = [&](int64_t most) { width = std::min(width, most); };
+  if (facts.isLong)
+    limit(oneVector);
   for (const AccessPattern &access : accesses)
     limit(std::min(work.shape[row.dim] * row.group, access.getMaxWidth()));
   for (const Task &task : tasks) {
@@ -267,7 +272,8 @@ bool NestPlan::hasMaskedRows() const {
   };
   return facts.machine.minMaskedBytes == 1 && divisions.empty() &&
          !accesses.empty() && llvm::all_of(accesses, suits) &&
-         (steps == 1 || (steps == 2 && work.cost <= kMaxUnrolledCost));
+         (steps == 1 || (steps == 2 && work.cost <= kMaxUnrolledCost) ||
+          (facts.isLong && accesses.size() >= kManyAccesses));
 }
 
 SmallVector<Bound, 0> NestPlan::getSharedBounds() const {
