@@ -22,8 +22,9 @@ _PROGRAM_SIZES = 256, 8192
 #: Each side of a block that is read in one direction and written in another.
 _TRANSPOSED = 32
 #: The partial results of a reduction along memory, which stay in registers.
-_LANES = 128
-#: The columns of a reduction across memory.
+LANES = 128
+#: The block of a reduction across memory.
+ROWS = 8
 FEWEST_COLUMNS, _MOST_COLUMNS = 64, 512
 _VECTOR = 16
 
@@ -87,6 +88,7 @@ def _choose(axes: list[Axis], is_persistent: bool) -> None:
     main, *others = sorted(axes, key=lambda axis: axis.contiguous)[::-1]
     kept = [axis for axis in (main, *others) if not axis.is_reduced]
     reduced = [axis for axis in (main, *others) if axis.is_reduced]
+    whole = math.prod(axis.size for axis in reduced) if is_persistent else 1
     if not reduced:
         if others and 8 * others[0].contiguous > main.contiguous:
             others[0].fit(_TRANSPOSED)
@@ -94,14 +96,15 @@ def _choose(axes: list[Axis], is_persistent: bool) -> None:
             kept = others[1:]
             budget //= main.block * others[0].block
     elif main.is_reduced:
-        main.fit(_LANES)
-        budget = budget // math.prod(axis.size for axis in reduced) if is_persistent else 1
+        main.fit(LANES)
+        budget = budget // whole if is_persistent else 1
         if others and not others[0].is_reduced and 2 * others[0].contiguous > main.contiguous:
             budget = max(budget, _VECTOR)
     else:
         programs = math.prod(axis.size for axis in kept) // wanted_programs()
-        main.fit(min(_MOST_COLUMNS, max(main.run, _VECTOR), max(programs, FEWEST_COLUMNS)))
-        reduced[0].fit(8)
+        limits = max(main.run, _VECTOR), max(programs, FEWEST_COLUMNS), max(most // whole, _VECTOR)
+        main.fit(min(_MOST_COLUMNS, *limits))
+        reduced[0].fit(ROWS)
         kept = []
     for axis in kept:
         axis.fit(budget)

@@ -9,10 +9,9 @@ from torch._inductor.choices import InductorChoices
 from torch._inductor.codegen.simd import SIMDScheduling
 from torch._inductor.runtime.hints import DeviceProperties, ReductionHint
 from torch._inductor.scheduler import SchedulerNode
-from torch._inductor.virtualized import V
 
 from ...._patch import Patch
-from .blocks import FEWEST_COLUMNS
+from .blocks import FEWEST_COLUMNS, LANES, ROWS
 from .graph import is_ours, is_writing_ours, size_of, wanted_programs
 
 #: Inductor neither splits a reduction nor finds its direction if it has 64 results for each core.
@@ -38,7 +37,7 @@ def _count_pieces(length: int, results: int, is_inner: bool) -> int:
     pieces = min(
         wanted_programs() // max(programs, 1), length * results // programs // _LEAST_PIECE
     )
-    pieces = max(pieces, length // (_LONGEST_SUM * (128 if is_inner else 4)))
+    pieces = max(pieces, length // (_LONGEST_SUM * (LANES if is_inner else ROWS)))
     if pieces <= 1 or length * results < 8 * _LEAST_PIECE:
         return 1
     # Equal pieces need no masks.
@@ -62,7 +61,8 @@ def _keeps_whole_rows(stock: Any, features: Any, *args: Any, **kwargs: Any) -> b
         and config.triton.persistent_reductions
         and not getattr(features, "strict_reduction_rblock", lambda: None)()
         and features.get_reduction_hint() == ReductionHint.INNER
-        and V.graph.sizevars.statically_known_leq(features.reduction_numel, _LONGEST_ROW)
+        and features.reduction_numel.is_number
+        and features.reduction_numel <= _LONGEST_ROW
     )
 
 
