@@ -22,6 +22,7 @@ nav:
       - cpu:
           - Overview: backend/cpu/README.md
           - docs/cpu.md
+          - docs/cpu-torch.md
           - docs/checked-mode.md
           - docs/pretended-gpu.md
           - docs/cpu-ptx.md
