@@ -69,7 +69,10 @@ def main(runner):
     CpuDriver.load, CpuDriver.make_launcher = Driver.load, make_launcher
     sys.path.insert(0, str(HERE.parent))
     # Whole arrays are copied for the emulator, so no page of theirs may fault.
-    with mock.patch("random_kernels.fence._protect"):
+    with (
+        mock.patch("random_kernels.fence._protect"),
+        mock.patch("random_kernels.products.PROCESSORS", ["", "", "-bf16,-dotprod"]),
+    ):
         return pytest.main(sys.argv[1:])
 
 
