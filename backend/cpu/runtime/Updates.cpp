@@ -199,6 +199,9 @@ void Queues::add(const UpdateKind &kind, const uint64_t *addresses, uint64_t on,
 void Queues::addRun(const UpdateKind &kind, uint64_t address, uint64_t bytes,
                     uint64_t skipped) {
   const char *operands = program->nextValues + skipped;
+  for (uint64_t line = 0; line < bytes; line += kCacheLine)
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    __builtin_prefetch(reinterpret_cast<void *>(address + line), 0, 2);
   for (uint64_t done = 0; done < bytes;) {
     uint64_t first = address + done;
     uint64_t inPage = ((~first % kStripeBytes) | (kind.elementBytes - 1)) + 1;

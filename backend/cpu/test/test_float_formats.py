@@ -51,6 +51,17 @@ def test_conversions(name):
         np.testing.assert_array_equal(got[key].astype(np.float32), values, key)
 
 
+@pytest.mark.parametrize("bits", [0x00008001, 0x807FFFFF, 0x7F800001, 0xFFFFFFFF])
+def test_one_subnormal_or_nan_among_ordinary_numbers_becomes_bfloat16(bits):
+    x = np.random.default_rng(0).normal(size=(64, 65)).astype(np.float32)
+    np.fill_diagonal(x.view(np.uint32), bits)
+    x = x.ravel()
+    got = evaluate({"rounded": ("{0}.to(tl.bfloat16)", ml_dtypes.bfloat16, [x])})["rounded"]
+    with np.errstate(invalid="ignore"):
+        expected = np.where(np.isnan(x), 0x7FFF, x.astype(got.dtype).view(np.uint16))
+    np.testing.assert_array_equal(got.view(np.uint16), expected)
+
+
 @pytest.mark.parametrize("dtype", [np.int32, np.uint32])
 def test_integers_round_to_bfloat16_once(dtype):
     ties = np.array([odd << shift for odd in (257, 259, 511) for shift in range(24)])

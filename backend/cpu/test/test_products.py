@@ -139,6 +139,38 @@ def test_only_what_reaches_no_store_is_left_out(use, expect, trimmed):
 
 
 @triton.jit
+def described(a, b, out, m, n):
+    product = tl.dot(tl.load(square(a)), tl.load(square(b)))
+    tl.make_tensor_descriptor(out, [m, n], [N, 1], [N, N]).store([0, 0], product)
+
+
+@pytest.mark.only_if(hasattr(tl, "make_tensor_descriptor"), reason="needs tensor descriptors")
+def test_what_a_descriptor_does_not_store_is_left_out():
+    (a, b), out = matrices(2), np.zeros((32, 32), np.float32)
+    kernel = described[(1,)](a, b, out, 3, 20)
+    np.testing.assert_array_equal(out, np.pad((a @ b)[:3, :20], [(0, 29), (0, 12)]))
+    assert kernel.asm["loops"].count(", trimmed") == 2
+
+
+@triton.jit
+def split_depth(a, b, out, m, K: tl.constexpr):
+    i, j = tl.arange(0, N)[:, None], tl.program_id(0) * N + tl.arange(0, N)
+    total = tl.zeros((N, N), tl.float32)
+    for start in range(tl.program_id(1) * N, K, tl.num_programs(1) * N):
+        d = start + tl.arange(0, N)[None, :]
+        x = tl.load(a + i * K + d, i < m, 0.0)
+        total += tl.dot(x, tl.trans(tl.load(b + j[:, None] * K + d)))
+    tl.atomic_add(out + i * tl.num_programs(0) * N + j[None, :], total, i < m)
+
+
+@pytest.mark.parametrize("rows", [1, 8, 9])
+def test_programs_that_split_the_depth(rows):
+    a, b = (RANDOM.integers(-2, 3, (n, 2400)).astype(np.float16) for n in (rows, 160))
+    split_depth[5, 3](a, b, out := np.zeros((rows, 160), np.float32), rows, 2400)
+    np.testing.assert_array_equal(out, a.astype(np.float32) @ b.T)
+
+
+@triton.jit
 def store_a_trip_later(a, b, out):
     last = tl.zeros((N, N), tl.float32)
     for turn in range(2):

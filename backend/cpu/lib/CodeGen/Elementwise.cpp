@@ -10,6 +10,7 @@
 #include "CodeGen/Gather.h"
 #include "llvm/ADT/StringSwitch.h"
 #include "llvm/Analysis/VectorUtils.h"
+#include "llvm/IR/IntrinsicsX86.h"
 #include "llvm/IR/PatternMatch.h"
 
 namespace graft::cpu {
@@ -327,6 +328,60 @@ static Rounding getRounding(Operation *op) {
   return Rounding::NearestEven;
 }
 
+/// Converts whole vectors of `float` to bf16 by AVX512-BF16. That takes
+/// subnormal numbers as zero and has other NaNs, so it is used only if `x` has
+/// neither.
+static Reg convertToBF16(CodeBuilder &b, Reg x, bool mayBeSpecial) {
+  constexpr unsigned kLanes = 16;
+  unsigned width = cast<llvm::FixedVectorType>(x->getType())->getNumElements();
+  Variable result = b.makeVariable(getTypeLike(b.getInt16Ty(), x));
+  auto convert = [&] {
+    SmallVector<Reg> parts;
+    if (width == kLanes)
+      parts.push_back(
+          b.CreateIntrinsic(Intrinsic::x86_avx512bf16_cvtneps2bf16_512, {x}));
+    for (unsigned lane = 0; lane + kLanes < width; lane += 2 * kLanes)
+      parts.push_back(b.CreateIntrinsic(
+          Intrinsic::x86_avx512bf16_cvtne2ps2bf16_512,
+          {b.slice(x, lane + kLanes, kLanes), b.slice(x, lane, kLanes)}));
+    Reg all = parts.size() == 1 ? parts[0] : llvm::concatenateVectors(b, parts);
+    b.write(result, b.CreateBitCast(all, getTypeLike(b.getInt16Ty(), x)));
+  };
+  // The classes of VFPCLASSPS: both kinds of NaN, and subnormal numbers.
+  constexpr int kSpecial = 0xa1;
+  Reg special = b.getInt16(0);
+  for (unsigned lane = 0; mayBeSpecial && lane < width; lane += kLanes)
+    special = b.CreateOr(
+        special,
+        b.CreateBitCast(
+            b.CreateIntrinsic(Intrinsic::x86_avx512_fpclass_ps_512,
+                              {b.slice(x, lane, kLanes), b.getInt32(kSpecial)}),
+            b.getInt16Ty()));
+  b.emitIf(
+      b.CreateIsNull(special), convert,
+      [&] {
+        b.write(result,
+                emitNarrow(b, x, FloatFormat::BF16, Rounding::NearestEven));
+      },
+      /*isLikely=*/true);
+  return b.read(result);
+}
+
+/// Rounds what `op` has computed to the type of its result.
+static Reg roundResult(Kernel &k, Operation *op, Reg x, unsigned width) {
+  Type element = getElementTypeOrSelf(op->getResult(0));
+  bool isFromInteger = isa<arith::SIToFPOp, arith::UIToFPOp>(op);
+  bool hasConversion = k.machine.hasHalfDots && k.machine.vectorBytes == 64 &&
+                       !k.options.general;
+  if (hasConversion && element.isBF16() && width >= 16 &&
+      x->getType()->isVectorTy() &&
+      x->getType()->getScalarType()->isFloatTy() &&
+      (isFromInteger || isa<arith::TruncFOp, tt::FpToFpOp>(op)) &&
+      getRounding(op) == Rounding::NearestEven)
+    return convertToBF16(k.b, x, /*mayBeSpecial=*/!isFromInteger);
+  return roundFloat(k.b, x, element, getRounding(op));
+}
+
 Reg emitElementwise(Kernel &k, Operation *op, ArrayRef<Reg> operands) {
   auto &b = k.b;
   Type element = getElementTypeOrSelf(op->getResult(0));
@@ -351,9 +406,7 @@ Reg emitElementwise(Kernel &k, Operation *op, ArrayRef<Reg> operands) {
   for (auto [value, operand] : llvm::zip(x, op->getOperands()))
     value = widenFloat(b, value, operand.getType());
   if (Reg result = emitOnNumbers(k, op, x))
-    return isa<FloatType>(element)
-               ? roundFloat(b, result, element, getRounding(op))
-               : result;
+    return isa<FloatType>(element) ? roundResult(k, op, result, width) : result;
   if (auto call = dyn_cast<tt::ExternElementwiseOp>(op))
     k.fail(op) << "has no external function " << call.getSymbol();
   else

@@ -207,12 +207,15 @@ void NestEmitter::fetchNextTile(const Access &access, const Point &point) {
 
 void NestEmitter::emitPrefetches(const Point &point, Stretch stretch) {
   prefetcher->step(frame.getStepNumber(point));
-  auto fetchVector = [&](const Access &access, Reg start, Reg offset) {
-    prefetchLines(b, b.CreatePtrAdd(start, offset), frame.width * access.bytes);
+  auto fetchVector = [&](const Access &access, Reg start, Reg offset,
+                         bool isFar) {
+    prefetchLines(b, b.CreatePtrAdd(start, offset), frame.width * access.bytes,
+                  isFar);
   };
   for (auto [access, start] : laterRows)
     fetchVector(*access, start,
-                b.CreateMul(point[frame.dim].base, b.index(access->bytes)));
+                b.CreateMul(point[frame.dim].base, b.index(access->bytes)),
+                /*isFar=*/true);
   if (stretch == Stretch::Unmasked)
     for (const Access &access : accesses)
       if (access.isLinear())
@@ -221,7 +224,8 @@ void NestEmitter::emitPrefetches(const Point &point, Stretch stretch) {
   if (plan.isCounted && stretch == Stretch::Partial)
     for (const Access &access : accesses)
       if (access.isContiguous())
-        fetchVector(access, access.getAddress(point), b.index(kSegmentLead));
+        fetchVector(access, access.getAddress(point), b.index(kSegmentLead),
+                    /*isFar=*/false);
 }
 
 /// Emits the work of every task on the vector at `point`.

@@ -49,9 +49,10 @@ void emitPrefetch(CodeBuilder &b, Reg address) {
   prefetchTo(b, address, kSecondLevel);
 }
 
-void prefetchLines(CodeBuilder &b, Reg first, int64_t bytes) {
+void prefetchLines(CodeBuilder &b, Reg first, int64_t bytes, bool isFar) {
   for (int64_t byte = 0; byte < bytes; byte += kCacheLine)
-    prefetchTo(b, b.CreatePtrAdd(first, b.index(byte)), kFirstLevel);
+    prefetchTo(b, b.CreatePtrAdd(first, b.index(byte)),
+               isFar ? kSecondLevel : kFirstLevel);
 }
 
 void prefetchRow(CodeBuilder &b, Reg first, Reg bytes, int64_t most) {
@@ -61,7 +62,7 @@ void prefetchRow(CodeBuilder &b, Reg first, Reg bytes, int64_t most) {
     // A row's block is seldom twice as long as the row.
     Reg offset = 2 * byte <= most && byte < most ? b.index(byte)
                                                  : b.min(b.index(byte), last);
-    prefetchLines(b, b.CreatePtrAdd(first, offset), 1);
+    emitPrefetch(b, b.CreatePtrAdd(first, offset));
   }
 }
 

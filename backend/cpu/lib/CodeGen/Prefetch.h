@@ -40,7 +40,9 @@ void recordStream(Kernel &k, const Buffer &state, Reg start, Reg rowStride,
 /// Fetches the line at `address` into the second-level cache.
 void emitPrefetch(CodeBuilder &b, Reg address);
 /// Fetches a line for each 64 of `bytes`, for a loop that goes on from there.
-void prefetchLines(CodeBuilder &b, Reg first, int64_t bytes);
+/// What is `isFar` stops at the second-level cache, which can wait for more
+/// lines at once.
+void prefetchLines(CodeBuilder &b, Reg first, int64_t bytes, bool isFar);
 /// Fetches the lines of a row that has `bytes`, and no more than `most`.
 void prefetchRow(CodeBuilder &b, Reg first, Reg bytes, int64_t most);
 

@@ -250,12 +250,14 @@ int64_t NestPlan::chooseCounting(unsigned dim, int64_t width) {
   isCounted = true;
   divisions = std::move(all);
   bool isDense = true;
+  bool isNarrow = work.cost < 8;
   for (AccessPattern &access : accesses) {
     access.forgetPeriods();
     isDense &= access.isContiguous() || access.isUniformLoad();
+    isNarrow &= access.bytes <= 2;
   }
   // Past the end of a segment, more lanes are wasted work.
-  bool isWide = isDense && (shortest > 4 * oneVector ||
+  bool isWide = isDense && (shortest > 4 * oneVector || isNarrow ||
                             (shortest > oneVector && work.cost < 8));
   return std::min(isWide ? 2 * oneVector : oneVector, work.shape[dim]);
 }

@@ -118,20 +118,22 @@ static Window makeWindow(Builder &b, Value record, ValueRange starts,
     SmallVector<int64_t> thin(shape.size(), 1);
     thin[dim] = extent;
     positions = tt::ReshapeOp::create(b, thin, positions);
-    positions = tt::BroadcastOp::create(
-        b, RankedTensorType::get(shape, b.getI64Type()), positions);
-    Value offsets = positions;
+    auto widen = [&](Value line) -> Value {
+      return tt::BroadcastOp::create(
+          b, RankedTensorType::get(shape, getElementTypeOrSelf(line)), line);
+    };
+    Value offsets = widen(positions);
     // A descriptor's last stride is 1 by contract.
     if (dim + 1 < shape.size() || !isa<tt::TensorDescType>(record.getType()))
       offsets = arith::MulIOp::create(
-          b, positions, splat(b, getField(b, record, kStrides + dim), shape));
+          b, offsets, splat(b, getField(b, record, kStrides + dim), shape));
     window.pointers = tt::AddPtrOp::create(b, window.pointers.getType(),
                                            window.pointers, offsets);
     if (!llvm::is_contained(checked, static_cast<int32_t>(dim)))
       continue;
     auto require = [&](arith::CmpIPredicate predicate, Value limit) {
-      Value holds = arith::CmpIOp::create(b, predicate, positions,
-                                          splat(b, limit, shape));
+      Value holds = widen(arith::CmpIOp::create(b, predicate, positions,
+                                                splat(b, limit, thin)));
       window.mask =
           window.mask ? arith::AndIOp::create(b, window.mask, holds) : holds;
     };

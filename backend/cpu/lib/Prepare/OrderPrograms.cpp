@@ -10,9 +10,12 @@ namespace graft::cpu {
 /// Whether `op` could reveal the order of programs, or wait for another one.
 static bool dependsOnOrder(Operation *op) {
   auto load = dyn_cast<tt::LoadOp>(op);
+  auto update = dyn_cast<tt::AtomicRMWOp>(op);
   return (load && load.getIsVolatile()) || isNativeCall(op) ||
-         isa<tt::PrintOp, tt::AssertOp, tt::AtomicRMWOp, tt::AtomicCASOp,
-             tt::AtomicLoadOp, tt::AtomicStoreOp, tt::AtomicPollOp>(op);
+         (update &&
+          (!op->use_empty() || update.getAtomicRmwOp() == tt::RMWOp::XCHG)) ||
+         isa<tt::PrintOp, tt::AssertOp, tt::AtomicCASOp, tt::AtomicLoadOp,
+             tt::AtomicStoreOp, tt::AtomicPollOp>(op);
 }
 
 /// The axis along which most blocks continue each other's rows.
@@ -20,8 +23,12 @@ static int chooseFastestAxis(tt::FuncOp kernel,
                              ArrayRef<tt::GetProgramIdOp> ids) {
   IndexAnalysis analysis;
   std::array<int64_t, 3> votes{};
+  std::array<int, 3> loads{}, writes{};
+  bool multiplies = false;
   kernel.walk([&](Operation *op) {
-    if (!isa<tt::LoadOp, tt::StoreOp>(op) || !isBlock(op->getOperand(0)))
+    multiplies |= isa<tt::DotOp>(op);
+    if (!isa<tt::LoadOp, tt::StoreOp, tt::AtomicRMWOp>(op) ||
+        !isBlock(op->getOperand(0)))
       return;
     Value pointer = op->getOperand(0);
     ArrayRef<int64_t> shape = getShape(pointer);
@@ -30,12 +37,18 @@ static int chooseFastestAxis(tt::FuncOp kernel,
     std::optional<IndexExpr> stride = address.getStride(inner);
     if (!stride || stride->getConstant().value_or(0) == 0)
       return;
-    for (tt::GetProgramIdOp id : ids)
+    for (tt::GetProgramIdOp id : ids) {
       if (address.getCoefficient(analysis.getAtom(id)) ==
-          *stride * shape[inner])
+          *stride * shape[inner]) {
         votes[id.getAxisAsInt()] += llvm::product_of(shape);
+        ++(isa<tt::LoadOp>(op) ? loads : writes)[id.getAxisAsInt()];
+      }
+    }
   });
-  return static_cast<int>(llvm::max_element(votes) - votes.begin());
+  auto axis = static_cast<int>(llvm::max_element(votes) - votes.begin());
+  // The author of a matrix product has chosen the order of its tiles for reuse.
+  bool splitsDepth = loads[axis] > 1 && writes[axis] == 0;
+  return multiplies && !splitsDepth ? 0 : axis;
 }
 
 static void orderPrograms(tt::FuncOp kernel) {
@@ -43,8 +56,7 @@ static void orderPrograms(tt::FuncOp kernel) {
   WalkResult walk = kernel.walk([&](Operation *op) {
     if (auto id = dyn_cast<tt::GetProgramIdOp>(op))
       ids.push_back(id);
-    // The author of a matrix product has chosen its order for reuse.
-    return WalkResult(failure(dependsOnOrder(op) || isa<tt::DotOp>(op)));
+    return WalkResult(failure(dependsOnOrder(op)));
   });
   int fastest = walk.wasInterrupted() ? 0 : chooseFastestAxis(kernel, ids);
   if (fastest == 0)

@@ -150,7 +150,8 @@ def OrderPrograms : KernelPass<"cpu-order-programs"> {
   let description = [{
     The launcher counts along axis 0 first. If most blocks continue their rows
     along another axis, the program ids are renumbered so that it comes first.
-    A kernel is left alone if it has a dot, or if the order could be observed.
+    A kernel is left alone if the order could be observed, or if it has a dot
+    and that axis does not split the dot's depth.
   }];
 }
 

@@ -35,8 +35,9 @@ Panel Batch::lay(Side side, char *memory, int64_t lineBytes) const {
 }
 
 Panel Batch::getStaged(Side side, int64_t first) const {
-  Panel panel = lay(side, operands[side].staged, stagedLineBytes(type));
-  panel.base += first * (side == kLeft ? kWordBytes : panel.lineStride);
+  Side layout = getStagedLayout(side);
+  Panel panel = lay(layout, operands[side].staged, stagedLineBytes(type));
+  panel.base += first * (layout == kLeft ? kWordBytes : panel.lineStride);
   return panel;
 }
 
@@ -191,10 +192,18 @@ void Batch::multiply(const Sequel *sequel) {
   int64_t words = countWords(depth);
   bool canReadRight =
       !right.staged && right.isAlongDepth && right.breadth == totals.columns;
-  if (canReadRight && totals.rows <= engine.fewRows &&
-      totals.rows * kWordsPerFewRow <= words)
+  auto multiplyLines = [&](const Matrix &lines) {
     engine.multiplyFewRows(getPanel(findPart(kLeft, kLeft, 0, words, true)),
-                           right, words, totals);
+                           lines, words, totals);
+  };
+  if (right.staged && getStagedLayout(kRight) == kLeft)
+    multiplyLines({{right.staged, stagedLineBytes(type), nullptr,
+                    totals.columns, depth, Lifetime::Call},
+                   type.word,
+                   true});
+  else if (canReadRight && totals.rows <= engine.fewRows &&
+           totals.rows * kWordsPerFewRow <= words)
+    multiplyLines(right);
   else if (canReadRight && engine.hasTiles() && !operands[kLeft].staged &&
            totals.rows <= kMaxFlippedRows && totals.rows < totals.columns &&
            totals.columns <= kMaxFlippedColumns && words >= kMinFlippedWords)

@@ -12,6 +12,7 @@ struct Worker;
 /// With so few rows, packing takes longer than multiplying. What is packed is
 /// then used while it is in the first-level cache, and is not kept.
 constexpr int64_t kThinRows = 16;
+constexpr int64_t kMaxRowsForLines = 8;
 
 /// Chooses how to multiply two deep factors, and packs what that needs.
 class Batch {
@@ -40,6 +41,12 @@ public:
   /// Makes every sum zero, also those that are not needed.
   void clear();
 
+  /// For few rows, the right factor is staged as a left one is, and so is not
+  /// transposed.
+  Side getStagedLayout(Side side) const {
+    return type.isAlongDepth[kRight] && totals.rows <= kMaxRowsForLines ? kLeft
+                                                                        : side;
+  }
   /// The panel of `operands[side].staged`, from the word `first` on.
   Panel getStaged(Side side, int64_t first) const;
   /// How broad the factor `origin` is when it is packed for `side`.

@@ -177,12 +177,14 @@ private:
   template <Element Source, int Rows, bool IsWhole>
   static GRAFT_INLINE void addVector(Words (&sums)[Rows][4], const Panel &left,
                                      const char *const (&lines)[4],
-                                     int64_t vector, int64_t depth) {
+                                     int64_t vector, int64_t depth,
+                                     int64_t ahead) {
     int64_t first = vector * kLanes * perWord(Word);
     Words rights[4];
     GRAFT_UNROLL
     for (int c = 0; c < 4; ++c) {
       const char *address = lines[c] + first * bytesOf(Source);
+      __builtin_prefetch(address + ahead, 0, 2);
       rights[c] =
           V::template loadAs<Source, Word, IsWhole>(address, depth - first) ^
           kBias;
@@ -205,13 +207,16 @@ private:
     const char *lines[4];
     for (int c = 0; c < 4; ++c)
       lines[c] = right.getLine(std::min(column + c, right.breadth - 1));
+    // To the next four lines.
+    const int64_t ahead = right.table ? 0 : 4 * right.stride;
     Words sums[Rows][4] = {};
     int64_t vector = 0;
     for (int64_t end = right.depth / (kLanes * perWord(Word)); vector < end;
          ++vector)
-      addVector<Source, Rows, true>(sums, left, lines, vector, 0);
+      addVector<Source, Rows, true>(sums, left, lines, vector, 0, ahead);
     for (; vector * kLanes < words; ++vector)
-      addVector<Source, Rows, false>(sums, left, lines, vector, right.depth);
+      addVector<Source, Rows, false>(sums, left, lines, vector, right.depth,
+                                     ahead);
     GRAFT_UNROLL
     for (int r = 0; r < Rows; ++r)
       deposit(totals.at(r, column),

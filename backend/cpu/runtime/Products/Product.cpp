@@ -100,9 +100,10 @@ void Product::begin(Side side, const Matrix &first) {
 void Product::stage(Side side, const Matrix &matrix, int64_t first,
                     int64_t count) {
   operands[side].staged = getRoom(side);
-  engine.pack(matrix, side, getBreadth(side, side),
-              roundUp(countWords(count), engine.rowGrain), engine.getBias(side),
-              getStaged(side, countWords(first)));
+  Side layout = getStagedLayout(side);
+  engine.pack(matrix, layout, getBreadth(side, layout),
+              roundUp(countWords(count), engine.rowGrain),
+              engine.getBias(layout), getStaged(side, countWords(first)));
 }
 
 void Product::add(const Factor *pair) {
@@ -116,7 +117,8 @@ void Product::add(const Factor *pair) {
     int64_t room = stagedWords(type) * perWord(type.word);
     if (joins[kLeft] && joins[kRight])
       room = kMaxDepth;
-    else if (!joins[kRight] && totals.rows <= kThinRows)
+    else if (!joins[kRight] && totals.rows <= kThinRows &&
+             getStagedLayout(kRight) == kRight)
       room = kThinWords * perWord(type.word);
     if (wholeDepth + type.depth > room) {
       multiply(/*sequel=*/nullptr);
