@@ -185,6 +185,13 @@ def cumsum(scale):
 
 
 @triton.jit
+def sort_kernel(x_ptr, BLOCK: tl.constexpr):
+    """Only its compilation is timed."""
+    at = x_ptr + tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+    tl.store(at, tl.sort(tl.load(at)))
+
+
+@triton.jit
 def column_sum_kernel(x_ptr, out_ptr, m, n, ROWS: tl.constexpr, BLOCK: tl.constexpr):
     j = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
     total = tl.zeros([ROWS, BLOCK], tl.float32)

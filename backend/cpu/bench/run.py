@@ -112,10 +112,12 @@ def measure_threads(seconds: float) -> dict[str, float]:
         return lambda: (torch.set_num_threads(threads), call())
 
     threads, result = torch.get_num_threads(), {}
-    for name in ("matmul_1024", "causal_attention", "dropout"):
-        call = bind(CASES[name](1))
-        times = race({"one": on(1, call), "two": on(2, call)}, seconds)
-        result[f"{name}, speed on two threads over one"] = times["one"] / times["two"]
+    for name in ("matmul_2048", "causal_attention", "dropout"):
+        case = CASES[name](1)
+        eager = functools.partial(case.eager, *case.inputs)
+        for who, call in {"ours": bind(case), "eager's": eager}.items():
+            times = race({"one": on(1, call), "all": on(threads, call)}, seconds)
+            result[f"{name}, {who} on {threads} threads over one"] = times["one"] / times["all"]
     torch.set_num_threads(threads)
     return result
 
@@ -143,7 +145,8 @@ def measure_blocks(seconds: float) -> dict[str, float]:
         warm_up = functools.partial(kernel.warmup, x, x, 999, BLOCK=block, grid=(1,))
         result[f"softmax at block {block}, s to compile"] = once(warm_up)
         result[f"softmax at block {block}, bytes of scratch"] = warm_up().metadata.scratch_bytes
-    return result
+    sort = functools.partial(reduction_kernels.sort_kernel.warmup, x, BLOCK=4096, grid=(1,))
+    return result | {"sort of 4096, s to compile": once(sort)}
 
 
 def measure_growth(seconds: float) -> dict[str, float]:

@@ -207,3 +207,13 @@ def test_autotuning_skips_gpu_only_differences_and_restores_arrays():
     kernel[lambda meta: (len(meta["x"]) // meta["BLOCK"],)](x, total)
     assert [config.kwargs["BLOCK"] for config in kernel.configs_timings] == [16, 32]
     assert (x == 2).all() and total[0] == 64
+
+
+def test_a_kernel_from_another_build_is_refused(monkeypatch):
+    @triton.jit
+    def from_elsewhere(x):
+        tl.store(x, 1)
+
+    monkeypatch.setattr("triton_graft_cpu._compiler.tool_digest", lambda: "another")
+    with pytest.raises(triton_graft.GraftError, match="from_elsewhere was compiled by another"):
+        from_elsewhere[(1,)](np.zeros(1, np.int32))

@@ -25,6 +25,11 @@ def host_processor() -> dict[str, str]:
     return dict(json.loads(output))
 
 
+@functools.cache
+def tool_digest() -> str:
+    return TOOL.with_suffix(".sha256").read_text()
+
+
 class CpuCompiler(Compiler):
     name = "cpu"
     stages = ("loops", "llir", "asm", "obj")
@@ -66,7 +71,7 @@ class CpuCompiler(Compiler):
         return {"triple": triple or host["triple"], "cpu": processor, "features": ""}
 
     def fingerprint(self) -> str:
-        return f"{TOOL.with_suffix('.sha256').read_text()}-{self._processor()}"
+        return f"{tool_digest()}-{self._processor()}"
 
     def get_module_map(self) -> dict[str, ModuleType]:
         return {"triton.language.extra.libdevice": _language.libdevice()}
@@ -108,6 +113,7 @@ class CpuCompiler(Compiler):
                 command, ir, extension="cpu", kernel=metadata["name"], metadata=metadata
             )
             metadata.update(json.loads(prefix.with_suffix(".json").read_text()))
+            metadata["cpu_tool"] = tool_digest()
             return {
                 **{stage: prefix.with_suffix(f".{stage}").read_text() for stage in texts},
                 "obj": prefix.with_suffix(".o").read_bytes(),

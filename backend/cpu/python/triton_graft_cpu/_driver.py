@@ -10,7 +10,7 @@ import triton_graft
 from triton_graft.backend import Driver, Parameter
 
 from . import _checks, _coverage, _launcher, _libraries, _limits, _tally, _targets
-from ._compiler import host_processor
+from ._compiler import TOOL, host_processor, tool_digest
 from ._launch import Host
 
 #: What the kernel whose launcher is being made was compiled from.
@@ -43,6 +43,12 @@ class CpuDriver(Driver):
             _source.reset(token)
 
     def make_launcher(self, parameters: Sequence[Parameter], metadata: Any) -> Callable[..., None]:
+        # Inductor's workers look in PyTorch's folder first, so they may find another installation.
+        if getattr(metadata, "cpu_tool", None) != tool_digest():
+            raise triton_graft.GraftError(
+                f"the kernel {metadata.name} was compiled by another build of triton-graft-cpu "
+                f"than the one in {TOOL.parents[1]}; keep only one on Python's path"
+            )
         if not metadata.cpu_marks:
             return self._make_native_launcher(parameters, metadata)
         launch = self._make_native_launcher([*parameters, Parameter("marks", "u64")], metadata)
