@@ -192,7 +192,8 @@ static Reg gatherAtOnce(CodeBuilder &b, Reg bases, Reg offsets, Reg mask,
                               llvm::Align(1), mask, other);
 }
 
-Reg gatherStrided(Kernel &k, Reg first, Reg stride, Reg mask, Reg other) {
+static Reg gatherAnyLanes(Kernel &k, Reg first, Reg stride, Reg mask,
+                          Reg other) {
   constexpr int64_t kMaxStride = INT32_MAX / (2 * kMaxWidth);
   auto &b = k.b;
   llvm::Type *type = other->getType()->getScalarType();
@@ -218,6 +219,44 @@ Reg gatherStrided(Kernel &k, Reg first, Reg stride, Reg mask, Reg other) {
                              b.index(2 * kMaxStride));
   b.emitIf(usesGathers(k, other) ? fits : b.getFalse(), loadAtOnce, loadEach,
            /*isLikely=*/true);
+  return b.read(result);
+}
+
+Reg gatherStrided(Kernel &k, Reg first, Reg stride, Reg mask, Reg other) {
+  auto &b = k.b;
+  unsigned width = getWidth(other);
+  if (k.isLong || stride == b.index(getBytes(other)))
+    return gatherAnyLanes(k, first, stride, mask, other);
+  // Most masks end a segment, and single loads beat a gather of all its lanes.
+  Variable result = b.makeVariable(other->getType());
+  Reg bits = b.CreateZExt(getBits(b, mask), b.getInt64Ty());
+  auto loadFirst = [&](unsigned count) {
+    Reg values = other;
+    for (unsigned lane = 0; lane < count; ++lane) {
+      Reg offset = b.CreateMul(stride, b.index(lane));
+      if (count < width)
+        offset = b.CreateSelect(b.CreateIsNull(b.CreateAnd(bits, 1U << lane)),
+                                b.index(0), offset);
+      Reg value =
+          b.CreateAlignedLoad(other->getType()->getScalarType(),
+                              b.CreatePtrAdd(first, offset), llvm::Align(1));
+      values = b.CreateInsertElement(values, value, lane);
+    }
+    b.write(result, b.CreateSelect(mask, values, other));
+  };
+  unsigned few = std::min(width / 2, 8U);
+  // The lanes that are off read the first, which must be on.
+  Reg areFew =
+      b.CreateICmpEQ(b.CreateAnd(bits, ~uint64_t{0} << few | 1), b.index(1));
+  b.emitIf(
+      isAllOn(b, mask), [&] { loadFirst(width); },
+      [&] {
+        b.emitIf(
+            areFew, [&] { loadFirst(few); },
+            [&] {
+              b.write(result, gatherAnyLanes(k, first, stride, mask, other));
+            });
+      });
   return b.read(result);
 }
 

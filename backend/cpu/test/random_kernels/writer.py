@@ -121,8 +121,8 @@ class Writer(Accesses):
     def row_addresses(self, shape):
         """Rows that start where a table says."""
         table = (shape[0], 1) if len(shape) == 2 and self.chance(0.7) else ()
-        place = add(self.pick([PID, *self.indices[-1:] * 2]), *[lanes(table, 0)] if table else [])
-        row = self.load_index(table, place if place.fits(table) else PID)
+        start = self.pick([PID, *[index for index in self.indices[-1:] if index.fits(table)] * 2])
+        row = self.load_index(table, add(start, lanes(table, 0)) if table else start)
         stride = literal(self.pick([3, 8, 11]))
         return add(multiply(self.name(row), stride), lanes(shape, len(shape) - 1))
 
