@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from .indices import PID, Indices, add, lanes, multiply, row_major, subtract
 from .source import MARGIN, REACH, REGION, Value, combine, literal
 
@@ -133,7 +135,9 @@ class Accesses(Indices):
         dtype, shape = self.types[tensor], value.shape
         pointer = self.name(Value(self.pointer(tensor, self.layout(shape), shape)))
         for _ in range(self.pick([1, 2, 3])):
-            scale = self.pick(["0.3", "1e-3", "3e7", "-3e7"]) if "float" in dtype else "3"
+            # Stock Triton takes a literal through float32, and `errata` does not.
+            scales = [float(np.float32(number)) for number in (0.3, 1e-3, 3e7, -3e7)]
+            scale = self.pick(scales) if "float" in dtype else 3
             addend = f"{self.small(value, 'int32').to(dtype)} * tl.cast({scale}, tl.{dtype})"
             call = f"tl.atomic_add({pointer}, {addend}"
             if self.chance(0.15):
