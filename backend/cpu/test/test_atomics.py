@@ -203,3 +203,42 @@ def add_as_two_types(floats, integers):
 def test_additions_of_two_types_to_one_address_keep_their_order():
     add_as_two_types[(1,)](x := np.ones(1, np.float32), x.view(np.int32))
     assert x == (1 + 1) * 2 + 3
+
+
+@triton.jit
+def add_quotients(out, indices, x, divisor):
+    i = tl.arange(0, 64)
+    tl.atomic_add(out + tl.load(indices + i), tl.load(x + i) // divisor)
+
+
+def test_a_value_that_is_divided_lane_by_lane():
+    out, indices = np.zeros(8, np.int64), RANDOM.integers(8, size=64)
+    x = RANDOM.integers(2**40, size=64)
+    add_quotients[(1,)](out, indices, x, 3)
+    np.testing.assert_array_equal(out, np.bincount(indices, x // 3, 8))
+
+
+@triton.jit
+def add_then_signal(data, flag, trips, SEM: tl.constexpr):
+    tl.atomic_add(data + tl.arange(0, 16), 1.0)
+    for _ in range(trips):
+        tl.atomic_add(flag, 1.0, sem=SEM)
+
+
+@triton.jit
+def await_signal(data, flag, seen):
+    while tl.atomic_add(flag, 0.0, sem="acquire") < 1:
+        pass
+    tl.store(seen, tl.load(data, volatile=True))
+
+
+@pytest.mark.parametrize("sem", ["release", "acq_rel"])
+def test_another_launch_sees_an_update_before_the_flag_that_follows_it(sem):
+    data, flag, seen = np.zeros((3, 1024), np.float32)
+    await_signal.warmup(data, flag, seen, grid=(1,))
+    with ThreadPoolExecutor(1) as pool:
+        waiting = pool.submit(await_signal[(1,)], data, flag, seen)
+        kernel = add_then_signal[(1,)](data, flag, 1_000_000, sem)
+        waiting.result()
+    assert seen[0] == 1
+    assert not is_deferred(kernel)

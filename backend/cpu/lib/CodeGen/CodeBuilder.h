@@ -48,7 +48,7 @@ public:
   void write(Variable variable, Reg value);
   /// Two pieces of stack that each hold any vector. All code shares them, to
   /// keep the frame small. The first is for taking lanes one at a time, and the
-  /// second for values to throw away.
+  /// second for values to throw away. Computing any vector may overwrite both.
   Reg getLaneSpace() const { return laneSpace; }
   Reg getSpareSpace() const { return spareSpace; }
 

@@ -221,8 +221,8 @@ static void queueLanes(Kernel &k, tt::AtomicRMWOp op, Reg description,
     Reg pointers = lanes.getVector(op.getPtr(), point);
     Reg addresses =
         b.CreatePtrToInt(pointers, getTypeLike(b.getInt64Ty(), pointers));
-    b.CreateAlignedStore(addresses, b.getLaneSpace(), llvm::Align(1));
     storeValues(lanes, op, point, b.index(0));
+    b.CreateAlignedStore(addresses, b.getLaneSpace(), llvm::Align(1));
     k.runtime.call("graft_queue_updates",
                    {description, b.getLaneSpace(), on,
                     findStarts(b, addresses, width, bytes)});

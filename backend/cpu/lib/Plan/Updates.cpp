@@ -34,13 +34,24 @@ static bool holds(Operation &root, function_ref<bool(Operation *)> predicate) {
       .wasInterrupted();
 }
 
-/// Whether the program may load or store after `op`. Arguments can alias, so
-/// the address does not matter.
+/// Whether `later` may tell another launch that the update `op` is done. Each
+/// lane of a block releases only its own thread's writes, so by default that
+/// tells nothing.
+static bool signals(tt::AtomicRMWOp later, Operation *op) {
+  return later.getSem() == tt::MemSemantic::RELEASE ||
+         (later.getSem() == tt::MemSemantic::ACQUIRE_RELEASE && later != op &&
+          llvm::product_of(getShape(later.getPtr())) == 1);
+}
+
+/// Whether the program may load, store or signal after `op`. Arguments can
+/// alias, so the address does not matter.
 static bool isFollowedByAccess(Operation *op) {
-  auto accesses = [](Operation &root) {
-    return holds(root, [](Operation *nested) {
+  auto accesses = [update = op](Operation &root) {
+    return holds(root, [&](Operation *nested) {
+      if (isBlindUpdate(nested))
+        return signals(cast<tt::AtomicRMWOp>(nested), update);
       return !nested->getNumRegions() && !isMemoryEffectFree(nested) &&
-             !isBlindUpdate(nested) && !isInstrumentation(nested);
+             !isInstrumentation(nested);
     });
   };
   for (; !isa<tt::FuncOp>(op); op = op->getParentOp()) {

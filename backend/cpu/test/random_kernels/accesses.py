@@ -120,6 +120,8 @@ class Accesses(Indices):
 
     def small(self, value, dtype):
         """Whole numbers whose sums are exact in any order."""
+        if self.chance(0.15):
+            return combine("({} - 3) % 7", value.to("int32").to("int64")).to(dtype)
         return combine("{} % 8", value.to("int32")).to(dtype)
 
     def shared_atomic(self, value, index=None):
