@@ -20,6 +20,13 @@ FLOATS = torch.float32, torch.bfloat16, torch.float16
 _SMALL_CAT = 16384
 
 
+def _has_heads_inside(query: torch.Tensor) -> bool:
+    """The result is laid out as the query is, and a later view may depend on that."""
+    batch, heads, _, width = query.shape
+    cases = batch == 1, heads == 1, torch.empty_like(query).stride(1) == width
+    return any(map(statically_known_true, cases))
+
+
 def _attend_from_one_query(
     query: torch.Tensor,
     key: torch.Tensor,
@@ -40,6 +47,7 @@ def _attend_from_one_query(
         or not statically_known_true(key.size(2) > 0)
         or not isinstance(query.size(3), int)
         or (attn_mask is not None and attn_mask.dtype == torch.bool)
+        or not _has_heads_inside(query)
     ):
         return NotImplemented
     scale = 1 / math.sqrt(query.size(3)) if scale is None else scale
@@ -96,8 +104,14 @@ def _concatenate(usual: Any, inputs: list[Any], dim: int = 0) -> Any:
 
 def _unpool(usual: Any, gradient: Any, x: Any, window: Any, stride: Any, *rest: Any) -> Any:
     """Where windows overlap, a gather looks at each several times, and PyTorch's scatter once."""
-    if is_ours(x.get_device()) and stride and list(stride) != list(window):
-        usual = lowering.fallback_max_pool2d_with_indices_backward
+    if is_ours(x.get_device()):
+        # One number may stand for both axes, which the usual lowering refuses.
+        window, stride, padding, dilation = (
+            [each[0], each[-1]] for each in (window, stride or window, *rest[:2])
+        )
+        rest = padding, dilation, *rest[2:]
+        if stride != window:
+            usual = lowering.fallback_max_pool2d_with_indices_backward
     return usual(gradient, x, window, stride, *rest)
 
 
