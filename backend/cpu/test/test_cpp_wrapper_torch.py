@@ -43,7 +43,7 @@ class Model(torch.nn.Module):
         x = self.linear(self.words(tokens)).softmax(-1)
         y, n = torch.empty_like(x), x.numel()
         scale[lambda meta: (triton.cdiv(n, meta["BLOCK"]),)](x, y, n, -2.5, 1, None)
-        y = torch.cond(tokens[0, 0] > 24, torch.sin, torch.cos, (y,))
+        y = torch.cond(tokens[0, 0] > 24, torch.mul, torch.sub, (y, y.amax()))
         return y.transpose(0, 2).contiguous(), y.flatten().cumsum(0)
 
 

@@ -1,10 +1,13 @@
 """What the back end changes in torch.compile under `cpu_backend="triton"`."""
 
 import math
+import platform
 import re
 
 import pytest
 import torch
+import triton
+import triton.language as tl
 from torch._inductor import config
 from torch._inductor.utils import run_and_get_code
 from torch.nn import functional
@@ -113,6 +116,62 @@ def test_gradients_of_attention(dtype, queries, keys, is_causal, tolerance):
     inputs = [torch.randn(shape, dtype=dtype, requires_grad=True) for shape in shapes]
     code = code_of(gradients, *inputs, tolerance=tolerance, disable=True)
     assert "def attention_backward" in code
+
+
+def test_attention_from_one_query_is_laid_out_as_the_query():
+    def function(query, keys):
+        mixed = functional.scaled_dot_product_attention(query.transpose(0, 1), keys, keys)
+        return [mixed.transpose(0, 1).view(6, 8)]
+
+    code_of(function, torch.randn(3, 2, 1, 8), torch.randn(2, 3, 5, 8))
+
+
+def test_gradients_of_pooling_with_one_number_for_both_axes():
+    def pool(x):
+        return functional.max_pool2d(x, [2]) + functional.max_pool2d(x, [3], [2], [1], [1])
+
+    x = torch.randn(2, 3, 8, 8, requires_grad=True)
+    gradients = (torch.autograd.grad(each(x).sum(), x) for each in (torch.compile(pool), pool))
+    torch.testing.assert_close(*gradients)
+
+
+@triton.jit
+def double(x, new):
+    tl.store(new, 2 * tl.load(x))
+
+
+def test_a_kernel_reads_a_tensor_of_no_dimensions():
+    def function(x):
+        new = torch.empty_like(x)
+        double[(1,)](x, new)
+        return new + x
+
+    assert torch.compile(function, fullgraph=True)(torch.tensor(1.5)) == 4.5
+
+
+@pytest.mark.only_if(platform.machine() == "x86_64", reason="Inductor's templates are for x86")
+def test_a_template_in_cpp_runs_between_kernels():
+    def function(x, y):
+        return [torch.bmm(x.sin(), y).relu()]
+
+    options = {
+        "max_autotune_gemm": True,
+        "max_autotune_gemm_backends": "CPP",
+        "cpp.vec_isa_ok": True,
+        "cpp_cache_precompile_headers": False,
+    }
+    code = code_of(function, torch.randn(2, 8, 16), torch.randn(2, 16, 32), options=options)
+    assert "async_compile.cpp_pybinding(" in code
+
+
+def test_max_autotune_gives_a_matmul_its_epilogue():
+    options = {
+        "max_autotune_gemm": True,
+        "max_autotune_gemm_backends": "TRITON",
+        "test_configs.max_mm_configs": 2,
+    }
+    code = code_of(lambda x, y: [(x @ y).relu()], *torch.randn(2, 64, 64), options=options)
+    assert code.count("@triton.jit\ndef triton_") == 1
 
 
 def test_nothing_stays_when_the_back_end_is_off():

@@ -8,7 +8,16 @@ from . import back_end
 from .back_end import InductorTarget
 
 #: The parts that change how graphs are compiled. A compile worker needs only `kernels`.
-_GRAPH_PARTS = "keys", "cpp_wrapper", "operators", "matmuls", "attention", "loops", "blocks"
+_GRAPH_PARTS = (
+    "keys",
+    "repairs",
+    "cpp_wrapper",
+    "operators",
+    "matmuls",
+    "attention",
+    "loops",
+    "blocks",
+)
 
 
 def _install(patch: Patch, *parts: str) -> None:

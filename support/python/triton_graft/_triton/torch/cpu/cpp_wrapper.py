@@ -18,7 +18,6 @@ from torch._inductor import codecache, config, cpp_builder
 from torch._inductor.codegen.cpp_utils import cexpr
 from torch._inductor.codegen.cpp_wrapper_cpu import CppWrapperCpu
 from torch._inductor.codegen.cpp_wrapper_cpu_array_ref import CppWrapperCpuArrayRef
-from torch._inductor.codegen.triton_utils import should_unwrap_unspec_arg
 from torch._inductor.codegen.wrapper import PythonWrapperCodegen, SymbolicCallArg
 from torch._inductor.graph import GraphLowering
 from torch._inductor.runtime.triton_heuristics import GridExpr
@@ -28,6 +27,7 @@ from ...._errors import GraftError
 from ...._patch import Patch
 from . import back_end
 from .back_end import StoredKernel
+from .graph import is_on_cpu
 
 _SETTINGS = {"triton.autotune_at_compile_time": True, "triton.multi_kernel": 0}
 _IMPORTS = f"""
@@ -86,10 +86,6 @@ def _finish(tuner: Any) -> StoredKernel:
 
 def _spell(wrapper: Any, value: Any, kind: Any) -> str:
     if isinstance(kind, torch.dtype):
-        if should_unwrap_unspec_arg(value):
-            scalar = f"graft_scalar_{next(wrapper.arg_var_id)}"
-            wrapper.codegen_tensor_item(kind, value, scalar)
-            return scalar
         is_on_stack = isinstance(wrapper, CppWrapperCpuArrayRef)
         return f"get_data_ptr_wrapper({value})" if is_on_stack else f"{value}.data_ptr()"
     if isinstance(value, float):
@@ -108,8 +104,7 @@ def _has_users_kernel(graph: Any) -> bool:
 
 
 def _generate(stock: Any, graph: Any) -> Any:
-    is_on_cpu = graph.device_types <= {"cpu", "meta"}
-    is_ours = is_on_cpu and (config.cpu_backend == "triton" or _has_users_kernel(graph))
+    is_ours = is_on_cpu(graph) and (config.cpu_backend == "triton" or _has_users_kernel(graph))
     with config.patch(_SETTINGS if is_ours else {}):
         return stock(graph)
 

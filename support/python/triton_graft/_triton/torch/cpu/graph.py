@@ -20,6 +20,11 @@ def is_writing_ours() -> bool:
     return is_ours(getattr(V.graph, "current_device", None))
 
 
+def is_on_cpu(graph: Any) -> bool:
+    """Whether it uses no other device."""
+    return bool(graph.device_types <= {"cpu", "meta"})
+
+
 def wanted_programs() -> int:
     """How many keep every thread busy, though some finish early."""
     return 2 * max(back_end.target.thread_count(), _FEWEST_THREADS)
