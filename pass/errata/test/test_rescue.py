@@ -100,6 +100,23 @@ def test_two_faults_get_two_remedies_and_no_more(crash_llvm):
         matmul_case().compile()
 
 
+@triton.jit
+def never_counts(out):
+    i = tl.arange(0, 8)
+    total, trip = i, 0
+    while trip < 0:
+        total += tl.histogram(tl.load(out + trip + i), 8)
+        trip += 1
+    tl.store(out + i, total)
+
+
+@pytest.mark.only_if(RELEASE == (3, 6), reason="the fault is known on Triton 3.6 only")
+def test_a_remedy_keeps_the_option_of_an_erratum_whose_cause_it_removes(crash_llvm):
+    crash_llvm(lambda compilation, text: compilation.options.num_ctas > 1)
+    with pytest.warns(GraftWarning, match="`num_ctas=1` and without code that never runs$"):
+        Case("", never_counts, np.arange(8, dtype=np.int32), options={"num_ctas": 2}).compile()
+
+
 def test_an_abort_with_no_remedy_is_an_error_and_is_searched_once(crash_llvm, tmp_path):
     def always(compilation, text):
         with open(tmp_path / "attempts", "a") as file:

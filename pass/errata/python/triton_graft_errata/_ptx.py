@@ -9,6 +9,7 @@ from ._code import UNKNOWN_ZERO
 
 _INSTRUCTION = re.compile(r"([a-z][\w.:]*)\s+(\{[^};]*\}|%[\w|%]+),([^;]*);")
 _REGISTER = re.compile(r"%\w+")
+_READS_MEMORY = re.compile(r"ld(?!\.param)|atom|\w*mma|tcgen05")
 
 
 class Definition(NamedTuple):
@@ -41,6 +42,24 @@ class Flow:
                 if through.match(each.name):
                     waiting += set(each.registers) - seen
                     seen.update(each.registers)
+
+    def foreseeable(self) -> set[str]:
+        """The registers that depend on no memory on some path, such as a loop's first trip."""
+        waiting = {
+            register: writers
+            for register, writers in self._definitions.items()
+            if writers and not any(_READS_MEMORY.match(each.name) for each in writers)
+        }
+        unknown = {register for register, writers in self._definitions.items() if writers}
+        found: set[str] = set()
+        while True:
+            before = len(found)
+            for register in [each for each in waiting if each not in found]:
+                if any(unknown.isdisjoint(each.registers) for each in waiting[register]):
+                    unknown.remove(register)
+                    found.add(register)
+            if len(found) == before:
+                return found
 
 
 def hidden(result: str, value: str, bits: int | str) -> str:

@@ -6,6 +6,7 @@ from typing import Any
 
 from triton_graft import Compilation, CompileError, Extension, Failure
 
+from ._catalogue import CATALOGUE
 from ._errata.unlisted_crash import ERRATUM
 from ._remedies import REMEDIES, Remedy
 
@@ -25,6 +26,12 @@ def _may_help(remedy: Remedy, failure: Failure, compilation: Compilation) -> boo
         return False
     if "ptx_options" in remedy.options:
         return failure.stage == "cubin" and not getattr(compilation.options, "ptx_options", True)
+    # An erratum has set this option, and may not once another remedy has changed the code.
+    if any(
+        each.id in compilation.data and each.options == remedy.options != {}
+        for each in CATALOGUE.values()
+    ):
+        return True
     if remedy.skip:
         return any(each.partition("#")[0] in remedy.skip for each in compilation.passes_run)
     return (

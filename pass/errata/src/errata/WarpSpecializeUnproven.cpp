@@ -34,8 +34,11 @@ public:
   bool canSplit(Operation *op) {
     if (auto load = dyn_cast<tt::LoadOp>(op))
       return getShape(load).empty() && !load.getIsVolatile();
-    if (isa<tt::DescriptorLoadOp>(op))
-      return feedsOnlyDots(op);
+    if (auto load = dyn_cast<tt::DescriptorLoadOp>(op))
+      return feedsOnlyDots(op) && areDistinct(load.getIndices());
+    if (auto store = dyn_cast<tt::DescriptorStoreOp>(op);
+        store && !areDistinct(store.getIndices()))
+      return false;
     if (isa<tt::StoreOp, tt::DescriptorStoreOp>(op))
       return fromDots.contains(op->getOperand(1)) &&
              !getShape(op->getOperand(1)).empty() &&
@@ -55,6 +58,13 @@ public:
   }
 
 private:
+  /// The second half's offset is added to every position that is the same
+  /// value.
+  static bool areDistinct(ValueRange positions) {
+    return llvm::SmallDenseSet<Value>(llvm::from_range, positions).size() ==
+           positions.size();
+  }
+
   static bool feedsOnlyDots(Operation *op) {
     return llvm::all_of(op->getUses(), [](OpOperand &use) {
       Operation *user = use.getOwner();

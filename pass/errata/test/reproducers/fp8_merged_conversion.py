@@ -26,7 +26,20 @@ def repeated(out, src):
     tl.store(out + tl.arange(0, 512), tl.load(src + tl.full([512], 1, tl.int32)).to(tl.float8e5))
 
 
+@triton.jit
+def carried(out, src):
+    i = tl.arange(0, 2048)
+    least, trip = tl.full([2048], 3, tl.uint16), 0
+    while trip < 3:
+        tl.store(out + trip * 2048 + i, least.to(tl.float32).to(tl.float8e4nv))
+        least = tl.minimum(least, tl.load(src + i))
+        trip += 1
+
+
 def cases():
+    x = integers(2048, low=0, high=4, dtype=np.uint16)
+    want = np.concatenate([np.full(2048, 3), *[np.minimum(x, 3)] * 2])
+    yield Case("carried", carried, want.astype(E4M3), (x,))
     yield Case("filled", filled, np.ones(1024, E5M2), (np.zeros(1024, E5M2),))
     x = integers(16, 256, low=-40, high=40)
     values = 4 * x - x.max(0)

@@ -18,6 +18,8 @@ def kernel(out, a, b, n, FORM: tl.constexpr):
         total = tl.dot(x, right.load([k, 0]), total)
     if FORM == "column-sums":
         tl.store(out + i, tl.sum(total, 0))
+    elif FORM == "corner":
+        tl.make_tensor_descriptor(out, [128, 128], [128, 1], [128, 128]).store([0, 0], total)
     elif FORM == "atomic":
         tl.atomic_add(out + i[:, None] * 128 + i[None, :], total)
     else:
@@ -30,7 +32,7 @@ def cases():
     a, b = integers(128, 256, dtype=np.float16), integers(256, 128, dtype=np.float16)
     product = a.astype(np.float32) @ b.astype(np.float32)
     forms = {"pointers": product, "column-sums": product.sum(0), "atomic": product}
-    forms |= {"counted": np.append(product, np.float32(1)), "plain": product}
+    forms |= {"counted": np.append(product, np.float32(1)), "corner": product, "plain": product}
     for form, want in forms.items() if RELEASE >= (3, 4) else ():
         yield Case(
             form,

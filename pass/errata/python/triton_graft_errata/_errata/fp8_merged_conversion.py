@@ -10,6 +10,7 @@ import re
 
 from .._code import UNKNOWN_ZERO, replace_all
 from .._erratum import Erratum
+from .._ptx import Flow
 
 _CONVERSION = re.compile(r"(cvt\.\S*satfinite\S*\.e[45]m[23]x2\.\w+\s+)(%rs\d+)(,[^;]*;)")
 _PACKING = re.compile(r"\{[\s%\w]+,[\s%\w,]+\}|cvt\.u32\.u16[^;]*;")
@@ -32,10 +33,17 @@ def _shield_shared_pairs(ptx: str) -> tuple[str, list[int]]:
     # that LLVM did not.
     addresses = _LOAD.findall(ptx)
     hides_equals = bool(_NEVER_TRUE.search(ptx)) or len(set(addresses)) < len(addresses)
+    # It also peels off a loop's first trip, on which they may all convert one constant.
+    foreseeable = Flow(ptx).foreseeable()
+
+    def may_be_constant(conversion: re.Match[str]) -> bool:
+        assembly = ptx[ptx.rfind("begin inline asm", 0, conversion.start()) + 1 : conversion.end()]
+        return foreseeable.issuperset(set(re.findall(r"%\w+", assembly)) - {conversion[2]})
+
     edits = (
         (each, _SHIELDED.format(*each.groups()))
         for each in _CONVERSION.finditer(ptx)
-        if each[2] in packed and (mentions[each[2]] > 2 or hides_equals)
+        if each[2] in packed and (mentions[each[2]] > 2 or hides_equals or may_be_constant(each))
     )
     return replace_all(ptx, edits)
 
