@@ -12,7 +12,7 @@ PANELS = {
     "split": ("split: speed over stock Triton", "H100, Triton 3.6, fp16", "#2b7a4b"),
     "cpu": (
         "CPU back end: speed over PyTorch",
-        "geometric mean of 28 kernels, two cores, Triton 3.9",
+        "geometric mean of 49 kernels; Zen 4 on 2 threads, Xeon on 16",
         "#2f66a8",
     ),
 }
