@@ -8,6 +8,7 @@ from cases import Case, integers
 def kernel(out, a, b, n, ONCE: tl.constexpr):
     tile = tl.arange(0, 64)[:, None] * 32 + tl.arange(0, 32)[None, :]
     square = tl.arange(0, 32)[:, None] * 32 + tl.arange(0, 32)[None, :]
+    tl.assume(n > 0)
     for i in tl.range(5, flatten=True):
         total = tl.zeros([64, 32], tl.float32)
         x = tl.load(a + i * 2048 + tile)
