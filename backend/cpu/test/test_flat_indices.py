@@ -211,3 +211,16 @@ def test_a_long_chain_of_shared_indices_compiles(link):
     for _ in range(40):
         expected = LINKS[link](expected)
     assert np.array_equal(out, expected)
+
+
+@triton.jit
+def repeat_in_place(x, PERIOD: tl.constexpr):
+    i = tl.arange(0, 32)
+    tl.store(x + 1 + i, tl.load(x + i % PERIOD))
+
+
+@pytest.mark.parametrize("dtype, period", [(np.int32, 17), (np.int16, 7), (np.int8, 31)])
+def test_one_vector_in_segments_is_loaded_before_it_is_stored(dtype, period):
+    x = np.arange(33, dtype=dtype)
+    repeat_in_place[(1,)](x, period)
+    np.testing.assert_array_equal(x[1:], np.arange(32) % period)

@@ -296,8 +296,10 @@ SmallVector<Bound, 0> NestPlan::getSharedBounds() const {
 }
 
 NestPlan::Staging NestPlan::chooseStaging() const {
-  if (getStores().empty() || accesses.size() == 1 ||
-      llvm::product_of(work.shape) <= tiling.width)
+  // One vector is loaded whole before it is stored, unless segments divide it.
+  bool isOneStep =
+      llvm::product_of(work.shape) <= tiling.width && divisions.empty();
+  if (getStores().empty() || accesses.size() == 1 || isOneStep)
     return Staging::Never;
   // Where addresses come from data, no test can tell that they do not overlap.
   auto hasExtent = [&](const AccessPattern &access) {
