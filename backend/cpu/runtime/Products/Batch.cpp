@@ -8,6 +8,8 @@
 
 using namespace graft::cpu;
 
+/// The depth for which the operands suit the caches.
+constexpr int64_t kChunkWords = 512;
 constexpr int64_t kThinPanelBytes = int64_t{16} * 1024;
 /// Adding up the lanes for a row takes as long as multiplying so many words.
 constexpr int64_t kWordsPerFewRow = 8;
@@ -113,7 +115,7 @@ void Batch::foresee(const Part &part, Chunk &chunk) {
 
 int64_t Batch::chooseChunk(int64_t words, bool isThin,
                            const Operand &right) const {
-  int64_t chunk = engine.chunkWords;
+  int64_t chunk = kChunkWords;
   if (isThin)
     chunk = std::max(kThinPanelBytes / kWordBytes / type.width,
                      right.isAlongDepth ? kMinFlippedWords : kMaxLanes);

@@ -163,8 +163,6 @@ struct Engine {
   int64_t lanes;
   /// `multiply` covers a multiple of so many rows, and of `lanes` columns.
   int64_t rowGrain;
-  /// The depth in words for which the unit's operands suit the caches.
-  int64_t chunkWords;
   /// Up to this many rows, `multiplyFewRows` is the quicker.
   int64_t fewRows;
   /// What `multiply` needs each word on the right to be xor-ed with.

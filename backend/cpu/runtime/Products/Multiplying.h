@@ -238,7 +238,6 @@ template <typename Isa, Element Word>
 inline Engine kVectorEngine = {
     Isa::kLanes,
     /*rowGrain=*/1,
-    /*chunkWords=*/512,
     /*fewRows=*/12,
     Word == Element::I8 ? Isa::kBias : 0,
     pack<Isa, Word>,

@@ -45,21 +45,20 @@ class Flow:
 
     def foreseeable(self) -> set[str]:
         """The registers that depend on no memory on some path, such as a loop's first trip."""
-        waiting = {
+        written = {register: each for register, each in self._definitions.items() if each}
+        computed = {
             register: writers
-            for register, writers in self._definitions.items()
-            if writers and not any(_READS_MEMORY.match(each.name) for each in writers)
+            for register, writers in written.items()
+            if not any(_READS_MEMORY.match(each.name) for each in writers)
         }
-        unknown = {register for register, writers in self._definitions.items() if writers}
-        found: set[str] = set()
+        unknown = set(written)
         while True:
-            before = len(found)
-            for register in [each for each in waiting if each not in found]:
-                if any(unknown.isdisjoint(each.registers) for each in waiting[register]):
+            before = len(unknown)
+            for register, writers in computed.items():
+                if register in unknown and any(unknown.isdisjoint(x.registers) for x in writers):
                     unknown.remove(register)
-                    found.add(register)
-            if len(found) == before:
-                return found
+            if len(unknown) == before:
+                return written.keys() - unknown
 
 
 def hidden(result: str, value: str, bits: int | str) -> str:
