@@ -219,10 +219,10 @@ def test_a_value_that_is_divided_lane_by_lane():
 
 
 @triton.jit
-def add_then_signal(data, flag, trips, SEM: tl.constexpr):
+def add_then_signal(data, flag, trips, SEM: tl.constexpr, FLAGS: tl.constexpr):
     tl.atomic_add(data + tl.arange(0, 16), 1.0)
     for _ in range(trips):
-        tl.atomic_add(flag, 1.0, sem=SEM)
+        tl.atomic_add(flag + tl.arange(0, FLAGS) if FLAGS else flag, 1.0, sem=SEM)
 
 
 @triton.jit
@@ -232,13 +232,14 @@ def await_signal(data, flag, seen):
     tl.store(seen, tl.load(data, volatile=True))
 
 
+@pytest.mark.parametrize("flags", [0, 2])
 @pytest.mark.parametrize("sem", ["release", "acq_rel"])
-def test_another_launch_sees_an_update_before_the_flag_that_follows_it(sem):
+def test_another_launch_sees_an_update_before_the_flag_that_follows_it(sem, flags):
     data, flag, seen = np.zeros((3, 1024), np.float32)
     await_signal.warmup(data, flag, seen, grid=(1,))
     with ThreadPoolExecutor(1) as pool:
         waiting = pool.submit(await_signal[(1,)], data, flag, seen)
-        kernel = add_then_signal[(1,)](data, flag, 1_000_000, sem)
+        kernel = add_then_signal[(1,)](data, flag, 1_000_000, sem, flags)
         waiting.result()
     assert seen[0] == 1
     assert not is_deferred(kernel)

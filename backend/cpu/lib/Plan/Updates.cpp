@@ -34,13 +34,19 @@ static bool holds(Operation &root, function_ref<bool(Operation *)> predicate) {
       .wasInterrupted();
 }
 
-/// Whether `later` may tell another launch that the update `op` is done. Each
-/// lane of a block releases only its own thread's writes, so by default that
-/// tells nothing.
+static Value getUncastPointer(Operation *update) {
+  Value pointer = update->getOperand(0);
+  while (auto cast = pointer.getDefiningOp<tt::BitcastOp>())
+    pointer = cast.getSrc();
+  return pointer;
+}
+
+/// Whether `later` may tell another launch that the update `op` is done. A
+/// float's maximum is two updates through one pointer.
 static bool signals(tt::AtomicRMWOp later, Operation *op) {
   return later.getSem() == tt::MemSemantic::RELEASE ||
-         (later.getSem() == tt::MemSemantic::ACQUIRE_RELEASE && later != op &&
-          llvm::product_of(getShape(later.getPtr())) == 1);
+         (later.getSem() == tt::MemSemantic::ACQUIRE_RELEASE &&
+          getUncastPointer(later) != getUncastPointer(op));
 }
 
 /// Whether the program may load, store or signal after `op`. Arguments can
