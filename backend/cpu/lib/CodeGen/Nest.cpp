@@ -11,9 +11,8 @@
 
 #include "CodeGen/Access.h"
 #include "CodeGen/Counters.h"
-#include "CodeGen/Foresight.h"
+#include "CodeGen/NestPrefetcher.h"
 #include "CodeGen/Overlap.h"
-#include "CodeGen/Prefetch.h"
 #include "CodeGen/Reduction.h"
 #include "CodeGen/Segments.h"
 
@@ -21,12 +20,7 @@ namespace graft::cpu {
 
 using Kind = Task::Kind;
 
-/// A longer row is prefetched a vector at a time.
-constexpr int64_t kMaxRowFetchedAtOnce = 1024;
-constexpr int64_t kSegmentLead = 1024;
 constexpr int64_t kLanesAhead = 512;
-/// Elements that are further apart are too few in a line to prefetch for.
-constexpr int64_t kMaxPrefetchedStride = 4;
 
 namespace {
 /// Emits the loops that a NestPlan describes.
@@ -41,19 +35,13 @@ public:
 private:
   void emitTests();
   Reg usesPlainLoops();
-  void beginStreams();
   void emitRows(function_ref<void(const Point &)> body);
-  Reg findLaterRow(const Access &access, const Point &row);
-  void startRow(const Point &row);
-  void startSegment(const Point &start, Reg ahead);
-  void fetchNextTile(const Access &access, const Point &point);
   void emitPlainRow(const Point &row);
   void emitMaskedRow(const Point &row);
   void emitMeasuredRow(const Point &row);
   void emitSegmentedRow(const Point &row, Reg canRepeat);
   Reg canCount();
   void emitCountedRow(const Point &row, Reg isUsable);
-  void emitPrefetches(const Point &point, Stretch stretch);
   /// If `count` is given, no lane after that many counts.
   void emitStep(const Point &point, Stretch stretch, Reg count = nullptr);
 
@@ -70,9 +58,7 @@ private:
   SmallVector<Access, 0> accesses;
   SmallVector<Reduction, 0> reductions;
   SmallVector<Scan, 0> scans;
-  std::optional<Prefetcher> prefetcher;
-  /// For each access whose rows are scattered, the start of a later row.
-  SmallVector<std::pair<const Access *, Reg>> laterRows;
+  std::optional<NestPrefetcher> prefetcher;
   /// Whether the stores' values go to the buffers of `staged`.
   Reg isStaged = nullptr;
 };
@@ -115,123 +101,10 @@ Reg NestEmitter::usesPlainLoops() {
   return isFull;
 }
 
-void NestEmitter::beginStreams() {
-  for (const Access &access : accesses) {
-    std::optional<Buffer> state = k.streams.takeState(access.op);
-    if (!state)
-      continue;
-    IndexExpr rowStride;
-    for (unsigned dim = 0; dim < frame.dim; ++dim)
-      rowStride =
-          rowStride + k.indices.getStride(access.address.expr, dim).value_or(0);
-    Reg start = block.evaluate(access.address.expr);
-    recordStream(k, *state, start, block.evaluate(rowStride),
-                 llvm::product_of(getShape(access.pointer.value)) *
-                     access.bytes);
-  }
-  SmallVector<Operation *> hosts = plan.work.ops;
-  for (const Task &task : plan.tasks)
-    if (task.isStore())
-      hosts.push_back(task.op);
-  prefetcher.emplace(k, hosts, llvm::product_of(frame.shape) / frame.width);
-}
-
-/// Where a row that `access` looks up will start later, or null.
-Reg NestEmitter::findLaterRow(const Access &access, const Point &row) {
-  if (access.row.group > 1)
-    return nullptr;
-  if (Reg start = foreseeRow(frame, access, row))
-    return start;
-  int64_t ahead = plan.getRowsAhead(access);
-  if (ahead == 0)
-    return nullptr;
-  unsigned outer = frame.dim - 1;
-  Point later = row;
-  later[outer].base = b.min(b.CreateAdd(row[outer].base, b.index(ahead)),
-                            b.index(frame.shape[outer] - 1));
-  return b.CreateIntToPtr(
-      IndexEvaluator(frame, later).evaluate(access.address.expr), b.getPtrTy());
-}
-
-void NestEmitter::startRow(const Point &row) {
-  laterRows.clear();
-  for (const Access &access : accesses) {
-    Reg start = findLaterRow(access, row);
-    if (!start)
-      continue;
-    if (frame.getRowLength() * access.bytes > kMaxRowFetchedAtOnce) {
-      laterRows.emplace_back(&access, start);
-      continue;
-    }
-    // The later row is likely to be as long as this one.
-    RunFinder runs(frame, row, block);
-    Reg count = b.index(frame.getRowLength());
-    for (const Bound &bound : access.bounds)
-      if (runs.getConstantStride(bound.expr) < 0)
-        count = b.min(count, runs.getRuns(bound).first);
-    prefetchRow(b, start, b.CreateMul(count, b.index(access.bytes)),
-                frame.getRowLength() * access.bytes);
-  }
-}
-
-void NestEmitter::startSegment(const Point &start, Reg ahead) {
-  laterRows.clear();
-  for (const Access &access : accesses)
-    if (Reg later = access.isLinear()
-                        ? nullptr
-                        : foreseeLane(frame, access, start, ahead))
-      laterRows.emplace_back(
-          &access, b.CreatePtrAdd(later, b.CreateMul(start[frame.dim].base,
-                                                     b.index(-access.bytes))));
-}
-
-/// For a tile whose stride is negative or not known until run time, and so is
-/// no stream: fetches what follows this vector's row in the next tile.
-void NestEmitter::fetchNextTile(const Access &access, const Point &point) {
-  std::optional<int64_t> known = access.stride->getConstant();
-  int64_t most = kMaxPrefetchedStride * access.bytes;
-  if (frame.dim == 0 || access.repeat > 1 ||
-      (known && (*known >= 0 || *known < -most)))
-    return;
-  Reg stride = access.getStrideBytes();
-  stride = b.CreateSelect(
-      b.CreateICmpULE(b.CreateAdd(stride, b.index(most)), b.index(2 * most)),
-      stride, b.index(0));
-  int64_t lanes = std::max<int64_t>(kCacheLine / (known ? -*known : most), 1);
-  for (int64_t lane = 0; lane < frame.width; lane += lanes)
-    emitPrefetch(
-        b, b.CreatePtrAdd(access.getAddress(point),
-                          b.CreateMul(stride, b.index(frame.getRowLength() +
-                                                      lane + lanes - 1))));
-}
-
-void NestEmitter::emitPrefetches(const Point &point, Stretch stretch) {
-  prefetcher->step(frame.getStepNumber(point));
-  auto fetchVector = [&](const Access &access, Reg start, Reg offset,
-                         bool isFar) {
-    prefetchLines(b, b.CreatePtrAdd(start, offset), frame.width * access.bytes,
-                  isFar);
-  };
-  for (auto [access, start] : laterRows)
-    fetchVector(*access, start,
-                b.CreateMul(point[frame.dim].base, b.index(access->bytes)),
-                /*isFar=*/true);
-  if (stretch == Stretch::Unmasked)
-    for (const Access &access : accesses)
-      if (access.isLinear())
-        fetchNextTile(access, point);
-  // What follows a short segment in memory is likely to be needed soon.
-  if (plan.isCounted && stretch == Stretch::Partial)
-    for (const Access &access : accesses)
-      if (access.isContiguous())
-        fetchVector(access, access.getAddress(point), b.index(kSegmentLead),
-                    /*isFar=*/false);
-}
-
 /// Emits the work of every task on the vector at `point`.
 void NestEmitter::emitStep(const Point &point, Stretch stretch, Reg count) {
   if (stretch != Stretch::MaskedOff)
-    emitPrefetches(point, stretch);
+    prefetcher->step(point, stretch);
   LaneEvaluator lanes(k, frame.width);
   if (count)
     lanes.active = b.CreateICmpSLT(
@@ -296,7 +169,7 @@ void NestEmitter::emitRows(function_ref<void(const Point &)> body) {
 }
 
 void NestEmitter::emitPlainRow(const Point &row) {
-  startRow(row);
+  prefetcher->startRow(row);
   IndexEvaluator indices(frame, row);
   for (Access &access : accesses)
     access.start(indices, row);
@@ -330,7 +203,7 @@ void NestEmitter::emitMaskedRow(const Point &row) {
     emitAt(b.index(frame.step));
   };
   auto emitRow = [&] {
-    startRow(row);
+    prefetcher->startRow(row);
     b.emitIf(
         hasStrides, [&] { cover(Stretch::Partial); },
         [&] { cover(Stretch::Wrapped); }, /*isLikely=*/true);
@@ -344,7 +217,7 @@ void NestEmitter::emitMaskedRow(const Point &row) {
 void NestEmitter::emitMeasuredRow(const Point &row) {
   int64_t length = frame.getRowLength();
   int64_t step = frame.step;
-  startRow(row);
+  prefetcher->startRow(row);
   Variable position = b.makeVariable(b.getInt64Ty());
   b.write(position, b.index(0));
   llvm::BasicBlock *head = b.makeBlock("probe");
@@ -403,7 +276,7 @@ void NestEmitter::emitMeasuredRow(const Point &row) {
 void NestEmitter::emitSegmentedRow(const Point &row, Reg canRepeat) {
   Reg length = b.index(frame.getRowLength());
   Reg step = b.index(frame.step);
-  startRow(row);
+  prefetcher->startRow(row);
   Variable position = b.makeVariable(b.getInt64Ty());
   b.write(position, b.index(0));
   // How many lanes to do as edges before measuring again. It doubles each time
@@ -501,7 +374,7 @@ void NestEmitter::emitCountedRow(const Point &row, Reg isUsable) {
         if (access.isLinear())
           run = runs.keepIfHolding(access.address.conditions, run);
       }
-      startSegment(here, ahead);
+      prefetcher->startSegment(here, ahead);
       Reg isFound = b.CreateIsNotNull(run);
       Reg end = b.CreateAdd(start, run);
       b.emitIf(
@@ -514,7 +387,7 @@ void NestEmitter::emitCountedRow(const Point &row, Reg isUsable) {
   b.emitIf(isBeforeLimit(), [&] {
     b.emitUntil([&] {
       b.emitIf(isUsable, coverSegments);
-      laterRows.clear();
+      prefetcher->endSegment();
       b.emitIf(isBeforeLimit(), [&] {
         Reg next = b.min(b.CreateAdd(b.read(position), step), limit);
         cover(b.CreateSelect(isUsable, next, limit), Stretch::Scattered);
@@ -544,7 +417,7 @@ Reg NestEmitter::emit() {
   if (!staged.empty())
     overlap = findOverlap(frame, block, plan.accesses, plan.work.loads.size());
   isStaged = overlap.isUnsafe;
-  beginStreams();
+  prefetcher.emplace(plan, frame, block, accesses);
 
   Reg isUsable = plan.isCounted ? canCount() : nullptr;
   auto emitAnyRow = [&](const Point &row) {
