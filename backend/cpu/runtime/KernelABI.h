@@ -60,8 +60,10 @@ struct UpdateKind {
   uint8_t number;
   uint8_t elementBytes;
   uint8_t width;
-  /// Whether it is a sum of integers of 32 or 64 bits that may wait for the end
-  /// of the launch, and the kernel queues no other operation or type.
+  /// Whether it may wait for the end of the launch, while nothing observes.
+  uint8_t isDeferred;
+  /// Whether it is a deferred sum of integers of 32 or 64 bits, and the kernel
+  /// queues no other operation or type.
   uint8_t mayTotal;
 };
 
@@ -240,6 +242,10 @@ void graft_queue_run(graft::cpu::Program *program,
 
 /// Makes the queued updates now. Otherwise they may wait for the launch's end.
 void graft_apply_updates(graft::cpu::Program *program);
+
+/// Starts each program that may learn of another launch's progress. Until the
+/// thread has done its part, no other thread defers an update.
+void graft_observe(graft::cpu::Program *program);
 
 /// A steady clock, for the timeout of `tt.atomic_poll`.
 int64_t graft_nanoseconds();

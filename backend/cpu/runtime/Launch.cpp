@@ -215,6 +215,8 @@ void Launch::supervise(int64_t now) {
     nextSupervision = now + kSupervisionNanoseconds;
   if (now < nextSupervision || !supervisor.mayContinue)
     return;
+  // A signal's handler may launch an observer, or fork.
+  releaseUpdates();
   bool wasSupervising = std::exchange(isSupervising, true);
   bool mayContinue = supervisor.mayContinue(supervisor.context);
   isSupervising = wasSupervising;
@@ -244,8 +246,10 @@ void Launch::pause(Worker &worker, const Position &position) {
   int64_t now = graft_nanoseconds();
   if (now >= worker.nextSighting) {
     worker.wasSeen = worker.nextSighting != 0;
-    if (worker.wasSeen)
+    if (worker.wasSeen) {
       recordSighting(worker, {supervisor.context, position});
+      releaseUpdates();
+    }
     worker.nextSighting = now + kSupervisionNanoseconds;
   }
   if (pthread_equal(pthread_self(), launchingThread))

@@ -66,6 +66,7 @@ struct Worker : Program {
   /// When it next says where it is, or 0 before its first pause.
   int64_t nextSighting = 0;
   bool wasSeen = false;
+  bool isObserver = false;
   std::jmp_buf scheduler;
 };
 

@@ -176,6 +176,7 @@ void *findExternal(const char *name) {
       {"graft_queue_updates", address(graft_queue_updates)},
       {"graft_queue_run", address(graft_queue_run)},
       {"graft_apply_updates", address(graft_apply_updates)},
+      {"graft_observe", address(graft_observe)},
       {"graft_nanoseconds", address(graft_nanoseconds)},
       {"graft_check_run", address(graft_check_run)},
       {"graft_check_lanes", address(graft_check_lanes)},

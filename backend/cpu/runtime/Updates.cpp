@@ -5,6 +5,10 @@
 // Sums of integers do not depend on the order, so some pages get private
 // totals.
 //
+// Deferred updates reach different addresses out of order, which a launch on
+// another thread could see. So an observer first waits until none are held,
+// and while there is one, each update is made at once.
+//
 //===----------------------------------------------------------------------===//
 
 #include "Updates.h"
@@ -16,6 +20,7 @@
 #include <cstring>
 #include <memory>
 #include <new>
+#include <sched.h>
 #include <utility>
 
 using namespace graft::cpu;
@@ -35,6 +40,10 @@ constexpr int kMinVectorLanes = 4;
 constexpr size_t kStripesAhead = 2;
 constexpr int kMaxPrefetchedLines = 48;
 constexpr uint64_t kTotalPages = 256;
+
+/// How many threads hold deferred updates, and how many observe.
+alignas(kCacheLine) std::atomic<int> holders{0};
+alignas(kCacheLine) std::atomic<int> observers{0};
 
 uint64_t getLanesBelow(uint64_t lane) {
   return lane < kMaxUpdateLanes ? (uint64_t{1} << lane) - 1 : ~uint64_t{0};
@@ -61,8 +70,10 @@ public:
   template <typename Bits>
   void queueTotals();
   void close();
+  void release();
 
 private:
+  void holdUnlessObserved();
   void push(uint64_t address, uint64_t tag, uint64_t operand);
   void pushVector(const UpdateKind &kind, uint64_t origin, uint64_t lanes);
   template <typename Bits>
@@ -86,9 +97,14 @@ private:
   Program *program;
   UpdateApplier applier;
   bool isShared;
+  bool isHolder = false;
 };
 
 thread_local std::unique_ptr<Queues> threadQueues;
+
+/// A child has none of its parent's other threads.
+[[maybe_unused]] const int forkHandler =
+    pthread_atfork(nullptr, nullptr, [] { holders = observers = 0; });
 
 Queues &getQueues(Program &program) {
   return *static_cast<Queues *>(program.queues);
@@ -97,8 +113,6 @@ Queues &getQueues(Program &program) {
 void Queues::open(Program &owner, UpdateApplier newApplier,
                   bool isMemoryShared) {
   std::fill_n(lengths, kStripes, 0);
-  if (std::exchange(totalKind, nullptr))
-    std::fill_n(totalled, kTotalPages, 0);
   vectorCount = 0;
   program = &owner;
   applier = newApplier;
@@ -184,7 +198,7 @@ void Queues::add(const UpdateKind &kind, const uint64_t *addresses, uint64_t on,
     on &= ~run;
   }
   const uint64_t tag = kind.number;
-  const bool mayTotal = kind.mayTotal;
+  const bool mayTotal = kind.mayTotal && isHolder;
   for (; on; on &= on - 1) {
     uint64_t lane = __builtin_ctzll(on);
     Bits value;
@@ -194,6 +208,8 @@ void Queues::add(const UpdateKind &kind, const uint64_t *addresses, uint64_t on,
   }
   if (vectorCount != vectorsBefore)
     keepValues(kind.width * sizeof(Bits));
+  if (kind.isDeferred)
+    holdUnlessObserved();
 }
 
 void Queues::addRun(const UpdateKind &kind, uint64_t address, uint64_t bytes,
@@ -213,6 +229,18 @@ void Queues::addRun(const UpdateKind &kind, uint64_t address, uint64_t bytes,
     done += length;
   }
   keepValues((skipped + bytes + kCacheLine - 1) & -kCacheLine);
+  if (kind.isDeferred)
+    holdUnlessObserved();
+}
+
+/// An observer that the second look misses will see this thread as a holder.
+[[gnu::always_inline]] inline void Queues::holdUnlessObserved() {
+  if (!isHolder && !observers) {
+    isHolder = true;
+    ++holders;
+  }
+  if (!isHolder || observers)
+    close();
 }
 
 void Queues::keepValues(uint64_t bytes) {
@@ -290,7 +318,20 @@ void Queues::close() {
     queueTotals<uint32_t>();
   else if (totalKind)
     queueTotals<uint64_t>();
+  if (std::exchange(totalKind, nullptr))
+    std::fill_n(totalled, kTotalPages, 0);
   applyAll();
+  if (std::exchange(isHolder, false))
+    --holders;
+}
+
+void Queues::release() {
+  if (!isHolder)
+    return;
+  // The kernel takes it that a pause leaves its Program as it was.
+  char *nextValues = program->nextValues;
+  close();
+  program->nextValues = nextValues;
 }
 
 /// One thread asks the system, for the whole launch.
@@ -341,7 +382,22 @@ void graft_queue_run(Program *program, const UpdateKind *kind, uint64_t address,
 
 void graft_apply_updates(Program *program) { getQueues(*program).applyAll(); }
 
+void graft_observe(Program *program) {
+  if (std::exchange(Worker::of(program).isObserver, true))
+    return;
+  ++observers;
+  while (holders)
+    sched_yield();
+}
+
+void graft::cpu::releaseUpdates() {
+  if (threadQueues)
+    threadQueues->release();
+}
+
 void graft::cpu::finishUpdates(Program &program) {
+  if (Worker::of(&program).isObserver)
+    --observers;
   for (uint64_t i = 0; program.usesAnyStripe && i < kStripes; ++i)
     if (program.usesStripe[i])
       --stripes[i].directUsers;

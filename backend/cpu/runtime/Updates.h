@@ -7,6 +7,10 @@
 
 namespace graft::cpu {
 
+/// Makes the updates that this thread has deferred, so that no observer waits
+/// for it. It may be called between any two of a program's ops.
+void releaseUpdates();
+
 /// Ends a thread's part in a launch: makes the updates that it has put off, and
 /// gives up the stripes that it has used directly.
 void finishUpdates(Program &program);

@@ -243,3 +243,28 @@ def test_another_launch_sees_an_update_before_the_flag_that_follows_it(sem, flag
         waiting.result()
     assert seen[0] == 1
     assert not is_deferred(kernel)
+
+
+@triton.jit
+def add_data_then_flags(cells, trips):
+    for trip in range(trips):
+        tl.atomic_add(cells + tl.minimum(trip, 1) * 1024, 1.0)
+
+
+@pytest.mark.parametrize("reader_is_first", [True, False])
+def test_another_launch_sees_the_trips_of_one_atomic_in_order(reader_is_first):
+    data, flag, seen = cells = np.zeros((3, 1024), np.float32)
+    trips = 10_000_000
+    await_signal.warmup(data, flag, seen, grid=(1,))
+    assert is_deferred(add_data_then_flags.warmup(cells, trips, grid=(1,)))
+    with ThreadPoolExecutor(1) as pool:
+        if reader_is_first:
+            other = pool.submit(await_signal[(1,)], data, flag, seen)
+            add_data_then_flags[(1,)](cells, trips)
+        else:
+            other = pool.submit(add_data_then_flags[(1,)], cells, trips)
+            while not flag[0] and not other.done():
+                pass
+            await_signal[(1,)](data, flag, seen)
+        other.result()
+    assert (seen[0], flag[0]) == (1, trips - 1)

@@ -3,6 +3,7 @@
 #include "CodeGen/ControlFlow.h"
 
 #include "CodeGen/Scheduler.h"
+#include "Plan/Updates.h"
 #include "Prepare/PreparedIR.h"
 #include "mlir/Analysis/TopologicalSortUtils.h"
 
@@ -128,6 +129,8 @@ void emitBody(Kernel &k, tt::FuncOp source) {
     }
     k.values.scalars[argument] = value;
   }
+  if (isObserver(source))
+    k.runtime.call("graft_observe", {});
   k.pauses.beginProgram();
   emitBlocks(k, source.getBody(), {});
   k.pauses.endProgram(source);

@@ -279,7 +279,7 @@ bool emitQueuedUpdate(Kernel &k, tt::AtomicRMWOp op) {
   UpdateKind kind{static_cast<uint8_t>(llvm::find(updates.forms, form) -
                                        updates.forms.begin()),
                   static_cast<uint8_t>(bytes), static_cast<uint8_t>(form.width),
-                  isDeferred && updates.areIntegerSums()};
+                  isDeferred, isDeferred && updates.areIntegerSums()};
   Reg description = b.CreateGlobalString(
       StringRef(reinterpret_cast<const char *>(&kind), sizeof kind));
   openQueues(k, updates);

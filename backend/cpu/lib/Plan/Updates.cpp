@@ -19,13 +19,16 @@ bool isBlindUpdate(Operation *op) {
          !llvm::is_contained(getPointerOrigins(rmw.getPtr()), BlockArgument());
 }
 
-/// Whether `op` may let one program wait for another or learn of it.
-static bool synchronises(Operation *op) {
+static bool observes(Operation *op) {
   auto load = dyn_cast<tt::LoadOp>(op);
   return (load && load.getIsVolatile()) || isNativeCall(op) ||
          (isa<tt::AtomicRMWOp>(op) && !op->use_empty()) ||
-         isa<scf::WhileOp, tt::AtomicCASOp, tt::AtomicLoadOp, tt::AtomicPollOp>(
-             op);
+         isa<tt::AtomicCASOp, tt::AtomicLoadOp, tt::AtomicPollOp>(op);
+}
+
+/// Whether `op` may let one program wait for another or learn of it.
+static bool synchronises(Operation *op) {
+  return observes(op) || isa<scf::WhileOp>(op);
 }
 
 static bool holds(Operation &root, function_ref<bool(Operation *)> predicate) {
@@ -71,6 +74,8 @@ static bool isFollowedByAccess(Operation *op) {
   }
   return false;
 }
+
+bool isObserver(tt::FuncOp kernel) { return holds(*kernel, observes); }
 
 bool canDefer(Operation *op) {
   return !holds(*op->getParentOfType<tt::FuncOp>(), synchronises) &&

@@ -18,7 +18,10 @@ namespace graft::cpu {
 /// and its result is unused.
 bool isBlindUpdate(Operation *op);
 
-/// Whether no program can observe the blind update `op` before the launch ends.
+/// Whether the kernel may learn how far another launch has got.
+bool isObserver(tt::FuncOp kernel);
+
+/// Whether no program of its own launch can observe the blind update `op`.
 bool canDefer(Operation *op);
 
 /// What the code that applies an update must know of it.
