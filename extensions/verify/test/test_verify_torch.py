@@ -25,6 +25,26 @@ def test_compiled_kernels_are_judged_with_one_copy_for_each_graph(device, python
     assert python(COMPILED.format(device=device), extensions).stdout == "{'right'} True True\n"
 
 
+@pytest.mark.parametrize("device", ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)])
+def test_a_graph_that_is_launched_from_cpp_is_listed(device, python):
+    done = python(
+        f"""
+        import torch, triton_graft_verify
+        from torch._inductor.codecache import CppWrapperCodeCache
+
+        # Building the wrapper would take half a minute, and it need not run.
+        CppWrapperCodeCache.load_pybinding = lambda *args, **kwargs: lambda handles: []
+        graph = torch.fx.experimental.proxy_tensor.make_fx(lambda x: [x.softmax(1)])
+        x = torch.randn(37, 200, device={device!r})
+        torch._inductor.compile(graph(x), [x], {{"cpu_backend": "triton", "cpp_wrapper": True}})
+        print(*[each.status for each in triton_graft_verify.verdicts()])
+        """,
+        "cpu,verify" if device == "cpu" else "verify",
+    )
+    assert done.stdout == "unjudged\n"
+    assert "with `cpp_wrapper`, its kernels are launched from C++" in done.stderr
+
+
 @pytest.mark.gpu
 def test_a_real_miscompile_is_cured_after_a_capture_and_inside_a_graph(python):
     done = python(

@@ -19,6 +19,7 @@ from ._triton.gates import FirstLaunch, unexamined
 from ._triton.install import install
 from ._triton.launch_info import LaunchInfo
 from ._triton.launch_sites import Launch, callbacks
+from ._triton.torch import cpp_graphs
 from ._triton.torch.kernels import HEURISTICS
 
 __all__ = ["FirstLaunch", "Launch", "LaunchInfo", "added_options", "examine", "unexamined", "watch"]
@@ -47,11 +48,16 @@ def watch(callback: Callable[[Launch], object]) -> Iterator[None]:
             _watch.set_callbacks(tuple(each for each in callbacks() if each is not entry))
 
 
-def examine(patch: Patch, examiner: Callable[[FirstLaunch], object]) -> None:
+def examine(
+    patch: Patch,
+    examiner: Callable[[FirstLaunch], object],
+    unseen: Callable[[str], object] = lambda path: None,
+) -> None:
     """Until the patch is undone, calls `examiner(launch)` in place of the launches of each binary
     that is loaded from now on, until it calls `launch.settle()`.
 
-    It does not see an autotuner's trials, or a launch with no programs.
+    It does not see an autotuner's trials, or a launch with no programs. For a graph whose kernels
+    Inductor's C++ wrapper launches, it calls `unseen(path)` with the graph's generated file.
     """
     install()
     gates.examiners.append(examiner)
@@ -62,3 +68,4 @@ def examine(patch: Patch, examiner: Callable[[FirstLaunch], object]) -> None:
         patch.wrap(sys.modules[HEURISTICS].CachingAutotuner, "bench", gates.run_unexamined)
 
     patch.when_imported(HEURISTICS, exempt_inductors_trials)
+    cpp_graphs.report(patch, unseen)

@@ -12,4 +12,4 @@ __all__ = ["MiscompileError", "Verdict", "extension", "verdicts"]
 
 @extension.patcher
 def _examine_first_launches(patch: triton_graft.Patch) -> None:
-    launches.examine(patch, _first_launch.examine)
+    launches.examine(patch, _first_launch.examine, _first_launch.list_graph)

@@ -39,3 +39,8 @@ def examine(launch: FirstLaunch) -> None:
     from ._examination import Examination
 
     _verdicts.announce(launch.key, Examination(launch, known, unwanted).conclude())
+
+
+def list_graph(path: str) -> None:
+    detail = "is not judged: with `cpp_wrapper`, its kernels are launched from C++"
+    _verdicts.announce(path, Verdict("unjudged", "a graph of torch.compile", path, 1, detail))
