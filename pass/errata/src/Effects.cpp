@@ -34,6 +34,22 @@ bool mayChangeMemory(Operation *op) {
       .wasInterrupted();
 }
 
+bool maySignal(Operation *op) {
+  if (!isa<tt::AtomicRMWOp, tt::AtomicCASOp>(op))
+    return false;
+  Value old = op->getResult(0);
+  return op->getAttrOfType<tt::MemSemanticAttr>("sem").getValue() !=
+             tt::MemSemantic::RELAXED &&
+         (!old.use_empty() || getShape(old).empty() ||
+          !isa<FloatType>(elementOf(old)));
+}
+
+bool isRunByAllThreads(Operation *op) {
+  while (isa<scf::SCFDialect>(op->getParentOp()->getDialect()))
+    op = op->getParentOp();
+  return isa<tt::FuncOp>(op->getParentOp());
+}
+
 bool shareOrigin(Value first, Value second) {
   SmallVector<BlockArgument> origins = graft::getPointerOrigins(first);
   return llvm::any_of(

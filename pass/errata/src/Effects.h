@@ -14,6 +14,14 @@ bool hasOpaqueEffect(Operation *op);
 /// Whether `op`, or an op in it, may change what a load would read.
 bool mayChangeMemory(Operation *op);
 
+/// Whether an atomic may tell another program of this one's progress, or the
+/// reverse. One that only accumulates a block of floats does not.
+bool maySignal(Operation *op);
+
+/// Whether a barrier may stand beside `op`. Threads take their own ways through
+/// the region of a reduction, say.
+bool isRunByAllThreads(Operation *op);
+
 /// Whether two pointers or descriptors may derive from one argument.
 bool shareOrigin(Value first, Value second);
 

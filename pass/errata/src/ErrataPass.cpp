@@ -66,6 +66,7 @@ struct ErrataPass : impl::ErrataBase<ErrataPass> {
           numStages,      warpSize, cure,
           overlap,        {},       {}};
       search.release = release;
+      search.isOnTTGIR = ttgir;
       detect(search);
       if (!search.pairs.empty())
         graft::publish("pairs", std::move(search.pairs));

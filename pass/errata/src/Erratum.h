@@ -31,6 +31,8 @@ struct Search {
   std::unique_ptr<graft::RangeAnalysis> ranges = nullptr, tileRanges = nullptr;
   /// The oldest release whose faults this Triton may have: 306 for 3.6.
   int release = 0;
+  /// For a detector that runs on both TTIR and TTGIR.
+  bool isOnTTGIR = false;
 
   /// Records that `op` is affected. Returns whether to rewrite it.
   bool hit(Operation *op);

@@ -70,22 +70,33 @@ static void roundTowardZero(tt::FpToFpOp narrow) {
 bool usePlainTypes(Operation *op) {
   Builder b(op);
   if (auto narrow = dyn_cast<tt::FpToFpOp>(op)) {
-    if (!isa<Float8E4M3FNType>(elementOf(narrow)) ||
-        narrow.getRounding() != tt::RoundingMode::RTZ ||
-        elementOf(narrow.getSrc()).isF64())
+    Type from = elementOf(narrow.getSrc()), to = elementOf(narrow);
+    if (narrow.getRounding() != tt::RoundingMode::RTZ || from.isF64())
+      return false;
+    if (from.isBF16() && isa<Float8E5M2Type>(to)) {
+      ImplicitLocOpBuilder before(op->getLoc(), op);
+      narrow.getSrcMutable().assign(arith::ExtFOp::create(
+          before, withElement(narrow.getType(), b.getF32Type()),
+          narrow.getSrc()));
+      return true;
+    }
+    if (!isa<Float8E4M3FNType>(to))
       return false;
     roundTowardZero(narrow);
     return true;
   }
-  bool combines = isa<tt::ReduceOp, tt::ScanOp>(op);
-  if (!combines && (!isa_and_present<arith::ArithDialect, math::MathDialect>(
-                        op->getDialect()) ||
-                    isa<arith::SelectOp, arith::BitcastOp>(op)))
+  bool onlyMoves =
+      isa<tt::ReduceOp, tt::ScanOp, tt::MapElementwiseOp, tt::GatherOp>(op);
+  bool computes = isa<tt::ClampFOp>(op) ||
+                  (isa_and_present<arith::ArithDialect, math::MathDialect>(
+                       op->getDialect()) &&
+                   !isa<arith::SelectOp, arith::BitcastOp>(op));
+  if (!onlyMoves && !computes)
     return false;
   auto standIn = [&](Type type) -> Type {
     if (isFp8(type))
-      return combines ? Type(b.getI8Type()) : b.getF32Type();
-    return combines && isa<tt::PointerType>(type) ? b.getI64Type() : Type();
+      return onlyMoves ? Type(b.getI8Type()) : b.getF32Type();
+    return onlyMoves && isa<tt::PointerType>(type) ? b.getI64Type() : Type();
   };
   if (!retypeOperands(op, standIn))
     return false;

@@ -36,6 +36,39 @@ static bool dropAlignment(Operation *op) {
   return hadAny;
 }
 
+static bool inlineFunction(Operation *op) {
+  auto kept = op->getAttrOfType<BoolAttr>("noinline");
+  if (!isa<tt::FuncOp>(op) || !kept || !kept.getValue())
+    return false;
+  op->setAttr("noinline", BoolAttr::get(op->getContext(), false));
+  return true;
+}
+
+/// A function that has blocks takes each scalar to be the same in all threads.
+static bool hasOnlyScalars(Operation *function,
+                           SmallPtrSetImpl<Operation *> &seen) {
+  auto isScalar = [&](Operation *op) {
+    auto call = dyn_cast<tt::CallOp>(op);
+    return WalkResult(success(
+        llvm::none_of(op->getResultTypes(), llvm::IsaPred<RankedTensorType>) &&
+        (!call || hasOnlyScalars(call.resolveCallable(), seen))));
+  };
+  return !seen.insert(function).second ||
+         !function->walk(isScalar).wasInterrupted();
+}
+
+/// A combiner's region must stay one block, and so can hold no branch or loop.
+static bool keepCombinerApart(Operation *op) {
+  auto call = dyn_cast<tt::CallOp>(op);
+  SmallPtrSet<Operation *, 4> seen;
+  if (!call || !isa<tt::ReduceOp, tt::ScanOp>(op->getParentOp()) ||
+      !hasOnlyScalars(call.resolveCallable(), seen))
+    return false;
+  call.resolveCallable()->setAttr("noinline",
+                                  BoolAttr::get(op->getContext(), true));
+  return true;
+}
+
 static size_t countOps(ModuleOp module) {
   size_t count = 0;
   module.walk([&](Operation *) { ++count; });
@@ -55,6 +88,13 @@ static LogicalResult removeDeadCode(ModuleOp module) {
     size_t count = countOps(module);
     if (failed(passes.run(module)))
       return failure();
+    // A right kernel never comes to a division by zero, but AxisInfo makes it.
+    module.walk([](Operation *op) {
+      if (isa<arith::DivSIOp, arith::DivUIOp, arith::RemSIOp, arith::RemUIOp>(
+              op) &&
+          matchPattern(op->getOperand(1), m_Zero()))
+        replaceOp(op, op->getOperand(0));
+    });
     module.walk([](scf::WhileOp loop) {
       scf::ConditionOp test = loop.getConditionOp();
       if (!matchPattern(test.getCondition(), m_Zero()))
@@ -75,6 +115,10 @@ static bool applyRemedy(StringRef name, Operation *op) {
     return dropCacheHints<tt::LoadOp>(op) || dropCacheHints<tt::StoreOp>(op);
   if (name == "alignment")
     return dropAlignment(op);
+  if (name == "inline")
+    return inlineFunction(op);
+  if (name == "combiners")
+    return keepCombinerApart(op);
   if (name == "early-returns")
     return isa<tt::FuncOp>(op) && removeEarlyReturns(cast<tt::FuncOp>(op));
   if (name == "plain-types")

@@ -14,6 +14,7 @@ from triton.compiler import ASTSource
 RELEASE = tuple(map(int, triton.__version__.split(".")[:2]))
 HOPPER = GPUTarget("cuda", 90, 32)
 ADA = GPUTarget("cuda", 89, 32)
+BLACKWELL = GPUTarget("cuda", 100, 32)
 MI300 = GPUTarget("hip", "gfx942", 64)
 E5M2, E4M3, BF16 = ml_dtypes.float8_e5m2, ml_dtypes.float8_e4m3fn, ml_dtypes.bfloat16
 

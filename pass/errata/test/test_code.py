@@ -135,3 +135,13 @@ def filter_at_run_time(out, n):
 def test_a_filter_known_only_at_run_time_is_refused():
     with pytest.raises(triton.CompilationError, match="known at compile time"):
         Case("", filter_at_run_time, integers(1), (0,)).compile()
+
+
+@pytest.mark.cases(where=lambda erratum, case: erratum.ttgir_sign == "errata.barriers" and case.hit)
+def test_a_barrier_is_placed_only_after_pipelining(erratum, case):
+    def barriers(kernel, stage):
+        return len(re.findall(r"(gpu|ttg)\.barrier", kernel.asm[stage]))
+
+    kernel = case.compile()
+    assert barriers(kernel, "ttir") == 0
+    assert barriers(kernel, "ttgir") == (1 if erratum.affects(HOPPER) else 0)

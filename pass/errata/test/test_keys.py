@@ -97,3 +97,13 @@ def test_constants_that_python_calls_equal():
 def test_functions_that_have_one_name():
     functions = namesakes.increment, namesakes.step
     assert [stored(namesakes.passed, each, each) for each in functions] == [2, 0]
+
+
+def test_a_string_that_prints_as_another_constant():
+    assert stored(namesakes.alike_in_print, "None") == 1
+
+
+def test_named_tuples_whose_fields_are_in_other_orders():
+    places = namesakes.RowFirst(row=3, column=7), namesakes.ColumnFirst(row=4, column=8)
+    assert stored(namesakes.rows, *places) == 34
+    assert stored(namesakes.rows, *places[::-1]) == 43

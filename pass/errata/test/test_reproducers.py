@@ -3,7 +3,7 @@
 import linecache
 
 import pytest
-from cases import ADA, HOPPER, MI300, same
+from cases import ADA, BLACKWELL, HOPPER, MI300, same
 
 import triton_graft
 from triton_graft import kernel_data
@@ -13,12 +13,14 @@ from triton_graft_errata._catalogue import CATALOGUE
 def target_of(erratum):
     if erratum.targets == ("hip",):
         return MI300
-    return ADA if erratum.archs and HOPPER.arch not in erratum.archs else HOPPER
+    return next(x for x in (HOPPER, ADA, BLACKWELL) if x.arch in (erratum.archs or [x.arch]))
 
 
 #: These change any kernel that has a `wgmma`, a scale, a dot's operand in registers, or an atomic
 #: in assembly on a small block.
 BROAD = {"wgmma-descriptor", "smallest-scale", "register-operand", "replicated-asm"}
+#: These order any atomic that signals, and any small update in place.
+BROAD |= {"atomic-barriers", "replicated-load"}
 #: This one changes most kernels that take a conversion to fp8 apart.
 BROAD |= {"masked-conversion"}
 
@@ -31,8 +33,9 @@ def is_hit(erratum, case):
 def test_is_found_on_its_line_and_compiles(erratum, case):
     kernel = case.compile(target_of(erratum))
     found = kernel_data(kernel, "errata")
-    for reports in (CATALOGUE[id].reports for id in found.keys() - BROAD):
-        assert reports == erratum.reports or set(reports) & set(erratum.reports)
+    for other in found.keys() - BROAD:
+        reports = CATALOGUE[other].reports
+        assert reports == erratum.reports or set(reports) & set(erratum.reports), other
     for file, line in found[erratum.id]:
         assert file == case.kernel.fn.__code__.co_filename
         assert not linecache.getline(file, line).lstrip().startswith(("def", "@"))
@@ -47,7 +50,7 @@ def test_lookalike_is_compiled_as_stock(erratum, case):
         stock = case.compile(target_of(erratum))
     assert erratum.id not in kernel_data(kernel, "errata")
     # With several CTAs or groups of warps, stock Triton's code varies between compilations.
-    varies = stock.metadata.num_ctas > 1 or "tt.warp_specialize" in stock.asm["ttir"]
+    varies = stock.metadata.num_ctas > 1 or "tt.warp_specialize" in stock.asm.get("ttir", "")
     stage = "ttir" if varies else "ttgir"
     assert kernel.asm[stage] == stock.asm[stage]
     assert kernel.metadata.num_ctas == stock.metadata.num_ctas

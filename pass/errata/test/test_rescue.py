@@ -154,6 +154,19 @@ def test_the_users_own_mistake_keeps_tritons_error(kind):
 
 
 @triton.jit
+def misconstrained(out):
+    tl.store(out, tl.inline_asm_elementwise("mov.b32 $0, 1;", "=Q", [], tl.int32, True, 1))
+
+
+@pytest.mark.only_if(RELEASE < (3, 8), reason="this Triton ignores the error")
+def test_an_error_for_which_llvm_would_exit_is_raised(crash_llvm, capfd):
+    with pytest.raises(RuntimeError, match="it tried to exit"):
+        Case("", misconstrained, np.zeros(4, np.int32)).compile()
+    assert "constraint 'Q'" in capfd.readouterr().err
+    assert "wgmma" in matmul_case(64).compile().asm["ptx"]
+
+
+@triton.jit
 def by_thread(out):
     thread = tl.inline_asm_elementwise("mov.u32 $0, %ntid.x;", "=r", [], tl.int32, True, 1)
     tl.store(out, thread)

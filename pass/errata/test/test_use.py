@@ -67,12 +67,17 @@ def test_the_manual_has_the_catalogue():
 
 
 def test_each_erratum_has_a_reproducer():
-    # These have test_rescue.py and test_keys.py.
-    reproduced = {id for id, case in all_cases() if case.hit} | {"unlisted-crash"}
+    # These have test_rescue.py, test_failures.py and test_keys.py.
+    reproduced = {id for id, case in all_cases() if case.hit} | {
+        "unlisted-crash",
+        "dot-result-type",
+    }
     reproduced |= {"captured-constants", "equal-constants", "function-arguments"}
     reproduced |= {"repeated-asm"} if RELEASE >= (3, 9) else set()
     # Later releases reject the one reproducer, and choose other layouts for the others.
-    reproduced |= {"block-pointer-merge", "fp4-registers"} if RELEASE >= (3, 8) else set()
+    reproduced |= (
+        {"block-pointer-merge", "fp4-registers", "shallow-dot"} if RELEASE >= (3, 8) else set()
+    )
     reproduced |= {"byte-shuffle"} if RELEASE >= (3, 7) else set()
     reproduced |= {"uniform-halves"} if RELEASE not in uniform_halves.PAIRING else set()
     assert reproduced >= {id for id, each in CATALOGUE.items() if each.since <= RELEASE}

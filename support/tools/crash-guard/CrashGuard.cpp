@@ -10,6 +10,7 @@
 #include <csetjmp>
 #include <csignal>
 #include <cstring>
+#include <cxxabi.h>
 #include <pthread.h>
 
 // Declared here, so that one build serves every Python.
@@ -26,6 +27,8 @@ void Py_IncRef(void *);
 
 static constexpr int kSignals[] = {SIGABRT, SIGSEGV, SIGBUS,
                                    SIGILL,  SIGFPE,  SIGTRAP};
+/// Stands in for the number of a signal.
+static constexpr int kExited = -1;
 static constexpr size_t kHandlerStackBytes = 1 << 16;
 
 static struct sigaction programsActions[NSIG];
@@ -46,6 +49,13 @@ static void onSignal(int number, siginfo_t *info, void *) {
   sigaction(number, &programsActions[number], nullptr);
   if (info->si_code <= 0 || number == SIGTRAP)
     raise(number);
+}
+
+/// LLVM calls `exit` after some errors, and `exit` first destroys the thread's
+/// objects, newest first. So this runs before anything has been torn down.
+static void onThreadExit(void *) {
+  if (void *landing = pthread_getspecific(landingKey))
+    siglongjmp(*static_cast<sigjmp_buf *>(landing), kExited);
 }
 
 static void takeSignals() {
@@ -82,6 +92,7 @@ extern "C" void *graftCallGuarded(void *function, void *args, void *keywords,
   int number = sigsetjmp(landing, /*savemask=*/1);
   if (number == 0) {
     pthread_setspecific(landingKey, &landing);
+    abi::__cxa_thread_atexit(onThreadExit, nullptr, &callCount);
     result = PyObject_Call(function, args, keywords);
   }
   pthread_setspecific(landingKey, nullptr);
@@ -94,5 +105,6 @@ extern "C" void *graftCallGuarded(void *function, void *args, void *keywords,
     return result;
   Py_IncRef(args);
   return PyErr_Format(errorType, "Triton's compiler crashed (%s)",
-                      strsignal(number));
+                      number == kExited ? "it tried to exit"
+                                        : strsignal(number));
 }

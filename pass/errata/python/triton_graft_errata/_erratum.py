@@ -72,7 +72,7 @@ class Erratum:
     at: Literal["source", "ttir", "ttgir"] | None = None
     #: For a detector that prepares at one point what it finishes at another.
     again_at: Literal["ttgir"] | None = None
-    #: Its cure simplifies the whole kernel, which would hide faults from the other detectors.
+    #: It must see what the other cures add, or its own would hide faults from their detectors.
     goes_last: bool = False
     #: A pattern that the text of TTGIR has if it can be hit. Most kernels have none, and so are
     #: spared a call of the host.

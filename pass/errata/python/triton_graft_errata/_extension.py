@@ -84,6 +84,7 @@ def _pass_options(point: str, compilation: Compilation) -> dict[str, Any]:
         "ids": _detectors(point, compilation),
         "cure": not extension.options["log"],
         "overlap": compilation.arguments_may_overlap,
+        "ttgir": point == "ttgir",
         "release": oldest_possible_release(),
         "num_warps": compilation.options.num_warps,
         "most_warps": max([compilation.options.num_warps, *own_warps]),

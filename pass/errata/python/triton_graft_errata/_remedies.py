@@ -40,6 +40,8 @@ REMEDIES: dict[str, Remedy] = {
     "without code that never runs": Remedy(removes_dead_code=True),
     "with fp8 and pointers worked on as plainer types": Remedy(rewrite="plain-types"),
     "with `dot_scaled` written out": Remedy(rewrite="scaled-dots", for_ptxas=True),
+    "with its `noinline` functions inlined": Remedy(rewrite="inline"),
+    "with its combiners called as functions": Remedy(rewrite="combiners"),
     **_skipping(
         "ttgpuir.optimize_thread_locality",
         "ttir.combine",
@@ -81,4 +83,7 @@ REMEDIES: dict[str, Remedy] = {
         options={"ptx_options": "--opt-level=1"}, for_ptxas=True, for_any_kernel=True
     ),
     "without tensor cores": Remedy(rewrite="tensor-cores", for_ptxas=True),
+    "without tensor cores, even for float64": Remedy(
+        rewrite="tensor-cores", skip=("ttgpuir.accelerate_matmul", "amd.ttgpuir.accelerate_matmul")
+    ),
 }

@@ -10,11 +10,9 @@ from ._catalogue import CATALOGUE
 from ._errata.unlisted_crash import ERRATUM
 from ._remedies import REMEDIES, Remedy
 
-#: What ptxas says of mistakes in inline assembly, and of a `maxnreg` that is too low.
-_USERS_MISTAKE = re.compile(
-    "Parsing error|Not a name of any known instruction|Unknown symbol|Insufficient registers"
-    "|Register allocation failed"
-)
+#: What ptxas says of mistakes in inline assembly, and of too few registers.
+_BAD_ASSEMBLY = re.compile("Parsing error|Not a name of any known instruction|Unknown symbol")
+_NO_REGISTERS = re.compile("Insufficient registers|Register allocation failed")
 #: With another value of these, threads have other numbers.
 _SHAPE_THE_BLOCK = {"num_warps", "num_ctas"}
 
@@ -45,7 +43,8 @@ def _may_help(remedy: Remedy, failure: Failure, compilation: Compilation) -> boo
 
 def search(failure: Failure, compilation: Compilation) -> dict[str, Any] | None:
     """Tries each remedy alone, and then ever more of them together."""
-    if _USERS_MISTAKE.search(str(failure.error)):
+    has_limit, text = getattr(compilation.options, "maxnreg", None), str(failure.error)
+    if _BAD_ASSEMBLY.search(text) or (has_limit and _NO_REGISTERS.search(text)):
         return None
     names = [name for name, each in REMEDIES.items() if _may_help(each, failure, compilation)]
 
@@ -88,7 +87,7 @@ def _skip_passes(compilation: Compilation) -> None:
     if not (remedies := _chosen(compilation)):
         return
     rewritten, names_threads = map(compilation.data.pop, ("rewritten", "names_threads"))
-    if not rewritten and all(each.rewrite and not each.options for each in remedies):
+    if not rewritten and all(each.rewrite and not (each.options or each.skip) for each in remedies):
         raise CompileError("the remedy changes nothing")
     if names_threads and any(_SHAPE_THE_BLOCK & each.options.keys() for each in remedies):
         raise CompileError("inline assembly counts on the number of threads")

@@ -6,7 +6,8 @@ namespace errata {
 static bool mayUseSharedMemory(Operation *op) {
   return isa<ttg::ConvertLayoutOp, ttg::LocalAllocOp, tt::ReduceOp, tt::ScanOp,
              tt::GatherOp, tt::HistogramOp, tt::AtomicRMWOp, tt::AtomicCASOp,
-             tt::CallOp>(op);
+             tt::CallOp>(op) ||
+         op->getName().getStringRef().ends_with("tensormap_create");
 }
 
 // A callee is allotted shared memory above the buffers that its caller holds.

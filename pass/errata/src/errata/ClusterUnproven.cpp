@@ -1,11 +1,12 @@
 //===- ClusterUnproven.cpp - Ops that go wrong when split over CTAs -------===//
 
-#include "Erratum.h"
+#include "Effects.h"
 
 namespace errata {
 
-/// A CTA's share of a row must stay wide enough for TMA. Of transposed blocks,
-/// only a dot's second operand is known to be shared out rightly.
+/// A CTA's share of a row must stay wide enough for TMA. No transposed block is
+/// shared out rightly before 3.9, and then only a dot's second operand is known
+/// to be.
 static bool canShareOut(tt::DescriptorLoadOp load) {
   if (getShape(load).back() * graft::getElementBytes(elementOf(load)) < 64)
     return false;
@@ -18,16 +19,31 @@ static bool canShareOut(tt::DescriptorLoadOp load) {
   });
 }
 
+/// Several CTAs may hold a copy of the block, and nothing makes them wait.
+static bool updatesInPlace(Operation *op) {
+  auto store = dyn_cast<tt::StoreOp>(op);
+  return store &&
+         llvm::any_of(store.getPtr().getUsers(), llvm::IsaPred<tt::LoadOp>);
+}
+
 static Detector clusterUnproven("cluster-unproven", [](Search &search) {
   for (Operation *op : search.all<Operation *>()) {
-    bool sharesOldValues = isa<tt::AtomicRMWOp, tt::AtomicCASOp>(op) &&
-                           !op->use_empty() &&
-                           !getShape(op->getResult(0)).empty();
     auto load = dyn_cast<tt::DescriptorLoadOp>(op);
-    if (sharesOldValues || (load && !canShareOut(load)) ||
-        isa<tt::GatherOp, tt::ScanOp, tt::CatOp, tt::DotScaledOp>(op))
+    if ((load && !canShareOut(load)) || updatesInPlace(op) ||
+        isa<tt::GatherOp, tt::ScanOp, tt::CatOp, tt::DotScaledOp, tt::BarrierOp,
+            tt::DescriptorReduceOp>(op))
       search.hit(op);
   }
+});
+
+// Nothing makes the other CTAs wait for an atomic, or hands them its result.
+// And a block that takes another's split can repeat, in registers or in CTAs.
+static Detector clusterAtomic("cluster-atomic", [](Search &search) {
+  for (Operation *op : search.all<Operation *>())
+    if (isa<tt::AtomicRMWOp, tt::AtomicCASOp>(op) &&
+        (maySignal(op) || !op->use_empty() ||
+         !getShape(op->getResult(0)).empty()))
+      search.hit(op);
 });
 
 } // namespace errata

@@ -1,8 +1,6 @@
 //===- ReduceScatteredLanes.cpp - A reduction over the wrong threads ------===//
 
-#include "Erratum.h"
-
-#include "graft/Dialect/TTG/Ops.h"
+#include "PlainLayout.h"
 
 namespace errata {
 
@@ -28,26 +26,6 @@ static bool hasOneStretchEach(const ttg::Distribution::Bases &bases,
     previous = dim;
   }
   return true;
-}
-
-/// A blocked layout that fills the last dimensions first.
-static Attribute getPlainLayout(RankedTensorType type,
-                                const ttg::Distribution &threads) {
-  SmallVector<int64_t> room(type.getShape()), sizes(type.getRank(), 1);
-  auto order = llvm::to_vector(llvm::reverse(llvm::seq(type.getRank())));
-  auto deal = [&](int64_t left) {
-    SmallVector<int64_t> counts(type.getRank());
-    for (int64_t dim : order) {
-      counts[dim] = dim == 0 ? left : std::min(left, room[dim]);
-      left /= counts[dim];
-      room[dim] = std::max<int64_t>(1, room[dim] / counts[dim]);
-    }
-    return counts;
-  };
-  SmallVector<int64_t> lanes = deal(int64_t{1} << threads.lane.size());
-  SmallVector<int64_t> warps = deal(int64_t{1} << threads.warp.size());
-  return ttg::Layout::blocked(type.getContext(), sizes, lanes, warps, order)
-      .getAttribute();
 }
 
 static Detector scatteredLanes("reduce-scattered-lanes", [](Search &search) {

@@ -1,7 +1,7 @@
 import numpy as np
 import triton
 import triton.language as tl
-from cases import Case, integers
+from cases import RELEASE, Case, integers
 
 
 @triton.jit(noinline=True)
@@ -26,9 +26,24 @@ def kernel(out, src, n, MULTIPLIES: tl.constexpr):
     tl.store(out + cells, total)
 
 
+@triton.jit(noinline=True)
+def describe(src):
+    return tl.make_tensor_descriptor(src, [64, 64], [64, 1], [64, 64])
+
+
+@triton.jit
+def described(out, src):
+    cells = tl.arange(0, 64)[:, None] * 64 + tl.arange(0, 64)[None, :]
+    left = tl.load(src + cells)
+    tl.store(out + cells, tl.dot(left, describe(src).load([0, 0])))
+
+
 def cases():
     x = integers(64, 64, dtype=np.float16)
     wide = x.astype(np.float32)
     for name, multiplies in ("beside-a-dot", True), ("alone", False):
         want = wide.sum() + 4 * multiplies * (wide @ wide)
         yield Case(name, kernel, want, (x, 4), {"MULTIPLIES": multiplies}, hit=multiplies)
+    if RELEASE >= (3, 4):
+        x = integers(64, 64)
+        yield Case("descriptor", described, x @ x, (x.astype(np.float16),), on_cpu=False)

@@ -12,8 +12,14 @@ def kernel(out, src, FORM: tl.constexpr):
         x = tl.gather(x, 1023 - lanes, 0)
     elif FORM == "scan":
         x = tl.cumsum(x, 0)
-    elif FORM == "atomic":
-        x += tl.atomic_add(src + tl.arange(0, 1), 0)
+    elif FORM == "barrier":
+        # Only the upper half waits for memory.
+        zero = lanes * 0
+        for _ in range(500):
+            zero = tl.load(src + zero, lanes >= 512, 0, cache_modifier=".cg") // 64
+        tl.store(src + lanes, zero + 5)
+        tl.debug_barrier()
+        x = tl.load(src + 1023 - lanes)
     tl.store(out + lanes, x)
 
 
@@ -38,12 +44,22 @@ def scaled(out, src, scales):
     tl.store(out + rows[:, None] * 16 + columns[None, :], product)
 
 
+@triton.jit
+def add_operand(out, lhs, products):
+    m, k, n = tl.arange(0, 256), tl.arange(0, 32), tl.arange(0, 64)
+    tiles = tl.make_tensor_descriptor(out, [64, 64], [64, 1], [32, 64])
+    right = tiles.load([0, 0])
+    product = tl.dot(tl.load(lhs + m[:, None] * 32 + k[None, :]), right)
+    tl.store(products + m[:, None] * 64 + n[None, :], product)
+    tiles.atomic_add([32, 0], right)
+
+
 def cases():
     x = integers(1024, low=1, high=64, dtype=np.int32)
     for form, want in {
         "gather": x[::-1].copy(),
         "scan": x.cumsum(dtype=np.int32),
-        "atomic": x + x[0],
+        "barrier": x * 0 + 5,
         "copy": x,
     }.items():
         yield Case(form, kernel, want, (x,), {"FORM": form}, {"num_ctas": 4}, hit=form != "copy")
@@ -57,3 +73,7 @@ def cases():
         windows = np.lib.stride_tricks.sliding_window_view(x, 64)
         inputs = x.astype(E4M3), np.full(1, 128, np.uint8)
         yield Case("scaled", scaled, 4 * windows @ windows[:16].T, inputs, options={"num_ctas": 2})
+
+        ones = np.ones((256, 64), np.float16)
+        want, inputs = ones[:64] + (np.arange(64) >= 32)[:, None], (ones, ones.astype(np.float32))
+        yield Case("added", add_operand, want, inputs, options={"num_ctas": 2}, initial=ones[:64])

@@ -23,6 +23,12 @@ def kernel(out, src, HOW: tl.constexpr):
         tl.store(out + i, tl.cast(0.1, tl.float32))
 
 
+@triton.jit
+def clamped(out):
+    cells = out + tl.arange(0, 2)
+    tl.store(cells, tl.clamp(tl.load(cells), 0.1, 0.7))
+
+
 def cases():
     x, single = np.array([0.1, 0.0]), float(np.float32(0.1))
     for how, want in {"compare": [1, 0], "extreme": 0.1, "store": 0.1, "other": 0.1}.items():
@@ -30,3 +36,5 @@ def cases():
         yield Case(how, kernel, np.full(2, want, np.float64), (x,), {"HOW": how}, hit=hit)
     for how in "variable", "cast":
         yield Case(how, kernel, np.full(2, single), (x,), {"HOW": how}, hit=False)
+    if RELEASE < (3, 9):
+        yield Case("clamped", clamped, np.array([0.1, 0.7]), initial=np.array([0.0, 1.0]))

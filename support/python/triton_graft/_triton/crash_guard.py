@@ -6,6 +6,7 @@ would lose what the program's own hooks do.
 
 import ctypes
 import functools
+import sys
 from collections.abc import Callable
 from types import FunctionType
 from typing import Any
@@ -16,6 +17,7 @@ from .._model import job as jobs
 from .._paths import CRASH_GUARD
 from .permanent import patch
 
+_AMD = "triton.backends.amd.compiler"
 #: The functions that run LLVM, in each of libtriton's modules.
 _GUARDED = {
     "llvm": ("to_module", "link_extern_libs", "optimize_module", "translate_to_asm"),
@@ -37,8 +39,24 @@ def _guard(stock: Any, /, *args: Any, **keywords: Any) -> Any:
     return _call_guarded()(stock, args, keywords, RuntimeError)
 
 
+def _guard_library(stock: Any, *args: Any) -> Any:
+    library = stock(*args)
+    if "graft_is_guarded" not in vars(library):
+        library.graft_is_guarded = True
+        for name in "triton_amdgpu_compile", "triton_amdgpu_assemble":
+            setattr(library, name, functools.partial(_guard, getattr(library, name)))
+    return library
+
+
+def _guard_amd() -> None:
+    """From Triton 3.9, AMD's LLVM is a library of its own."""
+    if hasattr(sys.modules[_AMD], "_load_amd_codegen"):
+        patch().wrap(sys.modules[_AMD], "_load_amd_codegen", _guard_library)
+
+
 def install(pass_manager: type) -> None:
     patch().wrap(pass_manager, "run", _guard)
+    patch().when_imported(_AMD, _guard_amd)
     for module, names in _GUARDED.items():
         for name in names:
             if hasattr(getattr(libtriton, module, None), name):

@@ -102,8 +102,14 @@ def _exact_kind(value: Any) -> Any:
     if isinstance(value, float):
         return math.copysign(1, value)
     if isinstance(value, tuple):
-        return tuple(map(_exact_kind, value))
+        return getattr(value, "_fields", None), *map(_exact_kind, value)
     return _exact_kind(value.value) if isinstance(value, tl.constexpr) else type(value)
+
+
+def _field_names(value: Any) -> str:
+    if not isinstance(value, tuple):
+        return ""
+    return str(getattr(value, "_fields", "")) + "".join(map(_field_names, value))
 
 
 def key_on_exact_constants(patch: Patch) -> None:
@@ -113,10 +119,10 @@ def key_on_exact_constants(patch: Patch) -> None:
         kinds = tuple([type(each[1]) for each in specialization])
         if not _PLAIN.issuperset(kinds):
             kinds = tuple([_exact_kind(each[1]) for each in specialization])
-        # Triton's key is exact, and only its memo of keys goes by equality.
+        # Triton's key lacks only the names of fields, but its memo of keys goes by equality.
         if (own := memo.get(kinds, None)) is None:
-            own = memo[kinds] = {}
-        return stock(own, specialization, options)
+            own = memo[kinds] = {}, "".join(map(_field_names, (x[1] for x in specialization)))
+        return stock(own[0], specialization, options) + own[1]
 
     if hasattr(jit, "compute_cache_key"):
         patch.wrap(jit, "compute_cache_key", compute_key)

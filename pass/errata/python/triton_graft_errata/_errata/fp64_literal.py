@@ -47,9 +47,18 @@ def _access(operand: str, semantic: Any, stock: Any, ptr: Any, **rest: Any) -> A
     return stock(ptr=ptr, **rest)
 
 
+def _clamp(semantic: Any, stock: Any, x: Any, **rest: Any) -> Any:
+    """Triton would first cast the bounds to each other's type."""
+    for bound in "min", "max":
+        if hasattr(rest[bound], _LITERAL) and getattr(x, "dtype", None) == tl.float64:
+            rest[bound] = semantic.cast(rest[bound], tl.float64)
+    return stock(x=x, **rest)
+
+
 def _patch(patch: Patch) -> None:
     wrap_operation(patch, "to_tensor", _to_tensor)
     wrap_operation(patch, "cast", _cast)
+    wrap_operation(patch, "clamp", _clamp)
     for name, operand in ("load", "other"), ("store", "val"), ("atom_red_typechecking_impl", "val"):
         wrap_operation(patch, name, functools.partial(_access, operand))
 

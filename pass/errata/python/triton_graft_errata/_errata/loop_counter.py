@@ -12,6 +12,7 @@ def _live_before(statements: list[ast.stmt], live: set[str]) -> set[str]:
     """The names whose values may yet be read. Marks the loops after which their counters are."""
     for node in reversed(statements):
         if isinstance(node, ast.For | ast.While):
+            live = _live_before(node.orelse, live)
             counter = {getattr(getattr(node, "target", None), "id", "")}
             vars(node)["counter_is_read"] = bool(counter & live)
             live = live | _loops.read_by(node.iter if isinstance(node, ast.For) else node.test)

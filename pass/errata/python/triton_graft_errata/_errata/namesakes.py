@@ -13,7 +13,7 @@ ERRATUM = Erratum(
     id="namesakes",
     effect="wrong",
     fault="Of two helpers with one name, such as two from one factory, a kernel calls only the "
-    "first.",
+    "first. One helper is likewise shared by calls whose tuples differ in nesting or in fields.",
     cure="A hook in the front end tells them apart.",
     reports=(),
     targets=None,

@@ -3,20 +3,21 @@
 import contextvars
 import functools
 import types
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
+import triton.language as tl
 from triton.compiler import code_generator
 from triton.compiler.code_generator import CodeGenerator
 
 from ..._patch import Patch
 from ..permanent import wrap
-from . import generators, values
+from . import generators
 
 #: By the function's id: the function, and `enter`, which holds the chain of its wrappers.
 _entries: dict[int, Any] = {}
-#: The function that is being called, and then those among its arguments.
-_called: contextvars.ContextVar[list[Any]] = contextvars.ContextVar("called")
+#: The function that is being called, and what its name may not say of its arguments.
+_called: contextvars.ContextVar[Any] = contextvars.ContextVar("called")
 
 
 @functools.cache
@@ -49,24 +50,32 @@ def wrap_function(patch: Patch, function: Any, replacement: Callable[..., Any]) 
     patch.wrap(_entries.setdefault(id(function), plain), "enter", enter)
 
 
-def _functions_in(value: Any) -> Iterator[Any]:
-    if isinstance(value, tuple):
-        for item in value:
-            yield from _functions_in(item)
-    elif hasattr(type(value), "cache_key"):
-        yield getattr(value, "__func__", value)
+def _unnamed_part(value: Any) -> Any:
+    """What the name of a compiled function may not say of an argument."""
+    if isinstance(value, tl.constexpr):
+        return _unnamed_part(value.value)
+    if isinstance(value, tl.core.tuple | tuple | list):
+        fields = getattr(value.type, "fields", None) if isinstance(value, tl.core.tuple) else None
+        return tuple(fields or getattr(value, "_fields", ())), tuple(map(_unnamed_part, value))
+    if hasattr(type(value), "cache_key"):
+        return getattr(value, "__func__", value)
+    return value if isinstance(value, str) else None
 
 
 def separate_namesakes(patch: Patch, should_separate: Callable[[], bool] = lambda: True) -> None:
     """Compiles each of two functions that have one name, where Triton calls the first twice.
 
+    It does the same for two calls whose tuples are grouped or labelled differently.
     `should_separate()` is asked for each call of a later one.
     """
 
     def call(
         stock: Any, generator: Any, fn: Any, args: Any, kwargs: Any, *rest: Any, **more: Any
     ) -> Any:
-        token = _called.set(list(_functions_in(values.plain([fn, *args, *kwargs.values()]))))
+        parameters = fn.signature.parameters
+        given = {name: each.default for name, each in parameters.items()}
+        given |= dict(zip(parameters, args), **kwargs)
+        token = _called.set(_unnamed_part([fn, *given.values(), *args[len(parameters) :]]))
         try:
             return stock(generator, fn, args, kwargs, *rest, **more)
         finally:

@@ -1,14 +1,18 @@
 """Knows which of Triton's code generators are at work. There is one for each function."""
 
+import contextlib
 import contextvars
 import inspect
-from collections.abc import Callable
+import sys
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from triton.compiler.code_generator import CodeGenerator
 
+from ..._patch import lock
 from ..permanent import wrap
 
+_FRAMES_FOR_HOOKS = 3000
 _stack: contextvars.ContextVar[tuple[Any, ...]] = contextvars.ContextVar("generators", default=())
 
 
@@ -31,12 +35,26 @@ def call(generator: Any, function: Callable[..., Any], *args: Any, **kwargs: Any
     return function(*args, **kwargs, **context)
 
 
+@contextlib.contextmanager
+def _room_for_hooks() -> Iterator[None]:
+    """Hooks add frames to each level of a kernel, which must nest as deep as it does without."""
+    with lock:
+        sys.setrecursionlimit(sys.getrecursionlimit() + _FRAMES_FOR_HOOKS)
+    try:
+        yield
+    finally:
+        # The program may have lowered the limit in the meantime.
+        with lock, contextlib.suppress(ValueError, RecursionError):
+            sys.setrecursionlimit(sys.getrecursionlimit() - _FRAMES_FOR_HOOKS)
+
+
 def install() -> None:
     @wrap(CodeGenerator, "visit_FunctionDef")
     def visit_function(stock: Any, generator: Any, node: Any) -> Any:
         callers = () if generator.is_kernel else _stack.get()
         token = _stack.set((generator, *callers))
         try:
-            return stock(generator, node)
+            with _room_for_hooks() if generator.is_kernel else contextlib.nullcontext():
+                return stock(generator, node)
         finally:
             _stack.reset(token)

@@ -11,6 +11,7 @@ from triton.language import semantic
 
 from ..._errors import GraftError
 from ..._patch import Patch
+from . import generators
 
 #: The operations are methods from Triton 3.4 on. Before, they are functions of a builder.
 _CLASS = getattr(semantic, "TritonSemantic", None)
@@ -22,6 +23,10 @@ class _FunctionsAsMethods:
 
     def __getattr__(self, name: str) -> Any:
         return functools.partial(getattr(semantic, name), builder=self.builder)
+
+
+def _builder_at_work() -> Any:
+    return next((each.builder for each in reversed(generators.at_work())), None)
 
 
 def _owners(name: str) -> list[Any]:
@@ -50,12 +55,14 @@ def wrap_operation(
         parameters: list[str], others: list[str], stock: Any, /, *args: Any, **kwargs: Any
     ) -> Any:
         arguments = dict(zip(parameters, args), **kwargs)
-        given = arguments.pop(context)
-        operations = given if _CLASS else _FunctionsAsMethods(given)
+        # Before Triton 3.4, an operation that emits nothing has no builder.
+        given = {context: arguments.pop(context)} if context in arguments else {}
+        builder = given[context] if given else _builder_at_work()
+        operations = builder if _CLASS else _FunctionsAsMethods(builder)
 
         def bound(*first: Any, **named: Any) -> Any:
             # By position, as Triton calls it: a wrapper further down has names of its own.
-            named |= {context: given, **dict(zip(others, first))}
+            named |= given | dict(zip(others, first))
             leading = itertools.takewhile(named.__contains__, parameters)
             return stock(*[named.pop(each) for each in list(leading)], **named)
 

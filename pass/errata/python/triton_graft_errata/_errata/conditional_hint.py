@@ -1,0 +1,37 @@
+"""Triton puts a hint on the op that gives its value. So the hook also puts it on an unused copy,
+which shows the detector where the kernel gave it.
+"""
+
+from typing import Any
+
+import triton.language as tl
+
+from triton_graft import Patch
+from triton_graft.language import current_builder, wrap_operation
+
+from .._erratum import Erratum
+
+
+def _hint(semantic: Any, stock: Any, x: Any, **rest: Any) -> Any:
+    result = stock(x=x, **rest)
+    if isinstance(x, tl.tensor) and current_builder() and not hasattr(x.type, "layout"):
+        copy = semantic.builder.create_bitcast(x.handle, x.handle.get_type())
+        stock(x=tl.tensor(copy, x.type), **rest)
+    return result
+
+
+def _patch(patch: Patch) -> None:
+    for name in "multiple_of", "max_contiguous", "max_constancy":
+        wrap_operation(patch, name, _hint)
+
+
+ERRATUM = Erratum(
+    id="conditional-hint",
+    effect="wrong",
+    fault="A hint such as `tl.multiple_of` inside a branch is taken to hold outside it too.",
+    cure="Put it on a copy that only the branch uses.",
+    reports=(),
+    targets=None,
+    at="source",
+    patch=_patch,
+)
