@@ -10,6 +10,22 @@ bool isReshaped(scf::ForOp loop) {
   return loop->hasAttr("tt.flatten") || loop->hasAttr("tt.warp_specialize");
 }
 
+/// Whether LICM cannot hoist `inner` out of the loop that holds it.
+static bool staysInside(scf::ForOp inner) {
+  Operation *outer = inner->getParentOp();
+  llvm::SetVector<Operation *> slice = getSlice(inner->getResults(), outer);
+  auto varies = [&](Operation *op) {
+    return WalkResult(
+        failure(llvm::any_of(op->getOperands(), [&](Value operand) {
+          return isa<BlockArgument>(operand) &&
+                 operand.getParentBlock() == inner->getBlock();
+        })));
+  };
+  return !isMemoryEffectFree(inner) || llvm::any_of(slice, [&](Operation *op) {
+    return op->walk(varies).wasInterrupted();
+  });
+}
+
 /// How many trips of `loop` may be under way at once.
 static int getStages(scf::ForOp loop, int byDefault) {
   auto getAsked = [&](scf::ForOp each) {
@@ -19,7 +35,8 @@ static int getStages(scf::ForOp loop, int byDefault) {
   // Triton leaves a loop with a barrier alone, and pipelines inner loops only.
   Block *body = loop.getBody();
   if (!body->getOps<tt::BarrierOp>().empty() ||
-      (!body->getOps<scf::ForOp>().empty() && !isReshaped(loop)))
+      (llvm::any_of(body->getOps<scf::ForOp>(), staysInside) &&
+       !isReshaped(loop)))
     return 1;
   int stages = getAsked(loop);
   if (isReshaped(loop))

@@ -1,4 +1,4 @@
-#include "Erratum.h"
+#include "Effects.h"
 
 namespace errata {
 
@@ -12,7 +12,7 @@ static bool mayUseSharedMemory(Operation *op) {
 
 // A callee is allotted shared memory above the buffers that its caller holds.
 // But it is given that place only if the caller has an offset of its own, and
-// barriers are placed as if it started at zero.
+// barriers are placed as if it started at zero, by what it leaves pending.
 static Detector callSharedMemory("call-shared-memory", [](Search &search) {
   auto has = [](Operation *function, function_ref<bool(Operation *)> test) {
     return function && function
@@ -23,11 +23,13 @@ static Detector callSharedMemory("call-shared-memory", [](Search &search) {
                            .wasInterrupted();
   };
   for (auto call : search.all<tt::CallOp>()) {
-    if (!has(call->getParentOfType<tt::FuncOp>(),
-             [](Operation *op) { return isa<ttg::LocalAllocOp>(op); }) ||
+    auto isRival = [&](Operation *op) {
+      return op != call && mayUseSharedMemory(op);
+    };
+    if (!has(call->getParentOfType<tt::FuncOp>(), isRival) ||
         !has(search.module.lookupSymbol(call.getCallee()),
              mayUseSharedMemory) ||
-        call->getParentOfType<ttg::WarpSpecializeOp>() || !search.hit(call))
+        !isRunByAllThreads(call) || !search.hit(call))
       continue;
     ImplicitLocOpBuilder b(call.getLoc(), call);
     // Triton corrects the offset of each call that needs one.

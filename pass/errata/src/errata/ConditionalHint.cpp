@@ -43,13 +43,20 @@ static Value createCopy(ImplicitLocOpBuilder &b, Value value) {
 
 static Detector conditionalHint("conditional-hint", [](Search &search) {
   DominanceInfo dominance;
+  auto isSharedByResults = [](Value value) {
+    Operation *op = value.getDefiningOp();
+    return op->getNumResults() > 1 &&
+           !isa<RegionBranchOpInterface, tt::CallOp>(op);
+  };
   auto escapes = [&](tt::BitcastOp mark) {
     Block *branch = findBranch(mark);
+    auto isOutside = [&](Operation *user) {
+      return branch && !dominance.dominates(branch, user->getBlock());
+    };
     Type element = elementOf(mark);
-    return branch && !isa<FloatType>(element) && !element.isInteger(1) &&
-           llvm::any_of(mark.getSrc().getUsers(), [&](Operation *user) {
-             return !dominance.dominates(branch, user->getBlock());
-           });
+    return !isa<FloatType>(element) && !element.isInteger(1) &&
+           (isSharedByResults(mark.getSrc()) ||
+            llvm::any_of(mark.getSrc().getUsers(), isOutside));
   };
   auto marks =
       llvm::filter_to_vector(search.all<tt::BitcastOp>(), [](tt::BitcastOp op) {
@@ -64,12 +71,15 @@ static Detector conditionalHint("conditional-hint", [](Search &search) {
   }
   for (tt::BitcastOp mark : marks) {
     if (cured.contains(mark) && escapes(mark)) {
+      Value value = mark.getSrc();
       Block *branch = findBranch(mark);
-      auto b = ImplicitLocOpBuilder::atBlockBegin(mark.getLoc(), branch);
-      Value value = mark.getSrc(), copy = createCopy(b, value);
+      ImplicitLocOpBuilder b(mark.getLoc(),
+                             value.getDefiningOp()->getNextNode());
+      if (branch)
+        b.setInsertionPointToStart(branch);
+      Value copy = createCopy(b, value);
       value.replaceUsesWithIf(copy, [&](OpOperand &use) {
-        return use.getOwner() != copy.getDefiningOp() &&
-               dominance.dominates(branch, use.getOwner()->getBlock());
+        return dominance.properlyDominates(copy, use.getOwner());
       });
     }
     // This also gives back a hint that the value had outside the branch.

@@ -5,64 +5,74 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "Derived.h"
 #include "Effects.h"
+#include "Fields.h"
 #include "Pipelining.h"
+
+#include "mlir/IR/Dominance.h"
 
 namespace errata {
 
-/// For how many later trips the result of `make` is still read after `make` has
-/// run again.
-static int countTripsKept(tt::MakeTensorDescOp make, scf::ForOp loop) {
-  int kept = 0;
-  SmallVector<Value> holders = {make};
-  for (int age = 1; age <= int(loop.getNumRegionIterArgs()); ++age) {
-    SmallVector<Value> next;
-    for (auto [variable, yielded] :
-         llvm::zip(loop.getRegionIterArgs(), loop.getYieldedValues()))
-      if (llvm::is_contained(holders, yielded))
-        next.push_back(variable);
-    for (Value variable : next)
-      for (Operation *user : variable.getUsers())
-        if (precedes(make, user))
-          kept = age;
-    holders = next;
-  }
-  return kept;
+static bool isDescriptor(Value value) {
+  return isa<tt::TensorDescType>(value.getType());
+}
+
+/// Whether an earlier result of `make` may still be used after it has run
+/// again.
+static bool isKept(tt::MakeTensorDescOp make, DominanceInfo &dominance) {
+  auto runsLater = [&](OpOperand &use) {
+    auto loop = make->getParentOfType<LoopLikeOpInterface>();
+    for (; loop; loop = loop->getParentOfType<LoopLikeOpInterface>())
+      if (loop->isProperAncestor(use.getOwner()) &&
+          loop.isDefinedOutsideOfLoop(use.get()))
+        return true;
+    return precedes(make, use.getOwner());
+  };
+  return llvm::any_of(getDerived(make), [&](Value holder) {
+    return isDescriptor(holder) && dominance.properlyDominates(holder, make) &&
+           llvm::any_of(holder.getUses(), runsLater);
+  });
 }
 
 static Detector descriptorKept("descriptor-kept", [](Search &search) {
-  for (auto make : search.all<tt::MakeTensorDescOp>()) {
-    auto loop = dyn_cast<scf::ForOp>(make->getParentOp());
-    int kept = loop ? countTripsKept(make, loop) : 0;
-    if (kept == 0 || !search.hit(make))
-      continue;
-    ImplicitLocOpBuilder b(make.getLoc(), make);
-    Value trip = arith::DivUIOp::create(
-        b,
-        arith::SubIOp::create(b, loop.getInductionVar(), loop.getLowerBound()),
-        loop.getStep());
-    Value turn = arith::RemUIOp::create(
-        b, trip, createInteger(b, trip.getType(), kept + 1));
-    // The branches follow one another, since Triton merges two equal arms.
-    Value made = *llvm::find_if(loop.getRegionIterArgs(), [&](Value variable) {
-      return variable.getType() == make.getType();
-    });
-    for (int copy = 0; copy <= kept; ++copy) {
-      Value isItsTurn =
-          arith::CmpIOp::create(b, arith::CmpIPredicate::eq, turn,
-                                createInteger(b, turn.getType(), copy));
-      auto branch = scf::IfOp::create(b, make.getType(), isItsTurn,
-                                      /*withElseRegion=*/true);
-      OpBuilder::InsertionGuard guard(b);
-      b.setInsertionPointToStart(branch.thenBlock());
-      scf::YieldOp::create(b, b.clone(*make)->getResults());
-      b.setInsertionPointToStart(branch.elseBlock());
-      scf::YieldOp::create(b, made);
-      made = branch.getResult(0);
+  DominanceInfo dominance;
+  auto makers = search.all<tt::MakeTensorDescOp>();
+  auto kept = llvm::filter_to_vector(makers, [&](tt::MakeTensorDescOp make) {
+    return isKept(make, dominance);
+  });
+  if (kept.empty())
+    return;
+  bool canCarry = llvm::all_equal(llvm::map_range(
+      makers, [](tt::MakeTensorDescOp make) { return make.getPadding(); }));
+  SmallVector<Operation *> accesses;
+  for (Operation *op : search.all<Operation *>()) {
+    bool passesOn = isStructured(op) ||
+                    isa<scf::YieldOp, scf::ConditionOp, arith::SelectOp>(op);
+    for (Value operand :
+         llvm::make_filter_range(op->getOperands(), isDescriptor)) {
+      Makers made(operand);
+      if (!passesOn &&
+          (made.count == 0 || operand.getDefiningOp<tt::MakeTensorDescOp>()))
+        continue;
+      canCarry &= made.isTraceable &&
+                  !isa<tt::CallOp, tt::ReturnOp, BranchOpInterface>(op);
+      if (!passesOn)
+        accesses.push_back(op);
     }
-    replaceOp(make, made);
-    stopPrefetching(loop);
   }
+  if (!canCarry)
+    return search.refuse(kept.front(),
+                         "this descriptor overwrites an earlier one that is "
+                         "still in use; make each where it is used");
+  for (tt::MakeTensorDescOp make : kept)
+    search.hit(make);
+  if (!search.shouldCure)
+    return;
+  for (Operation *access : accesses)
+    if (auto loop = access->getParentOfType<scf::ForOp>())
+      stopPrefetching(loop);
+  carryFields(search.module, isDescriptor, accesses);
 });
 
 } // namespace errata

@@ -38,13 +38,23 @@ static bool isReadOnLaterTrip(Operation *write, Operation *read) {
          });
 }
 
-static bool mustSee(Operation *later, Operation *write) {
+static bool mustSee(Operation *later, Operation *write,
+                    ArrayRef<tt::BarrierOp> barriers) {
   if (releases(later))
     return isDescriptorWrite(write) && precedes(write, later);
-  bool touches =
-      isDescriptorRead(later) ||
-      (isDescriptorWrite(write) && isa<tt::LoadOp, tt::StoreOp>(later));
-  return touches && shareOrigin(write->getOperand(0), later->getOperand(0)) &&
+  bool isByPointer =
+      isa<tt::LoadOp, tt::StoreOp, tt::AtomicRMWOp, tt::AtomicCASOp>(later);
+  if (!isDescriptorRead(later) &&
+      !(isDescriptorWrite(write) && (isByPointer || isDescriptorWrite(later))))
+    return false;
+  // A barrier says that the two may meet, whatever arguments they come from.
+  if (llvm::any_of(barriers, [&](tt::BarrierOp barrier) {
+        return precedes(write, barrier) && precedes(barrier, later);
+      }))
+    return true;
+  // Two writes of one kind are taken to be of different tiles.
+  return (later->getName() != write->getName()) &&
+         shareOrigin(write->getOperand(0), later->getOperand(0)) &&
          (precedes(write, later) || isReadOnLaterTrip(write, later));
 }
 
@@ -55,10 +65,12 @@ static Detector descriptorOrder("descriptor-store-order", [](Search &search) {
   if (llvm::none_of(ops, isDescriptorWrite) &&
       llvm::none_of(ops, isDescriptorRead))
     return;
+  SmallVector<tt::BarrierOp> barriers = search.all<tt::BarrierOp>();
   for (Operation *write : ops) {
     if (!isDescriptorWrite(write) && !isa<tt::StoreOp>(write))
       continue;
-    if (llvm::none_of(ops, [&](Operation *op) { return mustSee(op, write); }) ||
+    if (llvm::none_of(
+            ops, [&](Operation *op) { return mustSee(op, write, barriers); }) ||
         !search.hit(write))
       continue;
     ImplicitLocOpBuilder b(write->getLoc(), write->getNextNode());

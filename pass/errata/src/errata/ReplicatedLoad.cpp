@@ -36,8 +36,11 @@ static bool hasBarrierBetween(Operation *first, Operation *last) {
 static Detector replicatedLoad("replicated-load", [](Search &search) {
   if (search.isOnTTGIR)
     return placeBarriers(search);
-  for (auto store : search.all<tt::StoreOp>()) {
-    int64_t size = llvm::product_of(getShape(store.getValue()));
+  for (Operation *store : search.all<Operation *>()) {
+    if (!isa<tt::StoreOp, tt::AtomicRMWOp, tt::AtomicCASOp>(store))
+      continue;
+    Value pointer = store->getOperand(0);
+    int64_t size = llvm::product_of(getShape(pointer));
     if (search.mostWarps == 1 ||
         size >= int64_t{search.mostWarps} * search.warpSize ||
         !isRunByAllThreads(store))
@@ -47,8 +50,7 @@ static Detector replicatedLoad("replicated-load", [](Search &search) {
              !hasBarrierBetween(user, store) &&
              reachesMoreThan(user->getResult(0), store);
     };
-    if (llvm::any_of(store.getPtr().getUsers(), isOvertaken) &&
-        search.hit(store))
+    if (llvm::any_of(pointer.getUsers(), isOvertaken) && search.hit(store))
       askForBarrier(store, Side::Before);
   }
 });

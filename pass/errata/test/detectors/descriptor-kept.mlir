@@ -3,23 +3,15 @@
 !descriptor = !tt.tensordesc<tensor<32xf32>>
 
 // CHECK-LABEL: @read_later
-// CHECK: scf.if
-// CHECK-COUNT-2: tt.make_tensor_descriptor
-tt.func @read_later(%first: !descriptor, %p: !tt.ptr<f32>, %n: i32, %one: i64) {
-  scf.for %i = %n to %n step %n iter_args(%old = %first) -> !descriptor : i32 {
+// CHECK: scf.for {{.*}} iter_args(%[[SIZE:.*]] = %{{.*}}) -> (i32)
+// CHECK-NEXT: tt.make_tensor_descriptor{{.*}}%[[SIZE]]
+// CHECK-NEXT: tt.descriptor_load
+tt.func @read_later(%p: !tt.ptr<f32>, %n: i32, %end: i32, %one: i64, %out: tensor<32x!tt.ptr<f32>>) {
+  %first = "tt.make_tensor_descriptor"(%p, %n, %one) : (!tt.ptr<f32>, i32, i64) -> !descriptor
+  scf.for %i = %n to %end step %n iter_args(%old = %first) -> !descriptor : i32 {
     %new = "tt.make_tensor_descriptor"(%p, %i, %one) : (!tt.ptr<f32>, i32, i64) -> !descriptor
     %x = "tt.descriptor_load"(%old, %i) : (!descriptor, i32) -> tensor<32xf32>
-    scf.yield %new : !descriptor
-  }
-  tt.return
-}
-
-// CHECK-LABEL: @read_first
-// CHECK-NOT: scf.if
-tt.func @read_first(%first: !descriptor, %p: !tt.ptr<f32>, %n: i32, %one: i64) {
-  scf.for %i = %n to %n step %n iter_args(%old = %first) -> !descriptor : i32 {
-    %x = "tt.descriptor_load"(%old, %i) : (!descriptor, i32) -> tensor<32xf32>
-    %new = "tt.make_tensor_descriptor"(%p, %i, %one) : (!tt.ptr<f32>, i32, i64) -> !descriptor
+    tt.store %out, %x : tensor<32x!tt.ptr<f32>>
     scf.yield %new : !descriptor
   }
   tt.return

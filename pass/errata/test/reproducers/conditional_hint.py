@@ -31,7 +31,16 @@ def only_there(out, src, starts):
         tl.store(out + i, tl.load(src + tl.multiple_of(start, 16) + i))
 
 
+@triton.jit
+def halves(out, spans):
+    row, column = tl.arange(0, 16), tl.arange(0, 64)[None, :]
+    start, length = tl.split(tl.load(spans + 2 * row[:, None] + tl.arange(0, 2)[None, :]))
+    tl.store(out + tl.multiple_of(start, 16)[:, None] + column, 1, column < length[:, None])
+
+
 def cases():
+    spans = np.arange(16, dtype=np.int32)[:, None] * np.int32([64, 3])
+    yield Case("halves", halves, (np.arange(64) < spans[:, 1:]).astype(np.int32), (spans,))
     x = np.arange(1024, dtype=np.int32)
     for kernel in either, after_a_return:
         for start in 3, 16:

@@ -24,7 +24,34 @@ def kernel(out, src, n, FORM: tl.constexpr):
     tl.store(out + cells, total)
 
 
+@triton.jit
+def cleared_and_counted(out, BY_POINTER: tl.constexpr):
+    first, rows = tl.program_id(0) * 64, tl.num_programs(0) * 64
+    tiles = tl.make_tensor_descriptor(out, [rows, 128], [128, 1], [64, 128])
+    strips = tl.make_tensor_descriptor(out, [rows, 128], [128, 1], [8, 128])
+    tiles.store([first, 0], tl.zeros([64, 128], tl.int32))
+    if BY_POINTER:
+        tl.atomic_add(out + (first + 64) * 128 - 1 - tl.arange(0, 8192), 1, sem="relaxed")
+    else:
+        for strip in tl.static_range(8):
+            strips.atomic_add([first + 56 - 8 * strip, 0], tl.full([8, 128], 1, tl.int32))
+
+
 def cases():
+    ones = np.ones((512, 8192), np.int32)
+    for name in ("then-atomic", "then-descriptor") if RELEASE >= (3, 4) else ():
+        constants = {"BY_POINTER": name == "then-atomic"}
+        yield Case(
+            name,
+            cleared_and_counted,
+            ones,
+            (),
+            constants,
+            on_cpu=False,
+            programs=512,
+            initial=9 * ones,
+        )
+
     x = integers(9, 4096, dtype=np.int32)
     stored = (9 * np.arange(4096) + 36).astype(np.int32)
     forms = {"by-pointer": stored, "by-descriptor": stored, "in-place": x.sum(0, dtype=np.int32)}

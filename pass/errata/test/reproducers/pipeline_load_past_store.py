@@ -37,7 +37,19 @@ def through_another(out, source, n):
         tl.store(out + (row + 1) * 512 + lanes, tl.load(source + row * 512 + lanes) + 3)
 
 
+@triton.jit
+def beside_an_invariant_loop(out, n, m):
+    lanes = tl.arange(0, 512)
+    for row in tl.range(n, num_stages=3):
+        step = 0
+        for k in range(m):
+            step += k
+        tl.store(out + (row + 1) * 512 + lanes, tl.load(out + row * 512 + lanes) + step)
+
+
 def cases():
+    rising = np.repeat(3 * np.arange(9, dtype=np.int32), 512)
+    yield Case("invariant-inner", beside_an_invariant_loop, rising, (8, 3))
     start = integers(9, 512, dtype=np.int32)
     for name, ahead, stages, hit in (
         ("next-row", 1, 4, True),

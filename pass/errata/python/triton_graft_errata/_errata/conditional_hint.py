@@ -28,8 +28,9 @@ def _patch(patch: Patch) -> None:
 ERRATUM = Erratum(
     id="conditional-hint",
     effect="wrong",
-    fault="A hint such as `tl.multiple_of` inside a branch is taken to hold outside it too.",
-    cure="Put it on a copy that only the branch uses.",
+    fault="A hint such as `tl.multiple_of` inside a branch is taken to hold outside it too, "
+    "and one on a half of `tl.split` for both.",
+    cure="Put it on a copy.",
     reports=(),
     targets=None,
     at="source",

@@ -5,7 +5,7 @@ ERRATUM = Erratum(
     effect="wrong",
     fault="A descriptor that is made in a loop is overwritten by that of the next trip, even if"
     " it is still in use.",
-    cure="Make it in several places in turn.",
+    cure="Carry its fields, and make it where it is used.",
     reports=(),
     since=(3, 4),
     targets=("cuda",),
