@@ -5,6 +5,7 @@
 //
 //===----------------------------------------------------------------------===//
 
+#include "graft/Analysis/ValueFlow.h"
 #include "graft/Dialect/TT/Utils.h"
 #include "graft/Support/Report.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
@@ -451,6 +452,24 @@ bool mayReorder(Operation *op) {
                        llvm::IsaPred<triton::ReduceOp, triton::HistogramOp>);
 }
 
+/// Whether an address has any effect but as a pointer again.
+bool isSeenAsNumber(Value address) {
+  llvm::SetVector<Value> derived;
+  derived.insert(address);
+  for (size_t next = 0; next < derived.size(); ++next) {
+    for (OpOperand &use : Value(derived[next]).getUses()) {
+      Operation *user = use.getOwner();
+      if (SmallVector<Value> passed = graft::getOutgoing(use); !passed.empty())
+        derived.insert_range(passed);
+      else if (!isMemoryEffectFree(user) || user->getNumResults() == 0)
+        return true;
+      else if (!isa<triton::IntToPtrOp>(user))
+        derived.insert_range(user->getResults());
+    }
+  }
+  return false;
+}
+
 void Perturber::visit(Operation *op) {
   loc = op->getLoc();
   if (auto product = dyn_cast<arith::MulFOp>(op)) {
@@ -488,6 +507,8 @@ void Perturber::visit(Operation *op) {
     findings.unmodelled.insert("the rounding of " +
                                op->getName().getStringRef().str() +
                                " is not known");
+  } else if (isa<triton::PtrToIntOp>(op) && isSeenAsNumber(op->getResult(0))) {
+    findings.unmodelled.insert("they may depend on its tensors' addresses");
   } else if (mayReorder(op)) {
     findings.unmodelled.insert("it lets the compiler reorder a block");
   }

@@ -214,3 +214,18 @@ def test_what_was_not_judged_is_listed_and_logged(python, tmp_path):
         "program.py:4: poke is not judged: it writes to an address that is in none" in done.stderr
     )
     assert '"status": "unjudged"' in (tmp_path / "log").read_text()
+
+
+def test_a_table_of_addresses_is_not_called_wrong(verdict):
+    @triton.jit
+    def list_rows(table, x):
+        row = tl.arange(0, 8)
+        tl.store(table + row, (x + row * 16).to(tl.int64))
+
+    @stands_for(list_rows)
+    def _(build, table, x):
+        table[:] = 2**40 + 64 * np.arange(8)
+
+    list_rows[(1,)](put(np.zeros(8, np.int64)), put(np.zeros(128, "f4")))
+    assert verdict().status == "unjudged"
+    assert "its tensors' addresses" in verdict().detail
