@@ -26,6 +26,11 @@ def kernel(out, src, n, MULTIPLIES: tl.constexpr):
     tl.store(out + cells, total)
 
 
+@triton.jit
+def alone(out, src):
+    tl.store(out, add_up(src))
+
+
 @triton.jit(noinline=True)
 def describe(src):
     return tl.make_tensor_descriptor(src, [64, 64], [64, 1], [64, 64])
@@ -41,9 +46,10 @@ def described(out, src):
 def cases():
     x = integers(64, 64, dtype=np.float16)
     wide = x.astype(np.float32)
-    for name, multiplies in ("beside-a-dot", True), ("alone", False):
+    for name, multiplies in ("beside-a-dot", True), ("beside-a-maximum", False):
         want = wide.sum() + 4 * multiplies * (wide @ wide)
-        yield Case(name, kernel, want, (x, 4), {"MULTIPLIES": multiplies}, hit=multiplies)
+        yield Case(name, kernel, want, (x, 4), {"MULTIPLIES": multiplies})
+    yield Case("alone", alone, wide.ravel()[:1024].sum(keepdims=True), (x,), hit=False)
     if RELEASE >= (3, 4):
         x = integers(64, 64)
         yield Case("descriptor", described, x @ x, (x.astype(np.float16),), on_cpu=False)

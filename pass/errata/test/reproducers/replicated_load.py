@@ -5,28 +5,36 @@ from cases import Case
 
 
 @triton.jit
-def kernel(out, zeros, state, WIDTH: tl.constexpr, USES_OLD: tl.constexpr):
-    cells = tl.arange(0, 4)[:, None] * 32 + tl.arange(0, 32)[None, :]
+def scalar(out, zeros, state, hops, IS_ATOMIC: tl.constexpr):
+    lane = tl.arange(0, 128)
+    at = lane
     # Only the later warps wait for memory.
-    zero, is_slow = cells * 0, (cells % 32 >= 8) if WIDTH > 1 else (cells >= 32)
-    for _ in range(500):
-        zero = tl.load(zeros + cells + zero, is_slow, 0, cache_modifier=".cg")
-    if WIDTH:
-        state += tl.arange(0, WIDTH)
-    tl.store(out + 128 + cells, zero)
+    for _ in range(hops):
+        at = tl.load(zeros + at, lane >= 32, 0, cache_modifier=".cg")
+    tl.store(out + 128 + lane, at)
     old = tl.load(state)
-    if WIDTH == 1:
-        tl.atomic_add(state, 1000, sem="relaxed")
+    if IS_ATOMIC:
+        tl.atomic_add(state, 1, sem="relaxed")
     else:
-        tl.store(state, old + 1000)
-    tl.store(out + cells, zero + (old if USES_OLD else 1))
+        tl.store(state, old + 1)
+    tl.store(out + lane, old)
+
+
+@triton.jit
+def row(out, zeros, state, USES_OLD: tl.constexpr):
+    rows, columns = tl.arange(0, 4)[:, None], tl.arange(0, 32)
+    at = rows * 32 + columns[None, :]
+    for _ in range(500):
+        at = tl.load(zeros + at, columns[None, :] >= 8, 0, cache_modifier=".cg")
+    old = tl.load(state + columns)
+    tl.store(state + columns, old + 1000)
+    tl.store(out + rows * 32 + columns[None, :], at + (old[None, :] if USES_OLD else 1))
 
 
 def cases():
-    want, inputs = (
-        (np.arange(256) < 128).astype(np.int32),
-        (np.zeros(128, np.int32), np.ones(32, np.int32)),
-    )
-    forms = ("scalar", 0, True), ("atomic", 1, True), ("row", 32, True), ("unused", 32, False)
-    for name, width, uses_old in forms:
-        yield Case(name, kernel, want, inputs, {"WIDTH": width, "USES_OLD": uses_old}, hit=uses_old)
+    zeros, ones = np.zeros(128, np.int32), np.ones(128, np.int32)
+    for name, is_atomic in ("scalar", False), ("atomic", True):
+        want = np.append(ones, zeros)
+        yield Case(name, scalar, want, (zeros, ones, 2000), {"IS_ATOMIC": is_atomic})
+    for name, uses_old in ("row", True), ("unused", False):
+        yield Case(name, row, ones, (zeros, ones), {"USES_OLD": uses_old}, hit=uses_old)

@@ -29,7 +29,7 @@ ERRATUM = Erratum(
     id="paired-clamp",
     effect="wrong",
     fault="Where a maximum or minimum of 8- or 16-bit integers is clamped at zero, ptxas can clamp "
-    "another one too.",
+    "another one too, or instead.",
     cure="Hide the clamped value's origin from it.",
     reports=(),
     targets=("cuda",),
