@@ -21,6 +21,8 @@ def target_of(erratum):
 BROAD = {"wgmma-descriptor", "smallest-scale", "register-operand", "replicated-asm"}
 #: These order any atomic that signals, and any small update in place.
 BROAD |= {"atomic-barriers", "replicated-load"}
+#: This one changes any load whose result may share a register with its address.
+BROAD |= {"clobbered-operand"}
 #: This one changes most kernels that take a conversion to fp8 apart.
 BROAD |= {"masked-conversion"}
 
