@@ -145,3 +145,12 @@ def test_a_barrier_is_placed_only_after_pipelining(erratum, case):
     kernel = case.compile()
     assert barriers(kernel, "ttir") == 0
     assert barriers(kernel, "ttgir") == (1 if erratum.affects(HOPPER) else 0)
+
+
+@pytest.mark.only_if(RELEASE < (3, 9), reason="this LLVM writes another test")
+def test_a_counter_that_passes_zero_is_tested_before_its_step():
+    limits = re.findall(
+        r"ISETP\.GT\.U32\.AND[^;]*(0x7ffffff\w)",
+        CASES["wrapped-counter/from-below"].compile().asm["sass"],
+    )
+    assert limits == ["0x7ffffffd"]

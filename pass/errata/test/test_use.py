@@ -73,7 +73,7 @@ def test_each_erratum_has_a_reproducer():
         "dot-result-type",
     }
     reproduced |= {"captured-constants", "equal-constants", "function-arguments"}
-    reproduced |= {"repeated-asm"} if RELEASE >= (3, 9) else set()
+    reproduced |= {"repeated-asm", "wrapped-counter"} if RELEASE >= (3, 9) else set()
     # Later releases reject the one reproducer, and choose other layouts for the others.
     reproduced |= (
         {"block-pointer-merge", "fp4-registers", "shallow-dot"} if RELEASE >= (3, 8) else set()
