@@ -37,11 +37,17 @@ bool mayChangeMemory(Operation *op) {
 bool maySignal(Operation *op) {
   if (!isa<tt::AtomicRMWOp, tt::AtomicCASOp>(op))
     return false;
-  Value old = op->getResult(0);
-  return op->getAttrOfType<tt::MemSemanticAttr>("sem").getValue() !=
-             tt::MemSemantic::RELAXED &&
-         (!old.use_empty() || getShape(old).empty() ||
-          !isa<FloatType>(elementOf(old)));
+  auto order = op->getAttrOfType<tt::MemSemanticAttr>("sem").getValue();
+  // The front end makes a float's maximum out of its bits.
+  Value pointer = op->getOperand(0);
+  while (isa_and_present<tt::BitcastOp, tt::SplatOp, tt::BroadcastOp>(
+      pointer.getDefiningOp()))
+    pointer = pointer.getDefiningOp()->getOperand(0);
+  bool accumulates =
+      op->use_empty() && order == tt::MemSemantic::ACQUIRE_RELEASE &&
+      isa<FloatType>(
+          cast<tt::PointerType>(elementOf(pointer)).getPointeeType());
+  return order != tt::MemSemantic::RELAXED && !accumulates;
 }
 
 bool isRunByAllThreads(Operation *op) {

@@ -15,7 +15,7 @@ bool hasOpaqueEffect(Operation *op);
 bool mayChangeMemory(Operation *op);
 
 /// Whether an atomic may tell another program of this one's progress, or the
-/// reverse. One that only accumulates a block of floats does not.
+/// reverse. One that only accumulates floats, with the default `sem`, does not.
 bool maySignal(Operation *op);
 
 /// Whether a barrier may stand beside `op`. Threads take their own ways through

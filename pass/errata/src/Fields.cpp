@@ -22,7 +22,7 @@ Makers::Makers(Value value) {
     Value source = seen[next];
     Operation *op = source.getDefiningOp();
     if (isMaker(op)) {
-      ++count;
+      ops.push_back(op);
     } else if (isa_and_present<tt::AdvanceOp, arith::SelectOp>(op)) {
       isPlain &= isa<tt::AdvanceOp>(op);
       seen.insert_range(llvm::make_filter_range(op->getOperands(), isAlike));
@@ -60,13 +60,14 @@ public:
           op->insertOperands(op->getNumOperands(), get(pointer));
           // This leaves what used to be carried without uses.
           ImplicitLocOpBuilder b(op->getLoc(), op);
-          op->setOperand(place, remake(b, pointer));
+          op->setOperand(place,
+                         remake(b, pointer, models.lookup(pointer.getType())));
         }
   }
 
-  Value remake(ImplicitLocOpBuilder &b, Value pointer) {
+  Value remake(ImplicitLocOpBuilder &b, Value pointer, Operation *model) {
     SmallVector<Value> fields = get(pointer);
-    Operation *maker = b.clone(*models.lookup(pointer.getType()));
+    Operation *maker = b.clone(*model);
     maker->setOperands(fields);
     maker->setLoc(b.getLoc());
     return maker->getResult(0);
@@ -137,10 +138,13 @@ private:
 
 void carryFields(ModuleOp module, bool (*isOfKind)(Value),
                  ArrayRef<Operation *> accesses) {
+  auto models = llvm::map_to_vector(accesses, [](Operation *access) {
+    return Makers(access->getOperand(0)).ops.front();
+  });
   Fields fields(module, isOfKind);
-  for (Operation *access : accesses) {
+  for (auto [access, model] : llvm::zip(accesses, models)) {
     ImplicitLocOpBuilder b(access->getLoc(), access);
-    access->setOperand(0, fields.remake(b, access->getOperand(0)));
+    access->setOperand(0, fields.remake(b, access->getOperand(0), model));
   }
   PassManager cleanup(module.getContext());
   cleanup.addPass(createCanonicalizerPass());

@@ -20,7 +20,7 @@ inline bool isStructured(Operation *op) {
 struct Makers {
   explicit Makers(Value value);
 
-  int count = 0;
+  SmallVector<Operation *> ops;
   /// Whether it got here only in ways that `carryFields` can follow.
   bool isTraceable = true;
   /// Whether it got here only in ways that Triton can follow.

@@ -9,11 +9,19 @@ namespace errata {
 
 static constexpr StringLiteral kRequests = "errata.barriers";
 
+/// By name, since AMD's buffer instructions take the place of Triton's ops.
+static StringRef getKind(Operation *op) {
+  for (StringRef kind : {"atomic", "store"})
+    if (op->getName().getStringRef().contains(kind))
+      return kind;
+  return {};
+}
+
 static Attribute describe(Operation *op, Side side) {
   llvm::json::Value lines = graft::describeLocation(op->getLoc());
-  return StringAttr::get(op->getContext(),
-                         llvm::formatv("{0} {1} {2}", static_cast<int>(side),
-                                       op->getName().getStringRef(), lines));
+  return StringAttr::get(
+      op->getContext(),
+      llvm::formatv("{0} {1} {2}", static_cast<int>(side), getKind(op), lines));
 }
 
 void askForBarrier(Operation *op, Side side) {
@@ -29,7 +37,7 @@ void placeBarriers(Search &search) {
   if (!requests)
     return;
   for (Operation *op : search.all<Operation *>()) {
-    if (!isa<tt::StoreOp, tt::AtomicRMWOp, tt::AtomicCASOp>(op))
+    if (getKind(op).empty() || isa<ttg::LocalStoreOp>(op))
       continue;
     for (Side side : {Side::Before, Side::After}) {
       ImplicitLocOpBuilder b(op->getLoc(),

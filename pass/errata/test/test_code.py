@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 import triton
 import triton.language as tl
-from cases import ADA, E4M3, HOPPER, RELEASE, Case, all_cases, integers
+from cases import ADA, E4M3, HOPPER, MI300, RELEASE, Case, all_cases, integers
 from triton.backends.compiler import GPUTarget
 
 import triton_graft
@@ -138,13 +138,14 @@ def test_a_filter_known_only_at_run_time_is_refused():
 
 
 @pytest.mark.cases(where=lambda erratum, case: erratum.ttgir_sign == "errata.barriers" and case.hit)
-def test_a_barrier_is_placed_only_after_pipelining(erratum, case):
+@pytest.mark.parametrize("target", [HOPPER, MI300], ids=["cuda", "hip"])
+def test_a_barrier_is_placed_only_after_pipelining(erratum, case, target):
     def barriers(kernel, stage):
         return len(re.findall(r"(gpu|ttg)\.barrier", kernel.asm[stage]))
 
-    kernel = case.compile()
+    kernel = case.compile(target)
     assert barriers(kernel, "ttir") == 0
-    assert barriers(kernel, "ttgir") == (1 if erratum.affects(HOPPER) else 0)
+    assert barriers(kernel, "ttgir") == (1 if erratum.affects(target) else 0)
 
 
 @pytest.mark.only_if(RELEASE < (3, 9), reason="this LLVM writes another test")

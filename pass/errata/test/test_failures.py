@@ -10,7 +10,7 @@ import triton
 import triton.language as tl
 from cases import BF16, E5M2, MI300, RELEASE, Case, integers, same
 
-from triton_graft import GraftWarning
+from triton_graft import GraftWarning, kernel_data
 from triton_graft_errata import _rescue
 from triton_graft_errata._remedies import REMEDIES
 
@@ -165,3 +165,20 @@ def test_a_mistake_that_would_abort_the_front_end_is_an_error(kind):
     with pytest.raises(triton.CompilationError) as caught:
         Case("", mistaken, np.zeros(32, np.float16), (), {"KIND": kind}).compile()
     assert kind in f"{caught.value} {caught.value.__cause__}"
+
+
+if RELEASE >= (3, 6):
+    from triton.experimental import gluon
+    from triton.experimental.gluon import language as gl
+
+    @gluon.jit
+    def take_remainder(cell):
+        gl.store(cell, gl.load(cell) % 3.0)
+
+    @gluon.jit
+    def with_one_worker(out):
+        gl.warp_specialize([(take_remainder, (out,)), (take_remainder, (out + 1,))], [4], [64])
+
+    def test_a_kernel_with_one_worker_is_cured_too():
+        kernel = Case("", with_one_worker, np.zeros(2, np.float32)).compile()
+        assert "float-remainder" in kernel_data(kernel, "errata")

@@ -107,3 +107,12 @@ def test_named_tuples_whose_fields_are_in_other_orders():
     places = namesakes.RowFirst(row=3, column=7), namesakes.ColumnFirst(row=4, column=8)
     assert stored(namesakes.rows, *places) == 34
     assert stored(namesakes.rows, *places[::-1]) == 43
+
+
+@triton.jit
+def from_nothing(out):
+    tl.store(out, tl.zeros((), tl.int32) + 7)
+
+
+def test_an_empty_tuple_is_an_argument_too():
+    assert stored(from_nothing) == 7

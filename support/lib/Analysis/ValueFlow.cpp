@@ -18,8 +18,7 @@ static SmallVector<CallOp> getCalls(FuncOp function) {
 }
 
 static FuncOp getCallee(CallOp call) {
-  return SymbolTable::lookupNearestSymbolFrom<FuncOp>(call,
-                                                      call.getCalleeAttr());
+  return dyn_cast_or_null<FuncOp>(call.resolveCallable());
 }
 
 SmallVector<Value> graft::getIncomingInFunction(Value value) {

@@ -22,8 +22,7 @@ static constexpr StringLiteral kWarps = "ttg.num-warps";
 using Functions = llvm::SetVector<FuncOp>;
 
 static FuncOp getCallee(CallOp call) {
-  return SymbolTable::lookupNearestSymbolFrom<FuncOp>(call,
-                                                      call.getCalleeAttr());
+  return dyn_cast_or_null<FuncOp>(call.resolveCallable());
 }
 
 static Functions withCallees(Functions functions) {

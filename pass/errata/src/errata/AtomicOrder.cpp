@@ -37,15 +37,20 @@ static bool isBeside(Operation *op, bool isAfter, Test test) {
 static Detector atomicBarriers("atomic-barriers", [](Search &search) {
   if (search.isOnTTGIR)
     return placeBarriers(search);
+  bool polls = holds(*search.module, [](Operation *op) {
+    auto load = dyn_cast<tt::LoadOp>(op);
+    return load ? load.getIsVolatile()
+                : isa<tt::AtomicRMWOp, tt::AtomicCASOp>(op) && !op->use_empty();
+  });
   for (Operation *op : search.all<Operation *>()) {
     if (!maySignal(op) || !isRunByAllThreads(op))
       continue;
     tt::MemSemantic order =
         op->getAttrOfType<tt::MemSemanticAttr>("sem").getValue();
     bool isScalar = getShape(op->getResult(0)).empty();
-    // A block of counts that nobody reads back can publish writes, and no more.
-    bool onlyCounts = !isScalar && op->use_empty() &&
-                      order == tt::MemSemantic::ACQUIRE_RELEASE;
+    // A count that nobody reads back can publish writes, and no more.
+    bool onlyCounts =
+        !polls && op->use_empty() && order == tt::MemSemantic::ACQUIRE_RELEASE;
     auto accesses = [&](Operation *other) {
       if (other == op || other->getNumRegions())
         return false;

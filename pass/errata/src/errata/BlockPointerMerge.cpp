@@ -43,7 +43,7 @@ static Detector blockPointerMerge("block-pointer-merge", [](Search &search) {
   OwningOpRef<ModuleOp> copy = search.inlinedCopy();
   for (Operation *access : getBlockAccesses(*copy))
     if (Makers makers(access->getOperand(0));
-        makers.count > 1 || !makers.isPlain)
+        makers.ops.size() > 1 || !makers.isPlain)
       search.hit(access);
   // Triton fails on one that a `while` carries even if nothing accesses it.
   copy->walk([&](scf::WhileOp loop) {

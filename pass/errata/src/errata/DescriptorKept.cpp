@@ -43,8 +43,10 @@ static Detector descriptorKept("descriptor-kept", [](Search &search) {
   });
   if (kept.empty())
     return;
-  bool canCarry = llvm::all_equal(llvm::map_range(
-      makers, [](tt::MakeTensorDescOp make) { return make.getPadding(); }));
+  auto paddingOf = [](Operation *op) {
+    return cast<tt::MakeTensorDescOp>(op).getPadding();
+  };
+  bool canCarry = true;
   SmallVector<Operation *> accesses;
   for (Operation *op : search.all<Operation *>()) {
     bool passesOn = isStructured(op) ||
@@ -53,9 +55,10 @@ static Detector descriptorKept("descriptor-kept", [](Search &search) {
          llvm::make_filter_range(op->getOperands(), isDescriptor)) {
       Makers made(operand);
       if (!passesOn &&
-          (made.count == 0 || operand.getDefiningOp<tt::MakeTensorDescOp>()))
+          (made.ops.empty() || operand.getDefiningOp<tt::MakeTensorDescOp>()))
         continue;
       canCarry &= made.isTraceable &&
+                  llvm::all_equal(llvm::map_range(made.ops, paddingOf)) &&
                   !isa<tt::CallOp, tt::ReturnOp, BranchOpInterface>(op);
       if (!passesOn)
         accesses.push_back(op);

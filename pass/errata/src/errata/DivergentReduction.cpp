@@ -7,21 +7,12 @@
 
 namespace errata {
 
-/// Whether two lanes that combine each other's values may round differently.
-static bool mayNotCommute(tt::ReduceOp reduce) {
-  Block &body = reduce->getRegion(0).front();
-  auto rounds =
-      llvm::IsaPred<arith::AddFOp, arith::SubFOp, arith::MulFOp, arith::DivFOp>;
-  if (llvm::none_of(llvm::make_pointer_range(body), rounds))
-    return false;
-  if (!llvm::hasSingleElement(body.without_terminator()))
-    return true;
-  // LLVM fuses a lane's own product into the sum, and rounds the other's first.
-  Value input = reduce->getOperand(0);
-  while (isa_and_present<tt::ReshapeOp, arith::SelectOp>(input.getDefiningOp()))
-    input = input.getDefiningOp()->getOperand(
-        isa<arith::SelectOp>(input.getDefiningOp()));
-  return input.getDefiningOp<arith::MulFOp>();
+/// Two lanes that combine each other's values may round differently, if only
+/// because LLVM fuses a lane's own product into a sum.
+static bool rounds(tt::ReduceOp reduce) {
+  return llvm::any_of(llvm::make_pointer_range(reduce->getRegion(0).front()),
+                      llvm::IsaPred<arith::AddFOp, arith::SubFOp, arith::MulFOp,
+                                    arith::DivFOp>);
 }
 
 static bool steersThreads(Value value) {
@@ -58,7 +49,7 @@ static void takeFromFirstLane(OpResult value) {
 static Detector divergentReduction("divergent-reduction", [](Search &search) {
   for (auto reduce : search.all<tt::ReduceOp>()) {
     if (!getShape(reduce->getResult(0)).empty() || !isRunByAllThreads(reduce) ||
-        !mayNotCommute(reduce))
+        !rounds(reduce))
       continue;
     for (OpResult result : reduce->getResults())
       if (result.getType().isIntOrFloat() && steersThreads(result) &&

@@ -12,15 +12,23 @@ static bool mayRepeatInRegisters(RankedTensorType type) {
   if (layout->kind == "blocked")
     return !llvm::equal(layout->getIntegers("sizePerThread"), type.getShape(),
                         std::less_equal<>());
+  if (layout->kind == "nvidia_mma") {
+    // A thread has two rows, eight apart, of each pair of columns in one
+    // instruction.
+    ArrayRef<int64_t> matrix = type.getShape().take_back(2);
+    SmallVector<int64_t> instruction = layout->getIntegers("instrShape");
+    bool isWide =
+        layout->getIntegers("versionMajor").front() == 3 && instruction[1] > 8;
+    return matrix[0] < 16 || matrix[1] < (isWide ? instruction[1] : 2);
+  }
   auto bases = layout->fields.getAs<ArrayAttr>("register");
-  if (!bases)
-    return *llvm::min_element(type.getShape()) < 16;
-  return llvm::any_of(bases.getAsRange<ArrayAttr>(), [&](ArrayAttr basis) {
-    return llvm::equal(basis.getAsRange<IntegerAttr>(), type.getShape(),
-                       [](IntegerAttr step, int64_t extent) {
-                         return step.getInt() % extent == 0;
-                       });
-  });
+  return bases &&
+         llvm::any_of(bases.getAsRange<ArrayAttr>(), [&](ArrayAttr basis) {
+           return llvm::equal(basis.getAsRange<IntegerAttr>(), type.getShape(),
+                              [](IntegerAttr step, int64_t extent) {
+                                return step.getInt() % extent == 0;
+                              });
+         });
 }
 
 /// Gives the layout that the operands now have, or null if they keep theirs.

@@ -8,7 +8,7 @@
 tt.func public @lock(%p: !tt.ptr<i32>, %n: i32) {
   %x = tt.load %p : !tt.ptr<i32>
   %old = tt.atomic_rmw exch, acq_rel, gpu, %p, %n : (!tt.ptr<i32>, i32) -> i32
-  %y = tt.load %p : !tt.ptr<i32>
+  %y = tt.load %p {isVolatile = true} : !tt.ptr<i32>
   tt.return
 }
 

@@ -7,7 +7,7 @@ from cases import Case, integers
 @triton.jit
 def kernel(out, cells, N: tl.constexpr):
     lanes = tl.arange(0, N)
-    tl.store(out + lanes, tl.atomic_cas(cells + lanes, lanes % 4, -lanes))
+    tl.store(out + lanes, tl.atomic_cas(cells + lanes, lanes % 4, -lanes, sem="relaxed"))
     tl.debug_barrier()
     tl.store(out + N + lanes, tl.load(cells + lanes))
 

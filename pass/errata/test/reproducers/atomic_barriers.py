@@ -39,7 +39,18 @@ def accumulates(out, src):
     tl.atomic_add(out + lane, tl.load(src + lane))
 
 
+@triton.jit
+def keeps_totals(out, src, n):
+    for row in range(n):
+        x = tl.load(src + row * 128 + tl.arange(0, 128))
+        tl.store(src + row * 128 + tl.arange(0, 128), x + 1)
+        tl.atomic_max(out + tl.arange(0, 128), x)
+        tl.atomic_add(out + 128, tl.sum(x))
+
+
 def cases():
+    want = np.append(np.ones(128, np.float32), np.float32(384))
+    yield Case("totals", keeps_totals, want, (np.ones(384, np.float32), 3), hit=False)
     twos, links = np.full(128, 2, np.int32), np.roll(np.arange(128, dtype=np.int32), -1)
     inputs = links, np.zeros(256, np.int32), np.zeros(1, np.int32)
     for name, is_fenced in ("release", False), ("fenced", True):

@@ -259,8 +259,18 @@ void FuncOp::print(OpAsmPrinter &printer) {
       getArgAttrsAttrName(), getResAttrsAttrName());
 }
 
+Operation *CallOp::resolveCallable() { return resolveCallableInTable(nullptr); }
+
+Operation *CallOp::resolveCallableInTable(SymbolTableCollection *symbols) {
+  Operation *table = (*this)->getParentWithTrait<OpTrait::SymbolTable>();
+  if (!table)
+    return nullptr;
+  return symbols ? symbols->lookupSymbolIn(table, getCalleeAttr())
+                 : SymbolTable::lookupSymbolIn(table, getCalleeAttr());
+}
+
 LogicalResult CallOp::verifySymbolUses(SymbolTableCollection &symbols) {
-  Operation *callee = symbols.lookupNearestSymbolFrom(*this, getCalleeAttr());
+  Operation *callee = resolveCallableInTable(&symbols);
   if (!callee)
     return emitOpError("calls ") << getCalleeAttr() << ", which is not defined";
   auto func = dyn_cast<FuncOp>(callee);

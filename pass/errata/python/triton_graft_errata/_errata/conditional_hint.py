@@ -14,7 +14,8 @@ from .._erratum import Erratum
 
 def _hint(semantic: Any, stock: Any, x: Any, **rest: Any) -> Any:
     result = stock(x=x, **rest)
-    if isinstance(x, tl.tensor) and current_builder() and not hasattr(x.type, "layout"):
+    is_plain = isinstance(x, tl.tensor) and not hasattr(x.type, "layout")
+    if is_plain and current_builder() and not (x.dtype.is_ptr() and x.dtype.element_ty.is_block()):
         copy = semantic.builder.create_bitcast(x.handle, x.handle.get_type())
         stock(x=tl.tensor(copy, x.type), **rest)
     return result

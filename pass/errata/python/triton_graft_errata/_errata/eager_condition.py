@@ -27,8 +27,28 @@ def _needs_guard(later: ast.expr, earlier: list[ast.expr]) -> bool:
 def _as_bool(builder: Builder, value: Any) -> Any:
     if not isinstance(value, tl.tensor):
         return tl.constexpr(bool(value))
-    value = builder.call(value.to, tl.int1)
-    return _as_bool(builder, builder.call(tl.max, value, None)) if value.type.is_block() else value
+    if value.type.is_block() and value.numel.value == 1:
+        value = builder.call(tl.max, builder.call(value.to, tl.int1), None)
+    return builder.call(value.to, tl.int1)
+
+
+def _choose(builder: Builder, test: ast.BoolOp, rest: ast.expr, first: Any) -> Any:
+    """Compiles `first and rest`, or `first or rest`."""
+    is_scalar = isinstance(first, tl.tensor) and first.numel.value == 1
+    if not is_scalar or not _frontend.hit(ERRATUM.id):
+        eager = ast.BoolOp(test.op, [_loops.given(first, test), rest])
+        return builder.evaluate(ast.copy_location(eager, test))
+    decisive, seen = isinstance(test.op, ast.Or), []
+
+    def note(value: Any) -> Any:
+        seen.append(_as_bool(builder, value))
+        return seen[0]
+
+    arms = [Computed(note, rest), ast.Constant(decisive)][:: -1 if decisive else 1]
+    branch = ast.IfExp(_loops.given(_as_bool(builder, first), test), *arms)
+    result = builder.evaluate(ast.copy_location(branch, test))
+    # A constant that decides the condition keeps the other branch from being compiled.
+    return seen[0] if _loops.plain(seen[0]) is decisive else result
 
 
 def _in_turn(builder: Builder, test: ast.expr) -> ast.expr:
@@ -37,6 +57,11 @@ def _in_turn(builder: Builder, test: ast.expr) -> ast.expr:
     if isinstance(test, Computed) and len(test.operands) == 1:
         inner = _in_turn(builder, test.operands[0])
         return test if inner is test.operands[0] else Computed(test.function, inner)
+    if isinstance(test, ast.UnaryOp):
+        inner = _in_turn(builder, test.operand)
+        return (
+            test if inner is test.operand else ast.copy_location(ast.UnaryOp(test.op, inner), test)
+        )
     if not isinstance(test, ast.BoolOp):
         return test
     op, operands = test.op, [_in_turn(builder, each) for each in test.values]
@@ -44,34 +69,27 @@ def _in_turn(builder: Builder, test: ast.expr) -> ast.expr:
     def join(values: list[ast.expr]) -> ast.expr:
         return values[0] if len(values) == 1 else ast.copy_location(ast.BoolOp(op, values), test)
 
-    def choose(rest: ast.expr, first: Any) -> Any:
-        given = _loops.given(first, test)
-        if not isinstance(first, tl.tensor) or not _frontend.hit(ERRATUM.id):
-            return builder.evaluate(join([given, rest]))
-        rest = Computed(functools.partial(_as_bool, builder), rest)
-        arms = [rest, ast.Constant(isinstance(op, ast.Or))][:: 1 if isinstance(op, ast.And) else -1]
-        condition = _loops.given(_as_bool(builder, first), test)
-        return builder.evaluate(ast.copy_location(ast.IfExp(condition, *arms), test))
-
     for place in range(1, len(operands)):
         if _needs_guard(test.values[place], test.values[:place]):
             rest = _in_turn(builder, join(test.values[place:]))
-            choice = Computed(functools.partial(choose, rest), join(operands[:place]))
+            choice = Computed(
+                functools.partial(_choose, builder, test, rest), join(operands[:place])
+            )
             return ast.copy_location(choice, test)
     return test if operands == test.values else join(operands)
 
 
-def _branch(builder: Builder, node: ast.If | ast.While) -> Any:
+def _branch(builder: Builder, node: ast.If | ast.IfExp | ast.While) -> Any:
     if (test := _in_turn(builder, node.test)) is node.test:
         return NotImplemented
     node = copy.copy(node)
     node.test = test
-    return builder.execute([node])
+    return builder.evaluate(node) if isinstance(node, ast.IfExp) else builder.execute([node])
 
 
 def _patch(patch: Patch) -> None:
-    wrap_syntax(patch, ast.If, _branch)
-    wrap_syntax(patch, ast.While, _branch)
+    for kind in ast.If, ast.IfExp, ast.While:
+        wrap_syntax(patch, kind, _branch)
 
 
 ERRATUM = Erratum(

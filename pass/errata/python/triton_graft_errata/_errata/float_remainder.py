@@ -7,5 +7,6 @@ ERRATUM = Erratum(
     cure="Call libdevice's `fmod`.",
     reports=(),
     targets=("cuda",),
+    in_gluon=True,
     at="ttir",
 )

@@ -94,6 +94,10 @@ def TT_CallOp : TT_Op<"call", [
     void setCalleeFromCallable(CallInterfaceCallable callee) {
       setCalleeAttr(cast<FlatSymbolRefAttr>(cast<SymbolRefAttr>(callee)));
     }
+    /// These start at the module. MLIR would stop at an unregistered op with
+    /// one region, such as a lone partition, which may be a symbol table.
+    Operation *resolveCallable();
+    Operation *resolveCallableInTable(SymbolTableCollection *symbols);
   }];
   let assemblyFormat = [{
     $callee `(` $operands `)` attr-dict `:` functional-type($operands, results)

@@ -54,9 +54,10 @@ def _unnamed_part(value: Any) -> Any:
     """What the name of a compiled function may not say of an argument."""
     if isinstance(value, tl.constexpr):
         return _unnamed_part(value.value)
-    if isinstance(value, tl.core.tuple | tuple | list):
-        fields = getattr(value.type, "fields", None) if isinstance(value, tl.core.tuple) else None
-        return tuple(fields or getattr(value, "_fields", ())), tuple(map(_unnamed_part, value))
+    if isinstance(value, tl.core.tuple):
+        return tuple(value.type.fields or ()), tuple(map(_unnamed_part, value))
+    if isinstance(value, tuple | list):
+        return getattr(value, "_fields", ()), tuple(map(_unnamed_part, value))
     if hasattr(type(value), "cache_key"):
         return getattr(value, "__func__", value)
     return value if isinstance(value, str) else None
@@ -72,7 +73,8 @@ def separate_namesakes(patch: Patch, should_separate: Callable[[], bool] = lambd
     def call(
         stock: Any, generator: Any, fn: Any, args: Any, kwargs: Any, *rest: Any, **more: Any
     ) -> Any:
-        parameters = fn.signature.parameters
+        # Gluon gives a partition its arguments as a generator.
+        parameters, args = fn.signature.parameters, list(args)
         given = {name: each.default for name, each in parameters.items()}
         given |= dict(zip(parameters, args), **kwargs)
         token = _called.set(_unnamed_part([fn, *given.values(), *args[len(parameters) :]]))

@@ -12,7 +12,7 @@ from triton.compiler.code_generator import CodeGenerator
 from ..._patch import lock
 from ..permanent import wrap
 
-_FRAMES_FOR_HOOKS = 3000
+_FRAMES_FOR_HOOKS, _MOST_FRAMES = 3000, 2**31 - 1
 _stack: contextvars.ContextVar[tuple[Any, ...]] = contextvars.ContextVar("generators", default=())
 
 
@@ -39,13 +39,14 @@ def call(generator: Any, function: Callable[..., Any], *args: Any, **kwargs: Any
 def _room_for_hooks() -> Iterator[None]:
     """Hooks add frames to each level of a kernel, which must nest as deep as it does without."""
     with lock:
-        sys.setrecursionlimit(sys.getrecursionlimit() + _FRAMES_FOR_HOOKS)
+        frames = min(_FRAMES_FOR_HOOKS, _MOST_FRAMES - sys.getrecursionlimit())
+        sys.setrecursionlimit(sys.getrecursionlimit() + frames)
     try:
         yield
     finally:
         # The program may have lowered the limit in the meantime.
         with lock, contextlib.suppress(ValueError, RecursionError):
-            sys.setrecursionlimit(sys.getrecursionlimit() - _FRAMES_FOR_HOOKS)
+            sys.setrecursionlimit(sys.getrecursionlimit() - frames)
 
 
 def install() -> None:
