@@ -24,6 +24,18 @@ def replace_all(ptx: str, edits: Iterable[tuple[re.Match[str], str]]) -> tuple[s
     return "".join(parts) + ptx[end:], offsets
 
 
+def statements(pattern: re.Pattern[str], ptx: str, word: str) -> list[re.Match[str]]:
+    """The matches in the statements that hold `word`.
+
+    `re` tries every character of the text unless a pattern starts with a plain word.
+    """
+    found, end = [], 0
+    while (at := ptx.find(word, end)) >= 0:
+        start, end = ptx.rfind("\n", end, at) + 1 or end, ptx.find(";", at) + 1 or len(ptx)
+        found += pattern.finditer(ptx, start, end)
+    return found
+
+
 def _lines_in_ptx(ptx: str, offset: int) -> list[tuple[str, int]]:
     """Innermost first. Where LLVM's comment names no caller, the kernel's last line stands in."""
     files = dict(re.findall(r'\.file\s+(\d+)\s+"([^"]*)"', ptx[ptx.find("\t.file") :]))

@@ -26,11 +26,17 @@ def is_new_to(node: ast.AST, erratum: str) -> bool:
 def _names_in(node: ast.AST) -> tuple[set[str], set[str]]:
     """Those that it reads, and those that it assigns. Triton comes to a loop's body many times."""
     if "graft_names" not in vars(node):
-        names = [each for each in ast.walk(node) if isinstance(each, ast.Name)]
-        vars(node)["graft_names"] = tuple(
-            {each.id for each in names if isinstance(each.ctx, use)}
-            for use in (ast.Load, ast.Store)
-        )
+        read, assigned = set(), set()
+        waiting: list[Any] = [node]
+        # This is several times as fast as `ast.walk`.
+        for each in waiting:
+            if type(each) is ast.Name:
+                (read if type(each.ctx) is ast.Load else assigned).add(each.id)
+            elif type(each) is list:
+                waiting += each
+            elif isinstance(each, ast.AST):
+                waiting += [getattr(each, field, None) for field in each._fields]
+        vars(node)["graft_names"] = read, assigned
     return cast(tuple[set[str], set[str]], vars(node)["graft_names"])
 
 

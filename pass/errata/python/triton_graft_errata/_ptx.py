@@ -1,6 +1,7 @@
 """Follows values through PTX, for the cures that edit it."""
 
 import collections
+import functools
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -21,17 +22,24 @@ class Definition(NamedTuple):
         return _REGISTER.findall(self.operands)
 
 
+@functools.lru_cache(1)
+def _find_definitions(ptx: str) -> dict[str, list[Definition]]:
+    """Several errata may ask of one text."""
+    definitions = collections.defaultdict(list)
+    for name, results, operands in _INSTRUCTION.findall(ptx):
+        for result in _REGISTER.findall(results):
+            definitions[result].append(Definition(name, operands))
+    return dict(definitions)
+
+
 class Flow:
     """The instructions that write each register, in whatever order they run."""
 
     def __init__(self, ptx: str) -> None:
-        self._definitions: dict[str, list[Definition]] = collections.defaultdict(list)
-        for name, results, operands in _INSTRUCTION.findall(ptx):
-            for result in _REGISTER.findall(results):
-                self._definitions[result].append(Definition(name, operands))
+        self._definitions = _find_definitions(ptx)
 
     def writers(self, register: str) -> list[Definition]:
-        return self._definitions[register]
+        return self._definitions.get(register, [])
 
     def sources(self, register: str, through: re.Pattern[str]) -> Iterator[Definition]:
         """What writes the register, and what feeds those whose names match `through`."""
@@ -45,7 +53,7 @@ class Flow:
 
     def foreseeable(self) -> set[str]:
         """The registers that depend on no memory on some path, such as a loop's first trip."""
-        written = {register: each for register, each in self._definitions.items() if each}
+        written = self._definitions
         computed = {
             register: writers
             for register, writers in written.items()

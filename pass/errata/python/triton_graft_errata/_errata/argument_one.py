@@ -50,7 +50,10 @@ def _get_member(builder: Builder, node: ast.Attribute) -> Any:
     is_a_scalars = node.attr == "dtype" or hasattr(tl.tensor, node.attr)
     if not (is_a_scalars and isinstance(node.value, (ast.Name, ast.BinOp, ast.UnaryOp))):
         return NotImplemented
-    if hasattr(tl.constexpr(1), node.attr) or not any(map(_is_one, builder.variables.values())):
+    variables = builder.variables
+    if isinstance(node.value, ast.Name) and node.value.id not in variables:
+        return NotImplemented
+    if hasattr(tl.constexpr(1), node.attr) or not any(map(_is_one, variables.values())):
         return NotImplemented
     # What is worked out from such an argument is a constant too.
     value = builder.evaluate(node.value)

@@ -18,6 +18,7 @@ _COPY = re.compile(
 )
 _INCOMING = re.compile(rf"\[ ({_NAME}),")
 _ASSEMBLY = re.compile(rf'({_NAME}) = [^"\n]* asm [a-z ]*"([^"]*;[^"]*\$[^"]*)", "([^"]*)"\((.*)')
+_RESULT_OF_ASSEMBLY = re.compile(r'", "=.*')
 _ARGUMENT = re.compile(r"(?:<[^>]*>|[^,])+")
 
 
@@ -52,8 +53,12 @@ def _read_late(call: re.Match[str]) -> list[str]:
 def _keep_results_apart(llir: str) -> tuple[str, list[int]]:
     if " = phi " not in llir:
         return llir, []
+    lines = (each.span() for each in _RESULT_OF_ASSEMBLY.finditer(llir))
+    calls = [_ASSEMBLY.search(llir, llir.rfind("\n", 0, start), end) for start, end in lines]
+    if not any(calls):
+        return llir, []
     register, edits = _registers(llir), []
-    for call in _ASSEMBLY.finditer(llir):
+    for call in filter(None, calls):
         early = re.sub("=(?!&)", "=&", call[3])
         if early != call[3] and register(call[1]) in map(register, _read_late(call)):
             edits.append((call, call[0].replace(f'", "{call[3]}"(', f'", "{early}"(')))

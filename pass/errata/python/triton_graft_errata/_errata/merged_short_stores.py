@@ -5,7 +5,7 @@ the half by `mov` in place of `cvt` is the same to the GPU, and ptxas gets that 
 
 import re
 
-from .._code import TRUNCATION, replace_all
+from .._code import TRUNCATION, replace_all, statements
 from .._erratum import Erratum
 
 _STORE = re.compile(
@@ -17,15 +17,16 @@ _WORD = re.compile(r"%r\d+")
 
 
 def _unpack_stored_halves(ptx: str) -> tuple[str, list[int]]:
-    stores = list(_STORE.finditer(ptx))
+    stores = statements(_STORE, ptx, "st.")
     if len(stores) < 2:
         return ptx, []
-    loaded = set(_WORD.findall(" ".join(_LOADED.findall(ptx))))
     stored = {store[2] for store in stores}
+    halves = [each for each in TRUNCATION.finditer(ptx) if each[1] in stored]
+    if not halves and not any(map(_WORD.fullmatch, stored)):
+        return ptx, []
+    loaded = set(_WORD.findall(" ".join(_LOADED.findall(ptx))))
     edits = [
-        (each, f"mov.b32 {{{each[1]}, _}}, {each[2]};")
-        for each in TRUNCATION.finditer(ptx)
-        if each[1] in stored and each[2] in loaded
+        (each, f"mov.b32 {{{each[1]}, _}}, {each[2]};") for each in halves if each[2] in loaded
     ] + [
         (each, f"{{ .reg .b16 low; mov.b32 {{low, _}}, {each[2]}; {each[1]} low; }}")
         for each in stores

@@ -8,7 +8,9 @@ from .._code import replace_all
 from .._erratum import Erratum
 from .._ptx import Definition, Flow, hidden
 
-_EXTREME = re.compile(r"\b(m(?:in|ax))(\.relu)?\.s(16|32)\s+(%\w+),\s*([-%\w]+),\s*([-%\w]+);")
+_EXTREME = re.compile(
+    r"(m(?<!\wm)(?:in|ax))(\.relu)?\.s(16|32)\s+(%\w+),\s*([-%\w]+),\s*([-%\w]+);"
+)
 #: ptxas sees through these, if it knows more of their other operands than LLVM did.
 _MAY_COPY = re.compile(r"(mov|cvt\.[su]\d+\.[su]|prmt|bfe|selp|add|x?or|and)(\b|\d)")
 

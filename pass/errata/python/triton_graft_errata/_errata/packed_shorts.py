@@ -4,7 +4,7 @@ these instructions. ptxas drops a constant operand of one when it knows half of 
 
 import re
 
-from .._code import replace_all
+from .._code import replace_all, statements
 from .._erratum import Erratum
 
 _PACKED = re.compile(
@@ -28,7 +28,7 @@ def _apart(instruction: re.Match[str]) -> str:
 
 
 def _compute_halves_apart(ptx: str) -> tuple[str, list[int]]:
-    found = _PACKED.finditer(ptx) if "16x2" in ptx else ()
+    found = statements(_PACKED, ptx, "s16x2") + statements(_PACKED, ptx, "u16x2")
     return replace_all(ptx, ((each, _apart(each)) for each in found))
 
 

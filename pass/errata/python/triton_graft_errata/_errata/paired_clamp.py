@@ -8,7 +8,7 @@ from .._code import replace_all
 from .._erratum import Erratum
 from .._ptx import Flow, hidden
 
-_CLAMP = re.compile(r"\bmax\.s16\s+(%\w+),\s*(%\w+),\s*0;")
+_CLAMP = re.compile(r"max\.s16\s+(%\w+),\s*(%\w+),\s*0;")
 _COPY = re.compile("mov|cvt")
 _EXTREME = re.compile(r"m(in|ax)\.s16")
 

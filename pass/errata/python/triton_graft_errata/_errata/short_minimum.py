@@ -4,7 +4,7 @@
 
 import re
 
-from .._code import replace_all
+from .._code import replace_all, statements
 from .._erratum import Erratum
 
 _NEGATION = re.compile(r"(?:neg|abs)\.s16\s+(%\w+),[^;]*;|sub\.s16\s+(%\w+),\s*0,[^;]*;")
@@ -13,7 +13,7 @@ _NEGATION = re.compile(r"(?:neg|abs)\.s16\s+(%\w+),[^;]*;|sub\.s16\s+(%\w+),\s*0
 def _cut_results(ptx: str) -> tuple[str, list[int]]:
     edits = (
         (each, "{0} and.b16 {1}, {1}, -1;".format(each[0], each[1] or each[2]))
-        for each in _NEGATION.finditer(ptx)
+        for each in statements(_NEGATION, ptx, ".s16")
     )
     return replace_all(ptx, edits)
 

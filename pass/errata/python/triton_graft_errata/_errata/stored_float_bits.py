@@ -4,7 +4,7 @@ register of floats, it converts the number where it should cut the bits. A copy 
 
 import re
 
-from .._code import replace_all
+from .._code import replace_all, statements
 from .._erratum import Erratum
 from .._ptx import Flow
 
@@ -18,7 +18,7 @@ _GIVES_A_FLOAT = re.compile(r"cvt.*\.b?f\d+\.\w+$|(?!cvt).*\.b?f\d+$")
 
 
 def _store_copies(ptx: str) -> tuple[str, list[int]]:
-    if not (stores := list(_NARROWING.finditer(ptx))):
+    if not (stores := statements(_NARROWING, ptx, "st.")):
         return ptx, []
     flow, edits = Flow(ptx), []
     for store in stores:

@@ -62,7 +62,10 @@ def wrap_operation(
 
         def bound(*first: Any, **named: Any) -> Any:
             # By position, as Triton calls it: a wrapper further down has names of its own.
-            named |= given | dict(zip(others, first))
+            named |= given
+            if len(named) == len(parameters):
+                return stock(*map(named.__getitem__, parameters))
+            named.update(zip(others, first))
             leading = itertools.takewhile(named.__contains__, parameters)
             return stock(*[named.pop(each) for each in list(leading)], **named)
 
