@@ -81,6 +81,8 @@ def measure(workload, extensions, runs):
             command = [sys.executable, __file__, "--child", workload]
             output = subprocess.check_output(command, env=environment, text=True)
             report = json.loads(output.splitlines()[-1])
+            if "verify" in extensions and not report.get("verdicts"):
+                sys.exit("verify judged nothing; install its wheel, or Python will not load it")
             print(workload, extensions or "stock", f"run {run + 1}:", report, flush=True)
             yield report
 
