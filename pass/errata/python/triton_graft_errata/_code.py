@@ -29,7 +29,8 @@ def statements(pattern: re.Pattern[str], ptx: str, word: str) -> list[re.Match[s
 
     `re` tries every character of the text unless a pattern starts with a plain word.
     """
-    found, end = [], 0
+    found: list[re.Match[str]] = []
+    end = 0
     while (at := ptx.find(word, end)) >= 0:
         start, end = ptx.rfind("\n", end, at) + 1 or end, ptx.find(";", at) + 1 or len(ptx)
         found += pattern.finditer(ptx, start, end)

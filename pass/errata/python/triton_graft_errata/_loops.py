@@ -26,7 +26,8 @@ def is_new_to(node: ast.AST, erratum: str) -> bool:
 def _names_in(node: ast.AST) -> tuple[set[str], set[str]]:
     """Those that it reads, and those that it assigns. Triton comes to a loop's body many times."""
     if "graft_names" not in vars(node):
-        read, assigned = set(), set()
+        read: set[str] = set()
+        assigned: set[str] = set()
         waiting: list[Any] = [node]
         # This is several times as fast as `ast.walk`.
         for each in waiting:
