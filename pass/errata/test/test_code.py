@@ -155,3 +155,9 @@ def test_a_counter_that_passes_zero_is_tested_before_its_step():
         CASES["wrapped-counter/from-below"].compile().asm["sass"],
     )
     assert limits == ["0x7ffffffd"]
+
+
+@pytest.mark.parametrize("name", ["absolute", "in-a-loop"])
+def test_ptxas_keeps_a_dot_whose_sign_is_changed(name):
+    kernel = CASES[f"folded-accumulator/{name}"].compile()
+    assert re.search(r"HGMMA\S* R\d", kernel.asm["sass"])
