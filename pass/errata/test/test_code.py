@@ -161,3 +161,10 @@ def test_a_counter_that_passes_zero_is_tested_before_its_step():
 def test_ptxas_keeps_a_dot_whose_sign_is_changed(name):
     kernel = CASES[f"folded-accumulator/{name}"].compile()
     assert re.search(r"HGMMA\S* R\d", kernel.asm["sass"])
+
+
+def test_statements_on_one_line_are_each_edited_once():
+    line = "add.s16x2 %r1, %r2, %r3; @%p1 min.u16x2 %r4, %r5, %r6;"
+    cured, offsets = CATALOGUE["packed-shorts"].edits["ptx"](line)
+    assert offsets == [0, line.index("@")]
+    assert cured.count("add.s16 ") == cured.count("min.u16 ") == 2

@@ -32,7 +32,8 @@ def statements(pattern: re.Pattern[str], ptx: str, word: str) -> list[re.Match[s
     found: list[re.Match[str]] = []
     end = 0
     while (at := ptx.find(word, end)) >= 0:
-        start, end = ptx.rfind("\n", end, at) + 1 or end, ptx.find(";", at) + 1 or len(ptx)
+        start = max(ptx.rfind("\n", 0, at), ptx.rfind(";", 0, at)) + 1
+        end = ptx.find(";", at) + 1 or len(ptx)
         found += pattern.finditer(ptx, start, end)
     return found
 
