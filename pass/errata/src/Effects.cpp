@@ -23,15 +23,12 @@ bool hasOpaqueEffect(Operation *op) {
 }
 
 bool mayChangeMemory(Operation *op) {
-  return op
-      ->walk([](Operation *each) {
-        bool writes = hasOpaqueEffect(each) ||
-                      llvm::any_of(each->getOperands(), [&](Value operand) {
-                        return hasEffect<MemoryEffects::Write>(each, operand);
-                      });
-        return writes ? WalkResult::interrupt() : WalkResult::advance();
-      })
-      .wasInterrupted();
+  return holds(*op, [](Operation *each) {
+    return hasOpaqueEffect(each) ||
+           llvm::any_of(each->getOperands(), [&](Value operand) {
+             return hasEffect<MemoryEffects::Write>(each, operand);
+           });
+  });
 }
 
 bool maySignal(Operation *op) {

@@ -47,6 +47,12 @@ struct Search {
   /// by it.
   bool isNonNegativeInTiles(Value value);
 
+  /// Known on TTGIR only.
+  int64_t countCTAs() {
+    auto ctas = module->getAttrOfType<IntegerAttr>("ttg.num-ctas");
+    return ctas ? ctas.getInt() : 1;
+  }
+
   /// The ops of a kind, in a list that rewriting does not disturb.
   template <typename Op>
   SmallVector<Op> all() {
@@ -68,6 +74,16 @@ inline Type elementOf(Value value) { return getElementTypeOrSelf(value); }
 
 inline bool isFp8(Type type) {
   return isa<FloatType>(type) && type.getIntOrFloatBitWidth() == 8;
+}
+
+inline bool isAllZeros(Value value) {
+  return matchPattern(value, m_Zero()) || matchPattern(value, m_AnyZeroFloat());
+}
+
+/// Whether `root`, or an op inside it, passes `test`.
+inline bool holds(Operation &root, function_ref<bool(Operation *)> test) {
+  return root.walk([&](Operation *op) { return WalkResult(failure(test(op))); })
+      .wasInterrupted();
 }
 
 /// Overrules AxisInfo, as `tl.max_constancy` does. A user's own hint stays.

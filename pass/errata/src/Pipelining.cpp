@@ -15,15 +15,13 @@ static bool staysInside(scf::ForOp inner) {
   Operation *outer = inner->getParentOp();
   llvm::SetVector<Operation *> slice = getSlice(inner->getResults(), outer);
   auto varies = [&](Operation *op) {
-    return WalkResult(
-        failure(llvm::any_of(op->getOperands(), [&](Value operand) {
-          return isa<BlockArgument>(operand) &&
-                 operand.getParentBlock() == inner->getBlock();
-        })));
+    return llvm::any_of(op->getOperands(), [&](Value operand) {
+      return isa<BlockArgument>(operand) &&
+             operand.getParentBlock() == inner->getBlock();
+    });
   };
-  return !isMemoryEffectFree(inner) || llvm::any_of(slice, [&](Operation *op) {
-    return op->walk(varies).wasInterrupted();
-  });
+  return !isMemoryEffectFree(inner) ||
+         llvm::any_of(slice, [&](Operation *op) { return holds(*op, varies); });
 }
 
 /// How many trips of `loop` may be under way at once.

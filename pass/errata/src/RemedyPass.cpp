@@ -47,14 +47,13 @@ static bool inlineFunction(Operation *op) {
 /// A function that has blocks takes each scalar to be the same in all threads.
 static bool hasOnlyScalars(Operation *function,
                            SmallPtrSetImpl<Operation *> &seen) {
-  auto isScalar = [&](Operation *op) {
+  auto hasBlock = [&](Operation *op) {
     auto call = dyn_cast<tt::CallOp>(op);
-    return WalkResult(success(
-        llvm::none_of(op->getResultTypes(), llvm::IsaPred<RankedTensorType>) &&
-        (!call || hasOnlyScalars(call.resolveCallable(), seen))));
+    return llvm::any_of(op->getResultTypes(),
+                        llvm::IsaPred<RankedTensorType>) ||
+           (call && !hasOnlyScalars(call.resolveCallable(), seen));
   };
-  return !seen.insert(function).second ||
-         !function->walk(isScalar).wasInterrupted();
+  return !seen.insert(function).second || !holds(*function, hasBlock);
 }
 
 /// A combiner's region must stay one block, and so can hold no branch or loop.

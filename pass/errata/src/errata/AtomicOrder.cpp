@@ -5,16 +5,10 @@
 
 namespace errata {
 
-using Test = function_ref<bool(Operation *)>;
-
-static bool holds(Operation &root, Test test) {
-  return root.walk([&](Operation *op) { return WalkResult(failure(test(op))); })
-      .wasInterrupted();
-}
-
 /// Whether an op that passes `test` may run just before `op`, or just after it,
 /// with no barrier between. A `noinline` function's caller may hold any op.
-static bool isBeside(Operation *op, bool isAfter, Test test) {
+static bool isBeside(Operation *op, bool isAfter,
+                     function_ref<bool(Operation *)> test) {
   auto step = [&](Operation *from) {
     return isAfter ? from->getNextNode() : from->getPrevNode();
   };
@@ -79,9 +73,7 @@ static Detector atomicBarriers("atomic-barriers", [](Search &search) {
 // Triton makes a load of such an atomic, and does not say that it has effects.
 static Detector droppedAcquire("dropped-acquire", [](Search &search) {
   for (auto op : search.all<tt::AtomicRMWOp>()) {
-    bool addsZero = matchPattern(op.getVal(), m_Zero()) ||
-                    matchPattern(op.getVal(), m_AnyZeroFloat());
-    if (!addsZero || !op->use_empty() || !getShape(op).empty() ||
+    if (!isAllZeros(op.getVal()) || !op->use_empty() || !getShape(op).empty() ||
         op.getSem() != tt::MemSemantic::ACQUIRE || !search.hit(op))
       continue;
     ImplicitLocOpBuilder b(op.getLoc(), op->getNextNode());

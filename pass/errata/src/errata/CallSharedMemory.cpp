@@ -14,26 +14,19 @@ static bool mayUseSharedMemory(Operation *op) {
 // But it is given that place only if the caller has an offset of its own, and
 // barriers are placed as if it started at zero, by what it leaves pending.
 static Detector callSharedMemory("call-shared-memory", [](Search &search) {
-  auto has = [](Operation *function, function_ref<bool(Operation *)> test) {
-    return function && function
-                           ->walk([&](Operation *op) {
-                             return test(op) ? WalkResult::interrupt()
-                                             : WalkResult::advance();
-                           })
-                           .wasInterrupted();
-  };
   for (auto call : search.all<tt::CallOp>()) {
     auto isRival = [&](Operation *op) {
       return op != call && mayUseSharedMemory(op);
     };
-    if (!has(call->getParentOfType<tt::FuncOp>(), isRival) ||
-        !has(search.module.lookupSymbol(call.getCallee()),
-             mayUseSharedMemory) ||
-        !isRunByAllThreads(call) || !search.hit(call))
+    auto caller = call->getParentOfType<tt::FuncOp>();
+    Operation *callee = call.resolveCallable();
+    if (!caller || !holds(*caller, isRival) || !callee ||
+        !holds(*callee, mayUseSharedMemory) || !isRunByAllThreads(call) ||
+        !search.hit(call))
       continue;
     ImplicitLocOpBuilder b(call.getLoc(), call);
     // Triton corrects the offset of each call that needs one.
-    call->getParentOfType<tt::FuncOp>().walk([&](Operation *op) {
+    caller.walk([&](Operation *op) {
       if (isa<tt::FuncOp, tt::CallOp>(op))
         op->setAttr("allocation.offset", b.getI32IntegerAttr(0));
     });

@@ -13,9 +13,7 @@ static bool mayBeCleared(Value value) {
     for (scf::YieldOp yield : {branch.thenYield(), branch.elseYield()})
       sides.push_back(
           yield.getOperand(cast<OpResult>(value).getResultNumber()));
-  return llvm::any_of(sides, [](Value side) {
-    return matchPattern(side, m_Zero()) || matchPattern(side, m_AnyZeroFloat());
-  });
+  return llvm::any_of(sides, isAllZeros);
 }
 
 // OptimizeAccumulatorInit leaves the clearing to the next trip's dot.

@@ -20,9 +20,7 @@ static Detector flattenInvariant("flatten-invariant-inner", [](Search &search) {
       if (!isInvariant)
         continue;
       hoisted.insert(&op);
-      bool holdsLoop = op.walk([](scf::ForOp) {
-                           return WalkResult::interrupt();
-                         }).wasInterrupted();
+      bool holdsLoop = holds(op, llvm::IsaPred<scf::ForOp>);
       if (holdsLoop && search.hit(&op))
         outer->removeAttr("tt.flatten");
     }

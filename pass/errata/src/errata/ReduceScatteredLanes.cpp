@@ -29,7 +29,6 @@ static bool hasOneStretchEach(const ttg::Distribution::Bases &bases,
 }
 
 static Detector scatteredLanes("reduce-scattered-lanes", [](Search &search) {
-  auto ctas = search.module->getAttrOfType<IntegerAttr>("ttg.num-ctas");
   for (auto reduce : search.all<tt::ReduceOp>()) {
     auto type = cast<RankedTensorType>(reduce.getOperand(0).getType());
     std::optional<ttg::Distribution> threads = ttg::getDistribution(type);
@@ -51,7 +50,7 @@ static Detector scatteredLanes("reduce-scattered-lanes", [](Search &search) {
       continue;
     auto block = dyn_cast<RankedTensorType>(reduce->getResult(0).getType());
     auto slice = block ? ttg::Layout::read(block.getEncoding()) : std::nullopt;
-    if ((ctas && ctas.getInt() > 1) || (block && !slice)) {
+    if (search.countCTAs() > 1 || (block && !slice)) {
       search.refuse(reduce, "this reduction would combine the wrong threads; "
                             "reduce before you reshape, or use num_ctas=1");
       continue;

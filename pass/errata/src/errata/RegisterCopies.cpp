@@ -37,8 +37,7 @@ static Attribute dropCopies(Operation *op, Search &search) {
   auto threads = type ? ttg::getDistribution(type) : std::nullopt;
   if (!threads || !mayRepeatInRegisters(type))
     return nullptr;
-  auto ctas = search.module->getAttrOfType<IntegerAttr>("ttg.num-ctas");
-  if (ctas && ctas.getInt() > 1) {
+  if (search.countCTAs() > 1) {
     search.refuse(op, "this would count an element once for each register that "
                       "holds it; use a layout without copies, or num_ctas=1");
     return nullptr;

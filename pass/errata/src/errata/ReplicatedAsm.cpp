@@ -221,8 +221,7 @@ static StringRef findObstacle(Assembly assembly, ModuleOp module,
 }
 
 static Detector replicatedAsm("replicated-asm", [](Search &search) {
-  auto ctas = search.module->getAttrOfType<IntegerAttr>("ttg.num-ctas");
-  int64_t blocks = ctas ? ctas.getInt() : 1;
+  int64_t blocks = search.countCTAs();
   for (Assembly assembly : search.all<Assembly>()) {
     if (assembly.getPure() || !accumulates(assembly) ||
         !mayBeReplicated(assembly.getResult().front(), blocks) ||

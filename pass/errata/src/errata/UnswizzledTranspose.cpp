@@ -35,7 +35,6 @@ static Value loadAndTranspose(ttg::LocalLoadOp load, ttg::MemDescTransOp view,
 
 // Triton ignores `transposed` in an NVMMA layout that has no swizzle.
 static Detector unswizzledTranspose("unswizzled-transpose", [](Search &search) {
-  auto ctas = search.module->getAttrOfType<IntegerAttr>("ttg.num-ctas");
   for (auto load : search.all<ttg::LocalLoadOp>()) {
     auto view =
         dyn_cast_or_null<ttg::MemDescTransOp>(load.getBuffer().getDefiningOp());
@@ -44,7 +43,7 @@ static Detector unswizzledTranspose("unswizzled-transpose", [](Search &search) {
       continue;
     auto threads = ttg::getDistribution(
         cast<RankedTensorType>(load.getResult().getType()));
-    if (!threads || view.getOrder().size() != 2 || (ctas && ctas.getInt() > 1))
+    if (!threads || view.getOrder().size() != 2 || search.countCTAs() > 1)
       search.refuse(load,
                     "this view would not be transposed; load the buffer as it "
                     "is, or give it a swizzle");
