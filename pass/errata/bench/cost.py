@@ -11,6 +11,7 @@ import timeit
 import torch
 import triton
 import triton.language as tl
+from triton.tools.tensor_descriptor import TensorDescriptor
 
 import triton_graft
 import triton_graft_errata  # noqa: F401
@@ -99,6 +100,54 @@ def matmul(C, A, B, n, FLAT: tl.constexpr = True):
         tl.store(C + rows * n + columns, total.to(tl.float16))
 
 
+@triton.jit
+def tiled_matmul(C, A, B, m, n, k, first_row):
+    """Takes descriptors, or pointers from which it makes them."""
+    if not isinstance(A, tl.tensor_descriptor):
+        A = tl.make_tensor_descriptor(A, [m, k], [k, 1], [128, 64])
+        B = tl.make_tensor_descriptor(B, [n, k], [k, 1], [256, 64])
+        C = tl.make_tensor_descriptor(C, [m, n], [4096, 1], [128, 256])
+    across = tl.cdiv(n, 256)
+    for tile in tl.range(tl.program_id(0), tl.cdiv(m, 128) * across, 132, flatten=True):
+        row, column = first_row + tile // across * 128, tile % across * 256
+        total = tl.zeros([128, 256], tl.float32)
+        for first in range(0, k, 64):
+            total = tl.dot(A.load([row, first]), B.load([column, first]).T, total)
+        C.store([row, column], total.to(tl.float16))
+
+
+@triton.jit
+def tiled_copy(target, source):
+    start = [tl.program_id(0) * 32, tl.program_id(1) * 128]
+    target.store(start, source.load(start))
+
+
+@triton.jit
+def attend(out, src, n):
+    cells = tl.arange(0, 64)[:, None] * 64 + tl.arange(0, 64)[None, :]
+    query = tl.load(src + tl.program_id(0) * 4096 + cells)
+    query = tl.dot(query, query).to(tl.float16)
+    total = tl.zeros([64, 64], tl.float32)
+    for block in range(n):
+        key = tl.load(src + block * 4096 + cells)
+        total = tl.dot(tl.exp(tl.dot(query, key.T)).to(tl.float16), key, total)
+    tl.store(out + tl.program_id(0) * 4096 + cells, total)
+
+
+def descriptor_launches():
+    triton.set_allocator(lambda size, *_: torch.empty(size, dtype=torch.int8, device="cuda"))
+    launch = functools.partial(tiled_matmul[(132,)], num_warps=8, num_stages=3)
+    for n, k in (4096, 4096), (4096, 512), (4093, 4096), (4093, 512):
+        c, a, b = (torch.randn(4096, size, device="cuda").half() for size in (4096, k, k))
+        blocks = (c[:, :n], [128, 256]), (a, [128, 64]), (b[:n], [256, 64])
+        on_host = [TensorDescriptor.from_tensor(*each) for each in blocks]
+        for where, arrays in ("host", on_host), ("device", (c, a, b)):
+            yield f"{where} matmul {n} {k}", functools.partial(launch, *arrays, 4096, n, k, 0)
+    arrays = (TensorDescriptor.from_tensor(it, [32, 128]) for it in (c, c.clone()))
+    yield "host copy", functools.partial(tiled_copy[128, 32], *arrays)
+    yield "invariant-operand", functools.partial(attend[(2048,)], c.clone(), c / 64, 32)
+
+
 def launches():
     def arrays(to, source):
         return (torch.zeros(N + 2**20, device="cuda").to(each) for each in (to, source))
@@ -150,7 +199,7 @@ def report(name, launch, measure=milliseconds):
 
 
 def main():
-    for id, launch in launches():
+    for id, launch in (*descriptor_launches(), *launches()):
         report(id, launch)
     arrays = [torch.randn(4096, 4096, device="cuda", dtype=torch.half) for _ in range(3)]
     report("arguments apart", lambda: matmul[(132,)](*arrays, 4096))

@@ -39,7 +39,8 @@ namespace {
 /// The operands with which a maker would give each value of a kind.
 class Fields {
 public:
-  Fields(ModuleOp module, bool (*isOfKind)(Value)) : isOfKind(isOfKind) {
+  Fields(ModuleOp module, bool (*isOfKind)(Value), bool keepsValues)
+      : isOfKind(isOfKind) {
     SmallVector<Operation *> merges;
     module.walk([&](Operation *op) {
       if (isStructured(op))
@@ -58,6 +59,8 @@ public:
       for (unsigned place : llvm::seq(op->getNumOperands()))
         if (Value pointer = op->getOperand(place); isOfKind(pointer)) {
           op->insertOperands(op->getNumOperands(), get(pointer));
+          if (keepsValues)
+            continue;
           // This leaves what used to be carried without uses.
           ImplicitLocOpBuilder b(op->getLoc(), op);
           op->setOperand(place,
@@ -71,6 +74,30 @@ public:
     maker->setOperands(fields);
     maker->setLoc(b.getLoc());
     return maker->getResult(0);
+  }
+
+  SmallVector<Value> get(Value pointer) {
+    if (auto found = known.find(pointer); found != known.end())
+      return found->second;
+    Operation *op = pointer.getDefiningOp();
+    if (isMaker(op))
+      return op->getOperands();
+    ImplicitLocOpBuilder b(op->getLoc(), op);
+    SmallVector<Value> fields;
+    if (auto select = dyn_cast<arith::SelectOp>(op)) {
+      SmallVector<Value> first = get(select.getTrueValue());
+      for (auto [yes, no] : llvm::zip(first, get(select.getFalseValue())))
+        fields.push_back(
+            arith::SelectOp::create(b, select.getCondition(), yes, no));
+    } else {
+      auto advance = cast<tt::AdvanceOp>(op);
+      fields = get(advance.getPtr());
+      ValueRange steps = advance.getOffsets();
+      for (auto [offset, step] :
+           llvm::zip(MutableArrayRef(fields).take_back(steps.size()), steps))
+        offset = arith::AddIOp::create(b, offset, step);
+    }
+    return known[pointer] = fields;
   }
 
 private:
@@ -105,30 +132,6 @@ private:
     op->erase();
   }
 
-  SmallVector<Value> get(Value pointer) {
-    if (auto found = known.find(pointer); found != known.end())
-      return found->second;
-    Operation *op = pointer.getDefiningOp();
-    if (isMaker(op))
-      return op->getOperands();
-    ImplicitLocOpBuilder b(op->getLoc(), op);
-    SmallVector<Value> fields;
-    if (auto select = dyn_cast<arith::SelectOp>(op)) {
-      SmallVector<Value> first = get(select.getTrueValue());
-      for (auto [yes, no] : llvm::zip(first, get(select.getFalseValue())))
-        fields.push_back(
-            arith::SelectOp::create(b, select.getCondition(), yes, no));
-    } else {
-      auto advance = cast<tt::AdvanceOp>(op);
-      fields = get(advance.getPtr());
-      ValueRange steps = advance.getOffsets();
-      for (auto [offset, step] :
-           llvm::zip(MutableArrayRef(fields).take_back(steps.size()), steps))
-        offset = arith::AddIOp::create(b, offset, step);
-    }
-    return known[pointer] = fields;
-  }
-
   bool (*isOfKind)(Value);
   /// An op that makes each type.
   DenseMap<Type, Operation *> models;
@@ -136,19 +139,32 @@ private:
 };
 } // namespace
 
+static void dropUnusedFields(ModuleOp module) {
+  PassManager cleanup(module.getContext());
+  cleanup.addPass(createCanonicalizerPass());
+  (void)cleanup.run(module);
+}
+
 void carryFields(ModuleOp module, bool (*isOfKind)(Value),
                  ArrayRef<Operation *> accesses) {
   auto models = llvm::map_to_vector(accesses, [](Operation *access) {
     return Makers(access->getOperand(0)).ops.front();
   });
-  Fields fields(module, isOfKind);
+  Fields fields(module, isOfKind, /*keepsValues=*/false);
   for (auto [access, model] : llvm::zip(accesses, models)) {
     ImplicitLocOpBuilder b(access->getLoc(), access);
     access->setOperand(0, fields.remake(b, access->getOperand(0), model));
   }
-  PassManager cleanup(module.getContext());
-  cleanup.addPass(createCanonicalizerPass());
-  (void)cleanup.run(module);
+  dropUnusedFields(module);
+}
+
+void exposeFields(ModuleOp module, bool (*isOfKind)(Value),
+                  ArrayRef<Operation *> accesses,
+                  function_ref<void(Operation *, ValueRange)> visit) {
+  Fields fields(module, isOfKind, /*keepsValues=*/true);
+  for (Operation *access : accesses)
+    visit(access, fields.get(access->getOperand(0)));
+  dropUnusedFields(module);
 }
 
 } // namespace errata

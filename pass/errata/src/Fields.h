@@ -32,6 +32,12 @@ struct Makers {
 void carryFields(ModuleOp module, bool (*isOfKind)(Value),
                  ArrayRef<Operation *> accesses);
 
+/// The same, but the values stay as they are, and `visit` gets each access with
+/// its fields.
+void exposeFields(ModuleOp module, bool (*isOfKind)(Value),
+                  ArrayRef<Operation *> accesses,
+                  function_ref<void(Operation *, ValueRange)> visit);
+
 } // namespace errata
 
 #endif // GRAFT_ERRATA_FIELDS_H

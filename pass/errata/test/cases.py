@@ -32,10 +32,13 @@ OUT = object()
 
 @dataclasses.dataclass
 class Descriptor:
-    """A descriptor made on the host, over a float16 matrix."""
+    """A descriptor made on the host, over all of an array or over a part of `OUT`."""
 
-    array: np.ndarray
+    array: Any
     block: list[int]
+    start: int = 0
+    shape: list[int] | None = None
+    strides: list[int] | None = None
 
 
 @dataclasses.dataclass
@@ -67,7 +70,8 @@ class Case:
         signature, attributes, constants = {}, {}, dict(self.constants)
         for index, (name, value) in enumerate(zip(self.kernel.arg_names, self.arguments())):
             if isinstance(value, Descriptor):
-                signature[name] = f"tensordesc<fp16{value.block}>"
+                dtype = (self.want if value.array is OUT else value.array).dtype
+                signature[name] = f"tensordesc<{_TYPES[dtype.name]}{value.block}>"
                 continue
             is_array = isinstance(value, np.ndarray)
             if not is_array and value == 1:
@@ -99,6 +103,9 @@ class Case:
             if isinstance(value, Descriptor):
                 from triton.tools.tensor_descriptor import TensorDescriptor
 
+                if value.array is OUT:
+                    part = moved[value.start :]
+                    return TensorDescriptor(part, value.shape, value.strides, value.block)
                 return TensorDescriptor.from_tensor(move(value.array), value.block)
             if not isinstance(value, np.ndarray):
                 return value

@@ -168,3 +168,32 @@ def test_statements_on_one_line_are_each_edited_once():
     cured, offsets = CATALOGUE["packed-shorts"].edits["ptx"](line)
     assert offsets == [0, line.index("@")]
     assert cured.count("add.s16 ") == cured.count("min.u16 ") == 2
+
+
+def shares_operands(sass):
+    """Whether the two dots of the loop, of four instructions each, have a left operand in common."""
+    operands = re.findall(r"HGMMA\S* R\d+, (R\d+),", sass)[-8:]
+    assert len(operands) == 8
+    return len(set(operands)) < 8
+
+
+@pytest.mark.only_if(RELEASE < (3, 9), reason="this Triton's ptxas lacks the fault")
+@pytest.mark.parametrize("name", ["projected", "nested"])
+def test_an_operand_that_stays_keeps_its_registers(name):
+    stock, cured = stock_and_cured(CASES[f"invariant-operand/{name}"], "sass")
+    assert shares_operands(stock)
+    assert not shares_operands(cured)
+
+
+@pytest.mark.only_if(RELEASE >= (3, 4), reason="this Triton has no descriptors")
+def test_a_place_in_scratch_memory_is_not_a_signed_word():
+    ptx = CASES["scratch-offset/far"].compile().asm["ptx"]
+    assert not re.search(r"(cvt\.s64|wide)\.s32", ptx[: ptx.index("tensormap.replace")])
+
+
+@pytest.mark.only_if(RELEASE >= (3, 5), reason="this Triton refuses the assignment")
+@pytest.mark.parametrize("form, name", [("dtype", "kind"), ("mask", "mask")])
+def test_a_constant_that_a_branch_has_changed_is_refused(form, name):
+    case = CASES["dropped-constant/within"]
+    with pytest.raises(triton.CompilationError, match=rf"(?s)out \+ 8.*`{name}` must be known"):
+        Case("", case.kernel, case.want, case.inputs, {"FORM": form}).compile()

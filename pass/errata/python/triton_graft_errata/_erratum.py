@@ -80,6 +80,7 @@ class Erratum:
     #: Installs a hook in the front end.
     patch: Callable[[Patch], None] | None = None
     #: For "llir" or "ptx", gives the cured text, and the offsets of the faults in the given one.
+    #: If there is a detector too, only the kernels that it hits are edited.
     edits: Mapping[str, Callable[[str], tuple[str, list[int]]]] = dataclasses.field(
         default_factory=dict
     )

@@ -150,7 +150,8 @@ for _point in ("source", "ttir", "ttgir"):
 
 def _edit(stage: str, text: str, compilation: Compilation) -> str:
     for erratum in selected():
-        if stage in erratum.edits and erratum.affects(compilation.target):
+        is_chosen = erratum.at is None or erratum.id in compilation.data
+        if stage in erratum.edits and is_chosen and erratum.affects(compilation.target):
             cured, offsets = erratum.edits[stage](text)
             for offset in offsets:
                 _act(compilation, erratum, {"where": _code.SOURCE_LINES[stage](text, offset)})

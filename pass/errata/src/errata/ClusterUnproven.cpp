@@ -4,11 +4,15 @@
 
 namespace errata {
 
-/// A CTA's share of a row must stay wide enough for TMA. No transposed block is
-/// shared out rightly before 3.9, and then only a dot's second operand is known
-/// to be.
+/// A CTA's share of a row must stay wide enough for TMA.
+static bool isNarrow(Value tile) {
+  return getShape(tile).back() * graft::getElementBytes(elementOf(tile)) < 64;
+}
+
+/// No transposed block is shared out rightly before 3.9, and then only a dot's
+/// second operand is known to be.
 static bool canShareOut(tt::DescriptorLoadOp load) {
-  if (getShape(load).back() * graft::getElementBytes(elementOf(load)) < 64)
+  if (isNarrow(load))
     return false;
   auto isSecondOperand = [](OpOperand &use) {
     return isa<tt::DotOp>(use.getOwner()) && use.getOperandNumber() == 1;
@@ -29,7 +33,9 @@ static bool updatesInPlace(Operation *op) {
 static Detector clusterUnproven("cluster-unproven", [](Search &search) {
   for (Operation *op : search.all<Operation *>()) {
     auto load = dyn_cast<tt::DescriptorLoadOp>(op);
-    if ((load && !canShareOut(load)) || updatesInPlace(op) ||
+    auto store = dyn_cast<tt::DescriptorStoreOp>(op);
+    if ((load && !canShareOut(load)) || (store && isNarrow(store.getSrc())) ||
+        updatesInPlace(op) ||
         isa<tt::GatherOp, tt::ScanOp, tt::CatOp, tt::DotScaledOp, tt::BarrierOp,
             tt::DescriptorReduceOp>(op))
       search.hit(op);

@@ -19,10 +19,12 @@ static std::optional<NamedAttribute> getMarkedHint(tt::BitcastOp op) {
   return std::nullopt;
 }
 
-/// The innermost branch that holds `mark` but not its value's definition.
+/// The innermost branch that holds `mark` but not its value's definition. A
+/// loop's body is one too, since it may run no trips.
 static Block *findBranch(tt::BitcastOp mark) {
   Block *home = mark.getSrc().getParentBlock(), *block = mark->getBlock();
-  while (block != home && !isa<scf::IfOp, tt::FuncOp>(block->getParentOp()))
+  while (block != home && !isa<scf::IfOp, scf::ForOp, scf::WhileOp, tt::FuncOp>(
+                              block->getParentOp()))
     block = block->getParentOp()->getBlock();
   return block == home ? nullptr : block;
 }

@@ -6,17 +6,13 @@
 //===----------------------------------------------------------------------===//
 
 #include "Derived.h"
+#include "Descriptors.h"
 #include "Effects.h"
-#include "Fields.h"
 #include "Pipelining.h"
 
 #include "mlir/IR/Dominance.h"
 
 namespace errata {
-
-static bool isDescriptor(Value value) {
-  return isa<tt::TensorDescType>(value.getType());
-}
 
 /// Whether an earlier result of `make` may still be used after it has run
 /// again.
@@ -43,28 +39,8 @@ static Detector descriptorKept("descriptor-kept", [](Search &search) {
   });
   if (kept.empty())
     return;
-  auto paddingOf = [](Operation *op) {
-    return cast<tt::MakeTensorDescOp>(op).getPadding();
-  };
-  bool canCarry = true;
-  SmallVector<Operation *> accesses;
-  for (Operation *op : search.all<Operation *>()) {
-    bool passesOn = isStructured(op) ||
-                    isa<scf::YieldOp, scf::ConditionOp, arith::SelectOp>(op);
-    for (Value operand :
-         llvm::make_filter_range(op->getOperands(), isDescriptor)) {
-      Makers made(operand);
-      if (!passesOn &&
-          (made.ops.empty() || operand.getDefiningOp<tt::MakeTensorDescOp>()))
-        continue;
-      canCarry &= made.isTraceable &&
-                  llvm::all_equal(llvm::map_range(made.ops, paddingOf)) &&
-                  !isa<tt::CallOp, tt::ReturnOp, BranchOpInterface>(op);
-      if (!passesOn)
-        accesses.push_back(op);
-    }
-  }
-  if (!canCarry)
+  DescriptorUses uses(search);
+  if (!uses.canCarry)
     return search.refuse(kept.front(),
                          "this descriptor overwrites an earlier one that is "
                          "still in use; make each where it is used");
@@ -72,10 +48,10 @@ static Detector descriptorKept("descriptor-kept", [](Search &search) {
     search.hit(make);
   if (!search.shouldCure)
     return;
-  for (Operation *access : accesses)
+  for (Operation *access : uses.carried)
     if (auto loop = access->getParentOfType<scf::ForOp>())
       stopPrefetching(loop);
-  carryFields(search.module, isDescriptor, accesses);
+  carryFields(search.module, isDescriptor, uses.carried);
 });
 
 } // namespace errata

@@ -1,17 +1,9 @@
 //===- DescriptorOrder.cpp - TMA runs apart from the kernel's own accesses ===//
 
+#include "Descriptors.h"
 #include "Effects.h"
 
 namespace errata {
-
-static bool isDescriptorWrite(Operation *op) {
-  return isa<tt::DescriptorStoreOp, tt::DescriptorReduceOp,
-             tt::DescriptorScatterOp>(op);
-}
-
-static bool isDescriptorRead(Operation *op) {
-  return isa<tt::DescriptorLoadOp, tt::DescriptorGatherOp>(op);
-}
 
 /// Whether `op` tells other programs that earlier writes are done.
 static bool releases(Operation *op) {

@@ -61,13 +61,29 @@ public:
       return true;
     if (Operation *op = next.getDefiningOp(); op && epilogue.contains(op))
       return llvm::count(outer.getYieldedValues(), next) == 1;
-    return llvm::all_of(variable.getUses(), [&](OpOperand &use) {
-      Operation *user = use.getOwner();
-      return !inner->isProperAncestor(user) && !isInEpilogue(user);
+    return llvm::none_of(variable.getUsers(), [&](Operation *user) {
+      return inner->isProperAncestor(user) || mayRunInEpilogue(user);
     });
   }
 
 private:
+  /// Triton computes a block again where it is wanted in another layout, and
+  /// the copy may sink although the original does not.
+  bool mayRunInEpilogue(Operation *op) {
+    SetVector<Operation *> copied;
+    copied.insert(op);
+    for (size_t next = 0; next < copied.size(); ++next) {
+      Operation *each = copied[next];
+      if (isInEpilogue(each))
+        return true;
+      if (each != inner && isPure(each) &&
+          !isa<tt::DotOp, tt::DotScaledOp>(each) &&
+          llvm::any_of(each->getResultTypes(), llvm::IsaPred<ShapedType>))
+        copied.insert_range(each->getUsers());
+    }
+    return false;
+  }
+
   bool isInvariant(Value value) {
     return outer.isDefinedOutsideOfLoop(value) ||
            hoisted.contains(value.getDefiningOp());

@@ -54,6 +54,14 @@ def add_operand(out, lhs, products):
     tiles.atomic_add([32, 0], right)
 
 
+@triton.jit
+def narrow_store(out, src):
+    m, k = tl.arange(0, 16), tl.arange(0, 32)
+    lhs, rhs = tl.load(src + m[:, None] + k[None, :]), tl.load(src + k[:, None] + m[None, :])
+    tiles = tl.make_tensor_descriptor(out, [16, 16], [16, 1], [16, 16])
+    tiles.store([0, 0], tl.dot(lhs, rhs).to(tl.uint8))
+
+
 def cases():
     x = integers(1024, low=1, high=64, dtype=np.int32)
     for form, want in {
@@ -77,3 +85,6 @@ def cases():
         ones = np.ones((256, 64), np.float16)
         want, inputs = ones[:64] + (np.arange(64) >= 32)[:, None], (ones, ones.astype(np.float32))
         yield Case("added", add_operand, want, inputs, options={"num_ctas": 2}, initial=ones[:64])
+
+        want = np.full((16, 16), 32, np.uint8)
+        yield Case("narrow-store", narrow_store, want, (ones,), options={"num_ctas": 2})

@@ -38,7 +38,23 @@ def halves(out, spans):
     tl.store(out + tl.multiple_of(start, 16)[:, None] + column, 1, column < length[:, None])
 
 
+@triton.jit
+def no_trips(out, lengths, aligned_rows, IS_WHILE: tl.constexpr):
+    i, length = tl.arange(0, 512), tl.load(lengths)
+    if IS_WHILE:
+        while aligned_rows > 0:
+            tl.store(out + 512 * aligned_rows + i, 2, i < tl.multiple_of(length, 16))
+            aligned_rows -= 1
+    else:
+        for row in range(aligned_rows):
+            tl.store(out + 512 * (row + 1) + i, 2, i < tl.multiple_of(length, 16))
+    tl.store(out + i, 1, i < length)
+
+
 def cases():
+    want = (np.arange(512) < 101).astype(np.int32)
+    for name in "for", "while":
+        yield Case(name, no_trips, want, (np.int32([101]), 0), {"IS_WHILE": name == "while"})
     spans = np.arange(16, dtype=np.int32)[:, None] * np.int32([64, 3])
     yield Case("halves", halves, (np.arange(64) < spans[:, 1:]).astype(np.int32), (spans,))
     x = np.arange(1024, dtype=np.int32)

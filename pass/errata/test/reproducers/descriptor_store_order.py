@@ -6,6 +6,8 @@ from cases import RELEASE, Case, integers
 
 @triton.jit
 def kernel(out, src, n, FORM: tl.constexpr):
+    tl.assume(n > 0)
+    tl.assume(n < 1024)
     tiles = tl.make_tensor_descriptor(src, [n * 64, 64], [64, 1], [64, 64])
     cells = tl.arange(0, 64)[:, None] * 64 + tl.arange(0, 64)[None, :]
     total = tl.zeros([64, 64], tl.int32)

@@ -31,7 +31,20 @@ def kernel(out, src, length, rounds, n, FORM: tl.constexpr):
     tl.store(out + lane, total)
 
 
+@triton.jit
+def two_layouts(out, src, rounds):
+    cell = tl.arange(0, 1)[None, :]
+    last = tl.full([1, 1], 1.0, tl.float32)
+    for round in tl.range(0, rounds, flatten=True):
+        early, late = tl.split(tl.broadcast_to(last[:, :, None], [1, 1, 2]))
+        tl.atomic_add(out + cell, early)
+        for trip in range(3):
+            last = tl.load(src + trip + cell)
+        tl.store(out + 1 + round + cell, late)
+
+
 def cases():
+    yield Case("two-layouts", two_layouts, np.float32([8, 1, 7]), (np.float32([5, 6, 7]), 2))
     x, nothing = integers(8, 128, dtype=np.int32), np.zeros(128, np.int32)
     each = x[:2].sum(0)
     for form, want in {

@@ -29,7 +29,7 @@ def _patch(patch: Patch) -> None:
 ERRATUM = Erratum(
     id="conditional-hint",
     effect="wrong",
-    fault="A hint such as `tl.multiple_of` inside a branch is taken to hold outside it too, "
+    fault="A hint such as `tl.multiple_of` in a branch or a loop is taken to hold outside it too, "
     "and one on a half of `tl.split` for both.",
     cure="Put it on a copy.",
     reports=(),

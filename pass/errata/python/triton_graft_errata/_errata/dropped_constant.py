@@ -1,0 +1,82 @@
+"""No one compiled kernel can follow both ways, so such a variable gets a value that cannot be used.
+A kernel that reads it only within the branch, or sets it again first, still compiles.
+"""
+
+import ast
+from typing import Any, NoReturn
+
+import triton.language as tl
+
+from triton_graft import Patch
+from triton_graft.language import Builder, Computed, wrap_syntax
+
+from .. import _frontend, _loops
+from .._erratum import Erratum
+
+
+class _Undecided:
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def _refuse(self, *_: Any) -> NoReturn:
+        raise ValueError(
+            f"{ERRATUM.id}: `{self._name}` must be known at compile time, but a branch that is "
+            "decided at run time has changed it; use it within each branch"
+        )
+
+    __getattr__ = __eq__ = __bool__ = __hash__ = __iter__ = __getitem__ = __repr__ = _refuse
+
+
+def _is_constant(value: Any) -> bool:
+    if isinstance(value, tl.tuple):
+        return any(map(_is_constant, value.values))
+    return value is None or isinstance(value, tl.dtype)
+
+
+def _is_same(one: Any, other: Any) -> bool:
+    if isinstance(one, tl.tuple) and isinstance(other, tl.tuple):
+        return len(one) == len(other) and all(map(_is_same, one.values, other.values))
+    are_types = isinstance(one, tl.dtype) and isinstance(other, tl.dtype)
+    return one is other or (are_types and one == other)
+
+
+def _branch(builder: Builder, branch: ast.If) -> Any:
+    variables, assigned = builder.variables, _loops.assigned_in(branch.body + branch.orelse)
+    before = {
+        it: variables[it] for it in assigned & variables.keys() if _is_constant(variables[it])
+    }
+    if not before or not _loops.is_new_to(branch, ERRATUM.id):
+        return NotImplemented
+    changed: set[str] = set()
+
+    def look() -> None:
+        changed.update(it for it in before if not _is_same(before[it], builder.variables[it]))
+
+    branch = _loops.seen_by(branch, ERRATUM.id)
+    last = ast.copy_location(ast.Expr(ast.copy_location(Computed(look), branch)), branch)
+    branch.body, branch.orelse = (
+        [*each, last] if each and not isinstance(each[-1], ast.Return) else each
+        for each in (branch.body, branch.orelse)
+    )
+    builder.execute([branch])
+    for name in sorted(changed):
+        if builder.variables[name] is before[name] and _frontend.hit(ERRATUM.id):
+            builder.assign(name, _Undecided(name))
+    return None
+
+
+def _patch(patch: Patch) -> None:
+    wrap_syntax(patch, ast.If, _branch)
+
+
+ERRATUM = Erratum(
+    id="dropped-constant",
+    effect="wrong",
+    fault="A branch that is decided at run time cannot change a variable that holds a dtype or "
+    "None. The assignment is dropped, as in `if n < 8: mask = i < n` after `mask = None`.",
+    cure="A hook in the front end makes its later use an error.",
+    reports=(),
+    since=(3, 5),
+    targets=None,
+    patch=_patch,
+)
