@@ -7,7 +7,11 @@ from pathlib import Path
 
 import corpus
 import pytest
+import triton
+import triton.language as tl
 from freeze import SEPARATOR, without_locations
+from triton.backends.compiler import GPUTarget
+from triton.compiler import ASTSource
 
 import triton_graft
 from triton_graft._paths import HOST
@@ -38,6 +42,19 @@ def test_same_code_and_metadata(register, monkeypatch, kernel, target):
         if outcome(ours) != outcome(stock):
             # Some releases order the instructions of a matrix product differently each time.
             assert any(outcome(corpus.build(kernel, target)) != outcome(stock) for _ in range(8))
+
+
+@triton.jit
+def store_a_vector(X):
+    tl.make_tensor_descriptor(X, [64], [1], [64]).store([0], tl.full([64], 1, tl.float32))
+
+
+@pytest.mark.only_if(hasattr(tl, "make_tensor_descriptor"), reason="this Triton has none")
+def test_a_layout_that_triton_prints_without_its_rank(register):
+    register().add_pass("probe", at="ttgir", options={"action": "copy"})
+    source = ASTSource(store_a_vector, {"X": "*fp32"})
+    ours = triton.compile(source, GPUTarget("cuda", 90, 32), {"num_ctas": 2})
+    assert triton_graft.kernel_data(ours, "probe") == {"action": "copy"}
 
 
 def host(text, *flags):

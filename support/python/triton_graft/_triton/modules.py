@@ -12,6 +12,8 @@ from typing import IO, Any
 from .._errors import GraftError
 
 _ADDED_BLOCK = re.compile(r"^\^bb[1-9]\d*:.*\n", re.MULTILINE)
+#: With several CTAs, Triton prints this layout without its rank, and reads it as one of rank 2.
+_RANK_LEFT_OUT = re.compile(r"(nvmma_shared<\{(?:(?!rank)[^}\[])*)(CGALayout = \[\[([^]]*))")
 _stderr_lock = threading.Lock()
 os.register_at_fork(
     before=_stderr_lock.acquire,
@@ -59,9 +61,15 @@ def new_context() -> Any:
     return context
 
 
+def _with_rank(layout: re.Match[str]) -> str:
+    rank = layout[3].count(",") + 1
+    return layout[0] if rank == 2 else f"{layout[1]}rank = {rank}, {layout[2]}"
+
+
 def parse(text: str, context: Any) -> Any:
     from triton._C.libtriton import ir
 
+    text = _RANK_LEFT_OUT.sub(_with_rank, text)
     with tempfile.NamedTemporaryFile(suffix=".mlir") as file, _captured_stderr() as complaints:
         file.write(text.encode())
         file.flush()
