@@ -191,9 +191,21 @@ def test_a_place_in_scratch_memory_is_not_a_signed_word():
     assert not re.search(r"(cvt\.s64|wide)\.s32", ptx[: ptx.index("tensormap.replace")])
 
 
-@pytest.mark.only_if(RELEASE >= (3, 5), reason="this Triton refuses the assignment")
-@pytest.mark.parametrize("form, name", [("dtype", "kind"), ("mask", "mask")])
-def test_a_constant_that_a_branch_has_changed_is_refused(form, name):
-    case = CASES["dropped-constant/within"]
-    with pytest.raises(triton.CompilationError, match=rf"(?s)out \+ 8.*`{name}` must be known"):
-        Case("", case.kernel, case.want, case.inputs, {"FORM": form}).compile()
+@triton.jit
+def constant_from_a_branch(out, n, FORM: tl.constexpr):
+    kind = tl.int32
+    mask = None
+    if n < 8:
+        if FORM == "mask":
+            mask = n > 2
+    elif FORM == "kind":
+        kind = tl.int8
+    tl.store(out, n.to(kind), mask)
+
+
+@pytest.mark.only_if(RELEASE >= (3, 5), reason="this Triton refuses the assignment itself")
+@pytest.mark.parametrize("name", ["kind", "mask"])
+def test_a_constant_that_a_branch_changes_is_refused(name):
+    case = Case("", constant_from_a_branch, integers(1, dtype=int), (5,), {"FORM": name})
+    with pytest.raises(triton.CompilationError, match=rf"(?s)if n < 8.*`{name}` must be known"):
+        case.compile()

@@ -67,10 +67,11 @@ def test_the_manual_has_the_catalogue():
 
 
 def test_each_erratum_has_a_reproducer():
-    # These have test_rescue.py, test_failures.py and test_keys.py.
+    # These have test_rescue.py, test_failures.py, test_code.py and test_keys.py.
     reproduced = {id for id, case in all_cases() if case.hit} | {
         "unlisted-crash",
         "dot-result-type",
+        "dropped-constant",
     }
     reproduced |= {"captured-constants", "equal-constants", "function-arguments"}
     reproduced |= {"repeated-asm", "wrapped-counter"} if RELEASE >= (3, 9) else set()

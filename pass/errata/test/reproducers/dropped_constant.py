@@ -5,31 +5,26 @@ from cases import RELEASE, Case
 
 
 @triton.jit
-def kernel(out, src, n, FORM: tl.constexpr):
+def kernel(out, src, n, NARROWS: tl.constexpr):
     i = tl.arange(0, 8)
     kind = tl.float32
     mask = None
-    if FORM == "at-compile-time":
+    if NARROWS:
         kind = tl.float16
-    if n < 8:
-        if FORM == "within" or FORM == "mask":
+    for _ in range(n):
+        if n < 8:
             mask = i < n
-        if FORM == "dtype" or FORM == "set-again":
-            kind = tl.float16
-        tl.store(out + i, tl.load(src + i).to(kind), mask)
-    if FORM == "set-again":
-        kind = tl.float32
-    tl.store(out + 8 + i, tl.load(src + i).to(kind), mask if FORM == "mask" else None)
+            tl.store(out + i, tl.load(src + i).to(kind), mask)
+    if n > 8:
+        kind = tl.int8
+        tl.store(out + i, tl.load(src + i).to(kind))
+        return
+    mask = i > n
+    tl.store(out + i, tl.load(src + i).to(kind), mask)
 
 
 def cases():
-    if RELEASE < (3, 5):
-        return
     x = np.full(8, 2049, np.float32)
-    for form, halves in {
-        "within": (x * (np.arange(8) < 5), x),
-        "set-again": (x - 1, x),
-        "at-compile-time": (x - 1, x - 1),
-    }.items():
-        hit = form != "at-compile-time"
-        yield Case(form, kernel, np.stack(halves), (x, 5), {"FORM": form}, hit=hit)
+    for name, narrows in {"wide": False, "narrow": True}.items() if RELEASE >= (3, 5) else ():
+        want = (x - narrows) * (np.arange(8) != 5)
+        yield Case(name, kernel, want, (x, 5), {"NARROWS": narrows}, hit=False)

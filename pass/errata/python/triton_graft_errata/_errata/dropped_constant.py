@@ -1,30 +1,15 @@
-"""No one compiled kernel can follow both ways, so such a variable gets a value that cannot be used.
-A kernel that reads it only within the branch, or sets it again first, still compiles.
-"""
+"""No one compiled kernel can follow both ways, so the only cure is to refuse it."""
 
 import ast
-from typing import Any, NoReturn
+from typing import Any
 
 import triton.language as tl
 
 from triton_graft import Patch
 from triton_graft.language import Builder, Computed, wrap_syntax
 
-from .. import _frontend, _loops
+from .. import _frontend, _liveness, _loops
 from .._erratum import Erratum
-
-
-class _Undecided:
-    def __init__(self, name: str) -> None:
-        self._name = name
-
-    def _refuse(self, *_: Any) -> NoReturn:
-        raise ValueError(
-            f"{ERRATUM.id}: `{self._name}` must be known at compile time, but a branch that is "
-            "decided at run time has changed it; use it within each branch"
-        )
-
-    __getattr__ = __eq__ = __bool__ = __hash__ = __iter__ = __getitem__ = __repr__ = _refuse
 
 
 def _is_constant(value: Any) -> bool:
@@ -41,10 +26,9 @@ def _is_same(one: Any, other: Any) -> bool:
 
 
 def _branch(builder: Builder, branch: ast.If) -> Any:
-    variables, assigned = builder.variables, _loops.assigned_in(branch.body + branch.orelse)
-    before = {
-        it: variables[it] for it in assigned & variables.keys() if _is_constant(variables[it])
-    }
+    variables = builder.variables
+    names = _loops.assigned_in(branch.body + branch.orelse) & vars(branch).get("read_later", set())
+    before = {it: variables[it] for it in names if _is_constant(variables.get(it, 0))}
     if not before or not _loops.is_new_to(branch, ERRATUM.id):
         return NotImplemented
     changed: set[str] = set()
@@ -61,11 +45,15 @@ def _branch(builder: Builder, branch: ast.If) -> Any:
     builder.execute([branch])
     for name in sorted(changed):
         if builder.variables[name] is before[name] and _frontend.hit(ERRATUM.id):
-            builder.assign(name, _Undecided(name))
+            raise ValueError(
+                f"{ERRATUM.id}: `{name}` must be known at compile time, but this branch changes it "
+                "at run time and it is read later; use it within each branch"
+            )
     return None
 
 
 def _patch(patch: Patch) -> None:
+    wrap_syntax(patch, ast.FunctionDef, _liveness.mark)
     wrap_syntax(patch, ast.If, _branch)
 
 
@@ -74,7 +62,7 @@ ERRATUM = Erratum(
     effect="wrong",
     fault="A branch that is decided at run time cannot change a variable that holds a dtype or "
     "None. The assignment is dropped, as in `if n < 8: mask = i < n` after `mask = None`.",
-    cure="A hook in the front end makes its later use an error.",
+    cure="A hook in the front end makes that an error, if the variable is read later.",
     reports=(),
     since=(3, 5),
     targets=None,

@@ -103,10 +103,12 @@ def has_descriptor(draft: Draft, dtype: str, shape: Shape) -> bool:
 
 
 def describe(draft: Draft, buffer: str, base: str, block: Shape, sizes: list[int]) -> str:
-    """A descriptor of a dense tensor, made on the host or where the draft has got to."""
+    """A descriptor of a dense tensor or of a part of it, made on the host or in the kernel."""
     strides = [math.prod(sizes[axis + 1 :]) for axis in range(len(sizes))]
+    if draft.likes("ragged rows", 0.12):
+        sizes = [*sizes[:-1], draft.random.randint(0, sizes[-1])]
     name = draft.name("desc")
-    is_plain = base == buffer and len(block) == 2 and len(draft.descriptors) < 2
+    is_plain = base == buffer and len(block) == 2 and len(draft.descriptors) < 2 and all(sizes)
     if is_plain and "host descriptors" in draft.abilities and draft.likes("host", 0.3):
         fields = {"shape": sizes, "strides": strides, "block": [dim.size for dim in block]}
         draft.descriptors[name] = {"buffer": buffer, **fields}
@@ -145,7 +147,10 @@ def store(draft: Draft, text: str, dtype: str, shape: Shape) -> None:
         if len(shape) > 1 and draft.chance(0.3):
             sizes[0] = draft.random.randint(1, sizes[0])
         name = describe(draft, buffer, draft.region(buffer, elements(shape)), shape, sizes)
-        draft.write(f"{name}.store({[0] * len(shape)}, {text})")
+        corner = ["0"] * len(shape)
+        if draft.likes("negative corners", 0.12):
+            corner[draft.random.randrange(len(shape))] = draft.number(-row_unit(dtype))
+        draft.write(f"{name}.store([{', '.join(corner)}], {text})")
         return
     if has_block_pointer(draft, shape) and draft.likes("block pointers", 0.06):
         sizes = [

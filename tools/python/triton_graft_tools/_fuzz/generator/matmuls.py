@@ -8,7 +8,7 @@ from .draft import Dim, Draft, Shape, Variable, listed
 from .expressions import cast, dot, value
 
 
-def _operand(draft: Draft, dtype: str, shape: Shape, by_descriptor: bool) -> str:
+def loaded_operand(draft: Draft, dtype: str, shape: Shape, by_descriptor: bool) -> str:
     is_turned = draft.likes("turned operands", 0.25)
     stored = draft.dtype(["int8", "float16", "float32"]) if draft.likes("mixed", 0.1) else dtype
     loaded = shape[::-1] if is_turned else shape
@@ -22,7 +22,7 @@ def _operand(draft: Draft, dtype: str, shape: Shape, by_descriptor: bool) -> str
     return cast(f"tl.trans({name})" if is_turned else name, stored, dtype)
 
 
-def _accumulate(draft: Draft, source: str, total: Variable, left: str, right: str) -> None:
+def accumulate(draft: Draft, source: str, total: Variable, left: str, right: str) -> None:
     name, dtype, shape = total
     kinds = {"operand": 8, "added": 3, "rescaled": 1, "reset": 1, "guarded": 1, "replaced": 0.3}
     kind = draft.pick(kinds)
@@ -105,19 +105,21 @@ def matmul(draft: Draft) -> None:
             shape = draft.random.choice([(rows,), (inner,), (columns,), shapes[0]])
             carried.append(statements.carry(draft, "float32", shape))
         is_chained = dtype == "float32" and not is_fp8(source) and draft.likes("chained", 0.2)
-        fixed = _operand(draft, source, shapes[0], by_descriptor) if draft.chance(0.15) else ""
+        fixed = (
+            loaded_operand(draft, source, shapes[0], by_descriptor) if draft.chance(0.15) else ""
+        )
         with statements.loop(draft, specialize=is_special and not outside):
-            left = fixed or _operand(draft, source, shapes[0], by_descriptor)
+            left = fixed or loaded_operand(draft, source, shapes[0], by_descriptor)
             if is_chained:  # As in attention.
-                keys = _operand(draft, source, (inner, inner), by_descriptor)
+                keys = loaded_operand(draft, source, (inner, inner), by_descriptor)
                 scores = draft.let(dot(draft, source, left, keys), dtype, shapes[0]).name
                 kept = f"tl.where({indices.loose_mask(draft, shapes[0], 1)}, {scores}, 0)"
                 left = cast(
                     f"tl.clamp({draft.random.choice([scores, kept])}, -3.0, 3.0)", dtype, source
                 )
-            right = _operand(draft, source, shapes[1], by_descriptor)
+            right = loaded_operand(draft, source, shapes[1], by_descriptor)
             for _ in range(draft.weighted({1: 9, 2: 1})):
-                _accumulate(draft, source, total, left, right)
+                accumulate(draft, source, total, left, right)
             for variable in carried:
                 statements.update(draft, variable)
             if draft.fuel > 0 and draft.chance(0.25):

@@ -202,11 +202,11 @@ class Memory:
         require(len(shape) == len(strides) == len(block_shape), "sizes for each axis")
         unit = 128 // bits(base.dtype[1:])
         require(block_shape[-1] >= unit, "rows of 16 bytes or more")
-        aligned = np.array([base.array, shape[-1], *strides[:-1]]) % unit == 0
-        Rules.require(aligned.all() and strides[-1] == 1 and min(shape) > 0, "aligned rows")
+        aligned = np.array([base.array, *strides[:-1]]) % unit == 0
+        Rules.require(aligned.all() and strides[-1] == 1 and min(shape) >= 0, "aligned rows")
         spans = np.multiply(shape, strides)
         Rules.require(spans[1:] <= strides[:-1], "rows that do not overlap")
-        self._places(base.holding(base.array + spans[0] - 1), False)
+        self._places(base.holding(base.array + max(spans[0], 1) - 1), False)
         return Descriptor(base, shape, strides, block_shape)
 
     @staticmethod
@@ -230,7 +230,7 @@ class Memory:
         starts = _integers(corner)
         require(len(starts) == len(descriptor.shape), "an offset for each axis")
         unit = 128 // bits(descriptor.base.dtype[1:])
-        is_aligned = min(starts) >= 0 and starts[-1] % unit == 0
+        is_aligned = starts[-1] % unit == 0
         Rules.require(is_aligned or isinstance(descriptor, BlockPointer), "an aligned corner")
         axes = np.ix_(*(x + np.arange(size) for x, size in zip(starts, descriptor.block_shape)))
         offsets = sum(axis * stride for axis, stride in zip(axes, descriptor.strides))
