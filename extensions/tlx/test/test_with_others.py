@@ -14,7 +14,9 @@ import triton
 import triton.language as tl
 from attention import attention
 from devices import compile_for_gpu, random
+from kernels import in_buffer
 from matmul import matmul
+from triton.tools.tensor_descriptor import TensorDescriptor
 
 import triton_graft
 import triton_graft_tlx as tlx
@@ -178,6 +180,24 @@ def test_errata_keeps_the_fill_of_an_async_load(device, fill):
     with switched_on("errata"):
         device.run(lambda *arrays: kernel[(1,)](*arrays, 992, fill), x, y)
     np.testing.assert_array_equal(y, np.pad(x, (0, 32), constant_values=fill))
+
+
+def test_errata_keeps_a_store_within_its_array(device):
+    @triton.jit
+    def kernel(X, Y):
+        tlx.async_descriptor_store(Y, in_buffer(X, 16, 128), [0, 0])
+        tlx.async_descriptor_store_wait(0)
+
+    def launch(x, y):
+        return kernel[(1,)](x, TensorDescriptor(y, [16, 99], [128, 1], [16, 128]))
+
+    x, y = random(16, 128), np.full((16, 128), 7, np.float16)
+    expected = y.copy()
+    expected[:, :99] = x[:, :99]
+    with switched_on("errata"):
+        assert compile_for_gpu(launch, x, y).asm["ptx"].count("g_by_tma:") == 2
+        device.run(launch, x, y)
+    np.testing.assert_array_equal(y, expected)
 
 
 def test_errata_cures_a_task(device):

@@ -182,3 +182,14 @@ if RELEASE >= (3, 6):
     def test_a_kernel_with_one_worker_is_cured_too():
         kernel = Case("", with_one_worker, np.zeros(2, np.float32)).compile()
         assert "float-remainder" in kernel_data(kernel, "errata")
+
+
+@triton.jit
+def pointer_table(out, table):
+    tl.store(out, tl.load(tl.load(table.to(tl.pointer_type(tl.pointer_type(tl.float32))))))
+
+
+@pytest.mark.only_if(RELEASE >= (3, 9), reason="this Triton has such a type")
+def test_a_pointer_to_a_pointer_is_an_error():
+    with pytest.raises(triton.CompilationError, match="load an int64"):
+        Case("", pointer_table, integers(1), (integers(1, dtype=np.int64),)).compile()

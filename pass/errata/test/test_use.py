@@ -72,6 +72,7 @@ def test_each_erratum_has_a_reproducer():
         "unlisted-crash",
         "dot-result-type",
         "dropped-constant",
+        "nested-pointer",
     }
     reproduced |= {"captured-constants", "equal-constants", "function-arguments"}
     reproduced |= {"repeated-asm", "wrapped-counter"} if RELEASE >= (3, 9) else set()

@@ -22,9 +22,10 @@ _BITS = [int(each.lstrip("bfsu")) for each in _TYPES]
 _SHIFTS = sum((bits.bit_length() - 4) << 2 * number for number, bits in enumerate(_BITS))
 
 _WRITE = re.compile(
-    r"(?:@(?P<issues>%\w+)\s+)?cp(?:\.reduce)?\.async\.bulk\.tensor\.\dd\.global\.shared::cta"
+    r"(?:@(?P<issues>%?\w+)\s+)?cp(?:\.reduce)?\.async\.bulk\.tensor\.\dd\.global\.shared::cta"
     r"(?:\.(?P<update>add|min|max|and|or|xor))?(?:\.tile)?\.bulk_group\S*\s+"
-    r"\[(?P<map>%\w+),\s*\{(?P<starts>[^}]*)\}\],\s*\[(?P<tile>%r\d+)\][^;]*;"
+    r"\[(?P<map>%\w+),\s*\{(?P<starts>[^}]*)\}\],\s*\[(?P<tile>%r\d+)(?:\s*\+\s*(?P<offset>\d+))?\]"
+    r"[^;]*;"
 )
 _REGISTERS = """
 .reg .pred g_issues, g_hard, g_test, g_inside;
@@ -115,9 +116,9 @@ def _write_chunk(update: str | None) -> str:
         @g_test ld.shared.v4.b32 {g_a, g_b, g_c, g_b32}, [g_from];
         @g_test st.global.v4.b32 [g_to], {g_a, g_b, g_c, g_b32};
         @g_test bra g_next_chunk;
-        g_element: ld.shared.u8 g_a, [g_from]; st.global.u8 [g_to], g_a;"""
+        g_element: .pragma "nounroll"; ld.shared.u8 g_a, [g_from]; st.global.u8 [g_to], g_a;"""
     else:
-        text, step = "g_element:", f"{step} shl.b32 g_a, g_a, g_shift;"
+        text, step = 'g_element: .pragma "nounroll";', f"{step} shl.b32 g_a, g_a, g_shift;"
         floats = {"add": ("f16", "bf16", "f32"), "min": ("f16", "bf16"), "max": ("f16", "bf16")}
         for number, (kind, bits) in enumerate(zip(_TYPES[:11], _BITS)):
             if kind in ("u32", "s32", "u64", "s64", *floats.get(update, ())):
@@ -141,11 +142,11 @@ def _write_tiles(write: re.Match[str], starts: list[str], load: str) -> str:
     {" ".join(shuffles)} mov.b64 g_map, {{g_a, g_b}};
     {_read_row(load, "g_map")}
     mov.u32 g_a, %lanemask_lt; and.b32 g_a, g_a, g_warp; popc.b32 g_chunk, g_a;
-    g_place:
+    g_place: .pragma "nounroll";
     {_place_chunk(len(starts), load)}
     setp.ne.s32 g_test, g_rest, 0; @g_test bra g_tile_done;
     @!g_inside bra g_next_chunk;
-    mad.lo.s32 g_from, g_chunk, 16, g_tile;
+    mad.lo.s32 g_from, g_chunk, 16, g_tile; add.s32 g_from, g_from, {write["offset"] or 0};
     bfe.u32 g_a, g_flags, {SWIZZLE_BIT}, 2; bfe.u32 g_a, g_from, 7, g_a; shl.b32 g_a, g_a, 4;
     xor.b32 g_from, g_from, g_a;
     {_write_chunk(write["update"])}
@@ -158,7 +159,7 @@ def _write_tiles(write: re.Match[str], starts: list[str], load: str) -> str:
 
 def guard_writes(ptx: str, *, tests_rows: bool) -> tuple[str, list[int]]:
     """Tests the offsets of each write, and if asked the length of its descriptor's rows."""
-    if "g_next_tile" in ptx:
+    if "g_next_tile:" in ptx:
         return ptx, []
     # A descriptor that the kernel makes may have had another in its place, and in the cache.
     load = "ld.volatile" if "tensormap.cp_fenceproxy" in ptx else "ld"

@@ -30,8 +30,24 @@ static SmallVector<Operation *> getTileWrites(Search &search) {
       llvm::IsaPred<tt::DescriptorStoreOp, tt::DescriptorReduceOp>);
 }
 
+/// A write of Gluon's or of tlx's, whose descriptor and offsets are not traced.
+static bool isOwnTileWrite(Operation *op) {
+  auto isAddressOfDescriptor = [](Value operand) {
+    Operation *cast = operand.getDefiningOp();
+    return cast && llvm::any_of(cast->getOperands(), isDescriptor);
+  };
+  if (auto assembly = dyn_cast<tt::ElementwiseInlineAsmOp>(op))
+    return assembly.getAsmString().contains("d.global.shared::cta") &&
+           llvm::any_of(op->getOperands(), isAddressOfDescriptor);
+  return graft::isNamed(op, "ttng.async_tma_copy_local_to_global") ||
+         graft::isNamed(op, "ttng.async_tma_reduce");
+}
+
 // These two only choose the kernels. Their cure is an edit of the PTX.
 static Detector descriptorOverrun("descriptor-overrun", [](Search &search) {
+  for (Operation *op : search.all<Operation *>())
+    if (isOwnTileWrite(op))
+      search.hit(op);
   SmallVector<Operation *> writes = getTileWrites(search);
   if (writes.empty())
     return;

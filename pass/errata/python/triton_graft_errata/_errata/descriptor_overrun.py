@@ -12,6 +12,7 @@ ERRATUM = Erratum(
     since=(3, 4),
     targets=("cuda",),
     archs=range(90, 1000),
+    in_gluon=True,
     at="ttir",
     edits={"ptx": functools.partial(guard_writes, tests_rows=True)},
 )
