@@ -170,6 +170,13 @@ def test_statements_on_one_line_are_each_edited_once():
     assert cured.count("add.s16 ") == cured.count("min.u16 ") == 2
 
 
+@pytest.mark.parametrize("name", ["from-zero", "from-one"])
+def test_ptxas_keeps_the_dot_of_each_trip(name):
+    sass = CASES[f"unrolled-dot/{name}"].compile().asm["sass"]
+    assert re.findall(r"HGMMA\S* R(\d|Z)", sass).count("Z") == 0
+    assert sass.count("HGMMA") == 4
+
+
 def shares_operands(sass):
     """Whether the two dots of the loop, of four instructions each, have a left operand in common."""
     operands = re.findall(r"HGMMA\S* R\d+, (R\d+),", sass)[-8:]

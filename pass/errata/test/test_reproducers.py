@@ -25,6 +25,8 @@ BROAD |= {"atomic-barriers", "replicated-load"}
 BROAD |= {"clobbered-operand"}
 #: This one changes most kernels that take a conversion to fp8 apart.
 BROAD |= {"masked-conversion"}
+#: This one changes any loop that reads the result of a `wgmma`.
+BROAD |= {"unrolled-dot"}
 #: These change most kernels that have descriptors.
 BROAD |= {"scratch-offset", "descriptor-empty", "descriptor-overrun", "descriptor-underrun"}
 

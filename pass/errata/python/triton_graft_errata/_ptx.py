@@ -1,4 +1,4 @@
-"""Follows values through PTX, for the cures that edit it."""
+"""Follows values and loops through PTX, for the cures that edit it."""
 
 import collections
 import functools
@@ -10,6 +10,8 @@ from ._code import UNKNOWN_ZERO
 
 _INSTRUCTION = re.compile(r"([a-z][\w.:]*)\s+(\{[^};]*\}|%[\w|%]+),([^;]*);")
 _REGISTER = re.compile(r"%\w+")
+LABEL = re.compile(r"\n(\$L__BB\w+):")
+_JUMP = re.compile(r"bra(?:\.uni)?\s+(\$L__BB\w+)")
 _READS_MEMORY = re.compile(r"ld(?!\.param)|atom|\w*mma|tcgen05")
 
 
@@ -67,6 +69,20 @@ class Flow:
                     unknown.remove(register)
             if len(unknown) == before:
                 return written.keys() - unknown
+
+
+def find_loops(ptx: str) -> set[tuple[int, int]]:
+    """The spans of text that loops take. One loop may have several jumps back, whose spans then cross."""
+    labels = {each[1]: each.start() for each in LABEL.finditer(ptx)}
+    spans = sorted((labels[each[1]], each.end()) for each in _JUMP.finditer(ptx))
+    spans = [(start, end) for start, end in spans if start < end]
+    loops = set(spans)
+    for start, end in spans:
+        for other_start, other_end in spans:
+            if start <= other_start < end < other_end:
+                end = other_end
+        loops.add((start, end))
+    return loops
 
 
 def hidden(result: str, value: str, bits: int | str) -> str:

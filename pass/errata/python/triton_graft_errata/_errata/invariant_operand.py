@@ -7,33 +7,17 @@ import re
 
 from .._code import UNKNOWN_ZERO, replace_all, statements
 from .._erratum import Erratum
-from .._ptx import Flow
+from .._ptx import Flow, find_loops
 
 _DOT = re.compile(r"wgmma\.mma_async\S*\s+\{[^}]*\},\s*(\{[^}]*\})")
 _COMMIT = re.compile(r"wgmma\.commit_group[^;]*;")
-_LABEL = re.compile(r"\n(\$L__BB\w+):")
-_JUMP = re.compile(r"bra(?:\.uni)?\s+(\$L__BB\w+)")
 _NEVER = f"{UNKNOWN_ZERO} .reg .pred graft_never; setp.ne.b32 graft_never, graft_zero, 0;"
-
-
-def _find_loops(ptx: str) -> set[tuple[int, int]]:
-    """Their spans of text. One loop may have several jumps back, whose spans then cross."""
-    labels = {each[1]: each.start() for each in _LABEL.finditer(ptx)}
-    spans = sorted((labels[each[1]], each.end()) for each in _JUMP.finditer(ptx))
-    spans = [(start, end) for start, end in spans if start < end]
-    loops = set(spans)
-    for start, end in spans:
-        for other_start, other_end in spans:
-            if start <= other_start < end < other_end:
-                end = other_end
-        loops.add((start, end))
-    return loops
 
 
 def _keep_operands(ptx: str) -> tuple[str, list[int]]:
     dots = statements(_DOT, ptx, "wgmma.mma_async")
     needed: dict[int, set[str]] = {}
-    for start, end in _find_loops(ptx) if dots else ():
+    for start, end in find_loops(ptx) if dots else ():
         inside = [each for each in dots if start < each.start() < end]
         if len(operands := {each[1] for each in inside}) < 2:
             continue
