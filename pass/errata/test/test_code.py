@@ -216,3 +216,9 @@ def test_a_constant_that_a_branch_changes_is_refused(name):
     case = Case("", constant_from_a_branch, integers(1, dtype=int), (5,), {"FORM": name})
     with pytest.raises(triton.CompilationError, match=rf"(?s)if n < 8.*`{name}` must be known"):
         case.compile()
+
+
+@pytest.mark.cases(where=lambda erratum, case: "BY_DESCRIPTOR" in case.constants)
+def test_a_buffer_is_refilled_after_the_last_dot_that_reads_it(erratum, case):
+    stock, cured = (re.findall(r"_dot |copy_global", it) for it in stock_and_cured(case, "ttgir"))
+    assert (stock[-1], cured[-1]) == ("_dot ", "copy_global")

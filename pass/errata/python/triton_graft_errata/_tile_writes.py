@@ -55,8 +55,8 @@ def _read_row_quickly(descriptor: str, load: str, flow: Flow) -> str:
     return zeros + _read_row(f"@g_issues {load}", descriptor)
 
 
-def _test(starts: list[str], reading: str) -> str:
-    """Whether the tile starts before the array, or holds the end of a row that is ragged."""
+def _test(starts: list[str], update: str | None, reading: str) -> str:
+    """Whether the tile starts before the array, holds a ragged row's end, or has no such atomic."""
     text = "mov.b32 g_a, 0;" + "".join(f" or.b32 g_a, g_a, {start};" for start in starts)
     text += " setp.lt.s32 g_hard, g_a, 0;"
     if reading:
@@ -65,6 +65,8 @@ def _test(starts: list[str], reading: str) -> str:
         setp.ne.s32 g_test, g_a, 0;
         sub.s32 g_a, g_last, {starts[0]}; setp.le.and.u32 g_test, g_a, g_size, g_test;
         or.pred g_hard, g_hard, g_test;"""
+    if reading and update in ("and", "or", "xor"):
+        text += f" setp.eq.or.s32 g_hard, g_type, {_TYPES.index('s64')}, g_hard;"
     return text
 
 
@@ -157,8 +159,8 @@ def _write_tiles(write: re.Match[str], starts: list[str], load: str) -> str:
     setp.ne.s32 g_test, g_waiting, 0; @g_test bra.uni g_next_tile;"""
 
 
-def guard_writes(ptx: str, *, tests_rows: bool) -> tuple[str, list[int]]:
-    """Tests the offsets of each write, and if asked the length of its descriptor's rows."""
+def guard_writes(ptx: str, *, reads_descriptors: bool) -> tuple[str, list[int]]:
+    """Tests the offsets of each write, and if asked its descriptor's rows and type."""
     if "g_next_tile:" in ptx:
         return ptx, []
     # A descriptor that the kernel makes may have had another in its place, and in the cache.
@@ -166,8 +168,9 @@ def guard_writes(ptx: str, *, tests_rows: bool) -> tuple[str, list[int]]:
     edits = []
     for write in statements(_WRITE, ptx, "async.bulk.tensor"):
         starts = [each.strip() for each in write["starts"].split(",")]
+        reading = _read_row_quickly(write["map"], load, Flow(ptx)) if reads_descriptors else ""
         guarded = f"""{{ {_REGISTERS} mov.pred g_issues, {write["issues"] or 1};
-        {_test(starts, _read_row_quickly(write["map"], load, Flow(ptx)) if tests_rows else "")}
+        {_test(starts, write["update"], reading)}
         and.pred g_hard, g_hard, g_issues;
         activemask.b32 g_warp; vote.sync.any.pred g_hard, g_hard, g_warp;
         @!g_hard bra.uni g_by_tma;

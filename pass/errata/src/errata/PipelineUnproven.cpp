@@ -46,6 +46,26 @@ static Detector extraElse("pipeline-extra-else", [](Search &search) {
     }
 });
 
+static bool isOperandOfDot(Value tile) {
+  return llvm::any_of(tile.getUses(), [](OpOperand &use) {
+    Operation *user = use.getOwner();
+    return isa<tt::TransOp, tt::ReshapeOp>(user)
+               ? isOperandOfDot(user->getResult(0))
+               : isa<tt::DotOp, tt::DotScaledOp>(user) &&
+                     use.getOperandNumber() != 2;
+  });
+}
+
+// A load keeps its buffer until its first use, which for an address is some
+// trips before the dot that also reads the buffer.
+static Detector earlyOperand("pipeline-early-operand", [](Search &search) {
+  for (auto [loop, stages] : getPipelinedLoops(search))
+    for (Operation *op : getEarlyOps(loop))
+      if (isa<tt::LoadOp, tt::DescriptorLoadOp, tt::DescriptorGatherOp>(op) &&
+          isOperandOfDot(op->getResult(0)) && search.hit(op))
+        stopPrefetching(loop);
+});
+
 // The stages of a load lie end to end, and TMA needs each at a multiple of 128.
 static Detector smallStage("descriptor-small-stage", [](Search &search) {
   for (auto [loop, stages] : getPipelinedLoops(search))

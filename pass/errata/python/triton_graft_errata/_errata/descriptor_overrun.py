@@ -14,5 +14,5 @@ ERRATUM = Erratum(
     archs=range(90, 1000),
     in_gluon=True,
     at="ttir",
-    edits={"ptx": functools.partial(guard_writes, tests_rows=True)},
+    edits={"ptx": functools.partial(guard_writes, reads_descriptors=True)},
 )

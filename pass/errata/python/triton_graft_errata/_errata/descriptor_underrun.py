@@ -13,5 +13,5 @@ ERRATUM = Erratum(
     targets=("cuda",),
     archs=range(90, 1000),
     at="ttir",
-    edits={"ptx": functools.partial(guard_writes, tests_rows=False)},
+    edits={"ptx": functools.partial(guard_writes, reads_descriptors=False)},
 )

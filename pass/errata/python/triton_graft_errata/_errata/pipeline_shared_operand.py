@@ -4,8 +4,8 @@ ERRATUM = Erratum(
     id="pipeline-shared-operand",
     effect="wrong",
     fault="A pipelined load that feeds a dot and something else is overwritten while the dot "
-    "reads it.",
-    cure="Wait for that dot.",
+    "reads it, or before a dot in a branch does.",
+    cure="Wait for that dot, and load after it.",
     reports=("https://github.com/triton-lang/triton/issues/6691",),
     targets=("cuda",),
     archs=range(90, 100),

@@ -1,4 +1,4 @@
-//===- DescriptorBounds.cpp - Bounds that TMA does not keep to ------------===//
+//===- DescriptorLimits.cpp - Legal accesses that TMA cannot make ---------===//
 
 #include "Descriptors.h"
 
@@ -43,7 +43,7 @@ static bool isOwnTileWrite(Operation *op) {
          graft::isNamed(op, "ttng.async_tma_reduce");
 }
 
-// These two only choose the kernels. Their cure is an edit of the PTX.
+// These three only choose the kernels. Their cure is an edit of the PTX.
 static Detector descriptorOverrun("descriptor-overrun", [](Search &search) {
   for (Operation *op : search.all<Operation *>())
     if (isOwnTileWrite(op))
@@ -69,6 +69,16 @@ static Detector descriptorUnderrun("descriptor-underrun", [](Search &search) {
           return search.isNonNegativeInTiles(start.get());
         }))
       search.hit(write);
+});
+
+static Detector descriptorLogic("descriptor-int64-logic", [](Search &search) {
+  using Kind = tt::DescriptorReduceKind;
+  for (auto reduce : search.all<tt::DescriptorReduceOp>()) {
+    Type element = reduce.getDesc().getType().getBlockType().getElementType();
+    if (element.isInteger(64) && !element.isUnsignedInteger() &&
+        llvm::is_contained({Kind::AND, Kind::OR, Kind::XOR}, reduce.getKind()))
+      search.hit(reduce);
+  }
 });
 
 static Value isEmpty(ImplicitLocOpBuilder &b, ValueRange extents) {
