@@ -6,14 +6,10 @@ import random
 import numpy as np
 from cases import Case
 
-SIDE, SLOT, REACH = 32, 1024, 1 << 14
+SLOT, REACH = 1024, 1 << 14
+#: In a short block a run has no second half, which takes the rules down other paths.
+SIDES = 32, 2, 32, 4
 TABLE = np.random.default_rng(0).integers(0, 64, 2 * REACH).astype(np.int32)
-_CELLS = {
-    (SIDE,): "i",
-    (SIDE, 1): "i[:, None]",
-    (1, SIDE): "i[None, :]",
-    (SIDE, SIDE): f"i[:, None] * {SIDE} + i[None, :]",
-}
 _BINARY = {
     "{} + {}": np.add,
     "{} - {}": np.subtract,
@@ -39,7 +35,8 @@ def _has_pattern(value):
 class _Program:
     def __init__(self, seed):
         self.random = random.Random(seed)
-        i = np.arange(SIDE)
+        self.side = SIDES[seed % len(SIDES)]
+        i = np.arange(self.side)
         self.values = {"i": i, "(i + 96)": i + 96, "(i + aligned)": i + 48, "(i * 16)": i * 16}
         self.values |= {"(i // 4)": i // 4, "(i // 8 * 16)": i // 8 * 16, "(i % 8)": i % 8}
         self.scalars = {"aligned": 48, "odd": 3, "4": 4, "8": 8, "16": 16, "64": 64}
@@ -86,13 +83,15 @@ class _Program:
     def grid(self, x, a):
         if a.ndim > 1:
             return f"tl.reshape({x}, [{a.size}]).reshape({a.shape[::-1]})", a.reshape(a.shape[::-1])
-        return f"{x}[:, None] + i[None, :]", a[:, None] + np.arange(SIDE)
+        return f"{x}[:, None] + i[None, :]", a[:, None] + np.arange(self.side)
 
     def probe(self, x, a):
         """Triton computes one quotient for each four that it takes to be equal."""
         if a.ndim == 1:
             x, a = f"{x}[:, None]", a[:, None]
-        return f"({x} + i[None, :] + {REACH // 4}) // 4", (a + np.arange(SIDE) + REACH // 4) // 4
+        return f"({x} + i[None, :] + {REACH // 4}) // 4", (
+            a + np.arange(self.side) + REACH // 4
+        ) // 4
 
     def load(self, x, a):
         return f"tl.load(table + {REACH} + {x})", TABLE[REACH + a]
@@ -121,7 +120,14 @@ class _Program:
         if np.abs(value).max() >= REACH // 2:
             return None
         name = f"v{len(self.lines)}"
-        place = f"out + {SLOT * len(self.stored)} + ({_CELLS[value.shape]})"
+        side = self.side
+        cells = {
+            (side,): "i",
+            (side, 1): "i[:, None]",
+            (1, side): "i[None, :]",
+            (side, side): f"i[:, None] * {side} + i[None, :]",
+        }
+        place = f"out + {SLOT * len(self.stored)} + ({cells[value.shape]})"
         self.lines += [f"{name} = {text}", f"tl.store({place}, {name})"]
         self.stored.append(value)
         return name
@@ -133,7 +139,7 @@ def make_case(seed, stores, folder):
     while len(program.stored) < stores:
         program.step()
     head = ["import triton", "import triton.language as tl", "@triton.jit"]
-    head += ["def kernel(out, table, aligned, odd):", f"    i = tl.arange(0, {SIDE})"]
+    head += ["def kernel(out, table, aligned, odd):", f"    i = tl.arange(0, {program.side})"]
     path = folder / f"indices_{seed}.py"
     path.write_text("\n".join(head + [f"    {line}" for line in program.lines]) + "\n")
     spec = importlib.util.spec_from_file_location(path.stem, path)

@@ -350,13 +350,14 @@ private:
       length = std::max(length, std::min(a.constancy, b.contiguity));
     // Within runs that both have, the steps cancel or come in pairs.
     int64_t shared = std::min(a.contiguity, b.contiguity);
-    int64_t leading = has(&AxisFlaws::inSums) ? kMostDivisor
-                      : subtracts
-                          ? std::max(length, shared)
-                          : std::max(length, std::min<int64_t>(shared, 2));
+    int64_t leading = std::max(length, shared), step = kMostDivisor;
+    if (has(&AxisFlaws::inSums))
+      leading = kMostDivisor;
+    else if (!subtracts && shared > 1)
+      step = 2 * unit;
     return {length,
-            std::min(a.getDivisorOfRuns(leading, unit),
-                     b.getDivisorOfRuns(leading) * unit),
+            std::min({a.getDivisorOfRuns(leading, unit),
+                      b.getDivisorOfRuns(leading) * unit, step}),
             std::min(a.constancy, b.constancy)};
   }
 

@@ -14,6 +14,9 @@ def kernel(out, src, n, FORM: tl.constexpr):
         tl.store(cells, (first[:, None] + col[None, :]) // 4)
     elif FORM == "sum":
         tl.store(cells, ((row * 16 + row)[:, None] + col[None, :]) // 4)
+    elif FORM == "pairs":
+        pair, wide = tl.arange(0, 2), tl.arange(0, 1024)[None, :]
+        tl.store(out + pair[:, None] * 1024 + wide, tl.load(src + ((pair + pair)[:, None] + wide)))
     elif FORM == "remainder":
         tl.store(cells, ((row % (2 << (row // 16)))[:, None] + col[None, :]) // 2)
     elif FORM == "shift":
@@ -32,6 +35,7 @@ def cases():
     for form, want, hit in [
         ("where", (row + 64 * (x[:64, None] % 2) + col) // 4, RELEASE < (3, 8)),
         ("sum", (row * 17 + col) // 4, RELEASE < (3, 8)),
+        ("pairs", x[flat % 1024 + flat // 1024 * 2], RELEASE < (3, 8)),
         ("remainder", (row % (2 << row // 16) + col) // 2, True),
         ("shift", (row * 2 + col) // 4, True),
         ("narrowed", x[flat % 256] + (flat % 256 >= 128), True),
