@@ -222,3 +222,16 @@ def test_a_constant_that_a_branch_changes_is_refused(name):
 def test_a_buffer_is_refilled_after_the_last_dot_that_reads_it(erratum, case):
     stock, cured = (re.findall(r"_dot |copy_global", it) for it in stock_and_cured(case, "ttgir"))
     assert (stock[-1], cured[-1]) == ("_dot ", "copy_global")
+
+
+@pytest.mark.only_if(RELEASE >= (3, 4), reason="this Triton's ptxas lacks the fault")
+def test_no_conversion_to_fp8_fills_its_word_from_a_shared_register():
+    sass = CASES["fp8-shared-half/masked"].compile().asm["sass"]
+    fillers = re.findall(r"MERGE_C R\d+, \w+, \w+, (R\w+)", sass)
+    assert fillers and set(fillers) == {"RZ"}
+
+
+def test_no_conversion_from_fp8_has_a_constant():
+    stock, cured = stock_and_cured(CASES["fp8-constant-pair/never"], "sass")
+    constant = re.compile(r"UNPACK_B R\d+, \d")
+    assert constant.search(stock) and not constant.search(cured)

@@ -23,8 +23,10 @@ BROAD = {"wgmma-descriptor", "smallest-scale", "register-operand", "replicated-a
 BROAD |= {"atomic-barriers", "replicated-load"}
 #: This one changes any load whose result may share a register with its address.
 BROAD |= {"clobbered-operand"}
-#: This one changes most kernels that take a conversion to fp8 apart.
-BROAD |= {"masked-conversion"}
+#: These change most kernels that take a conversion to fp8 apart.
+BROAD |= {"masked-conversion", "fp8-merged-conversion", "fp8-shared-half"}
+#: This one changes any kernel that widens fp8 and has a mask that is always false.
+BROAD |= {"fp8-constant-pair"}
 #: This one changes any loop that reads the result of a `wgmma`.
 BROAD |= {"unrolled-dot"}
 #: These change most kernels that have descriptors.

@@ -8,31 +8,24 @@ Whether a pair is both packed and used apart is settled by LLVM, so this looks a
 import collections
 import re
 
-from .._code import UNKNOWN_ZERO, replace_all
+from .._code import replace_all
 from .._erratum import Erratum
+from .._fp8 import CONVERSION, HALF, NEVER_TRUE, shielded
 from .._ptx import Flow
 
-_CONVERSION = re.compile(r"(cvt\.\S*satfinite\S*\.e[45]m[23]x2\.\w+\s+)(%rs\d+)(,[^;]*;)")
 _PACKING = re.compile(r"\{[\s%\w]+,[\s%\w,]+\}|cvt\.u32\.u16[^;]*;")
-_REGISTER = re.compile(r"%rs\d+")
 _LOAD = re.compile(r"\bld\.global[^;[]*\[([^]]*)")
-_NEVER_TRUE = re.compile(r"mov\.pred\s+%p\d+,\s*0;")
-
-_SHIELDED = (
-    "{{ .reg .b16 pair, nothing; {0}pair{2} " + UNKNOWN_ZERO + " cvt.u16.u32 nothing, graft_zero; "
-    "xor.b16 {1}, pair, nothing; }}"
-)
 
 
 def _shield_shared_pairs(ptx: str) -> tuple[str, list[int]]:
     if "satfinite" not in ptx:
         return ptx, []
-    mentions = collections.Counter(_REGISTER.findall(ptx))
-    packed = set(_REGISTER.findall(" ".join(_PACKING.findall(ptx))))
+    mentions = collections.Counter(HALF.findall(ptx))
+    packed = set(HALF.findall(" ".join(_PACKING.findall(ptx))))
     # Behind a mask that is always false, or loads from one address, ptxas finds equal conversions
     # that LLVM did not.
     addresses = _LOAD.findall(ptx)
-    hides_equals = bool(_NEVER_TRUE.search(ptx)) or len(set(addresses)) < len(addresses)
+    hides_equals = bool(NEVER_TRUE.search(ptx)) or len(set(addresses)) < len(addresses)
     # It also peels off a loop's first trip, on which they may all convert one constant.
     foreseeable = Flow(ptx).foreseeable()
 
@@ -41,8 +34,8 @@ def _shield_shared_pairs(ptx: str) -> tuple[str, list[int]]:
         return foreseeable.issuperset(set(re.findall(r"%\w+", assembly)) - {conversion[2]})
 
     edits = (
-        (each, _SHIELDED.format(*each.groups()))
-        for each in _CONVERSION.finditer(ptx)
+        (each, shielded(each))
+        for each in CONVERSION.finditer(ptx)
         if each[2] in packed and (mentions[each[2]] > 2 or hides_equals or may_be_constant(each))
     )
     return replace_all(ptx, edits)
