@@ -178,7 +178,7 @@ def test_ptxas_keeps_the_dot_of_each_trip(name):
 
 
 def shares_operands(sass):
-    """Whether the two dots of the loop, of four instructions each, have a left operand in common."""
+    """Whether the loop's two dots, of four instructions each, have a left operand in common."""
     operands = re.findall(r"HGMMA\S* R\d+, (R\d+),", sass)[-8:]
     assert len(operands) == 8
     return len(set(operands)) < 8

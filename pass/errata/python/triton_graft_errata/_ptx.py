@@ -72,7 +72,7 @@ class Flow:
 
 
 def find_loops(ptx: str) -> set[tuple[int, int]]:
-    """The spans of text that loops take. One loop may have several jumps back, whose spans then cross."""
+    """Their spans of text. One loop may have several jumps back, whose spans then cross."""
     labels = {each[1]: each.start() for each in LABEL.finditer(ptx)}
     spans = sorted((labels[each[1]], each.end()) for each in _JUMP.finditer(ptx))
     spans = [(start, end) for start, end in spans if start < end]

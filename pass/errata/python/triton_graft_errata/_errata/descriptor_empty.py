@@ -3,7 +3,7 @@ from .._erratum import Erratum
 ERRATUM = Erratum(
     id="descriptor-empty",
     effect="crash",
-    fault="A descriptor with an extent of 0, as for an expert that has no tokens, faults the device.",
+    fault="A descriptor with an extent of 0, as for an expert with no tokens, faults the device.",
     cure="Give it one element, and start its accesses beyond that.",
     reports=(),
     since=(3, 4),
