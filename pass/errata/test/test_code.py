@@ -225,8 +225,9 @@ def test_a_buffer_is_refilled_after_the_last_dot_that_reads_it(erratum, case):
 
 
 @pytest.mark.only_if(RELEASE >= (3, 4), reason="this Triton's ptxas lacks the fault")
-def test_no_conversion_to_fp8_fills_its_word_from_a_shared_register():
-    sass = CASES["fp8-shared-half/masked"].compile().asm["sass"]
+@pytest.mark.parametrize("name", ["masked", "assembly"])
+def test_no_conversion_to_fp8_fills_its_word_from_a_shared_register(name):
+    sass = CASES[f"fp8-shared-half/{name}"].compile().asm["sass"]
     fillers = re.findall(r"MERGE_C R\d+, \w+, \w+, (R\w+)", sass)
     assert fillers and set(fillers) == {"RZ"}
 

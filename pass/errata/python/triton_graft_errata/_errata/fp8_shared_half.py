@@ -34,8 +34,7 @@ def _shield_lower_halves(ptx: str) -> tuple[str, list[int]]:
 ERRATUM = Erratum(
     id="fp8-shared-half",
     effect="wrong",
-    fault="ptxas overwrites a pair of fp8 values that is stored beside several others, such as "
-    "zeros from a mask.",
+    fault="ptxas overwrites a pair of fp8 values that is packed beside each of several others.",
     cure="Keep ptxas from fusing the others' conversions with the packing.",
     reports=(),
     since=(3, 4),
