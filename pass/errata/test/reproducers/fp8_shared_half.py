@@ -19,14 +19,16 @@ def by_assembly(out, src, upper):
     x = tl.load(src + i)
     convert: tl.constexpr = "cvt.rn.satfinite.e4m3x2.f32 $0, $1, $1;"
     pair = tl.inline_asm_elementwise(convert, "=h,r", [x], tl.int16, True, 1)
-    halves = pair, upper.to(tl.int16)
+    halves = pair, (i // 4 ^ upper).to(tl.int16)
     word = tl.inline_asm_elementwise("mov.b32 $0, {$1, $2};", "=r,h,h", halves, tl.int32, True, 1)
     tl.store(out + i, word)
 
 
 def cases():
     x = integers(512)
-    want = x.astype(E4M3).view(np.uint8).astype(np.int32) * 0x101 + (77 << 16)
+    want = x.astype(E4M3).view(np.uint8).astype(np.int32) * 0x101 + (
+        (np.arange(512, dtype=np.int32) // 4 ^ 77) << 16
+    )
     yield Case("assembly", by_assembly, want, (x, 77), on_cpu=False)
 
     # This one is wrong where `fp8-merged-conversion` has been cured.
