@@ -236,3 +236,9 @@ def test_no_conversion_from_fp8_has_a_constant():
     stock, cured = stock_and_cured(CASES["fp8-constant-pair/never"], "sass")
     constant = re.compile(r"UNPACK_B R\d+, \d")
     assert constant.search(stock) and not constant.search(cured)
+
+
+@pytest.mark.only_if(RELEASE == (3, 6), reason="the terms are those of this Triton's LLVM")
+def test_a_term_beside_a_difference_is_kept():
+    stock, cured = stock_and_cured(CASES["vectorised-difference/mask"], "ptx")
+    assert cured.count("add.s32") > stock.count("add.s32")

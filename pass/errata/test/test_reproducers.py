@@ -29,6 +29,8 @@ BROAD |= {"masked-conversion", "fp8-merged-conversion", "fp8-shared-half"}
 BROAD |= {"fp8-constant-pair"}
 #: This one changes any loop that reads the result of a `wgmma`.
 BROAD |= {"unrolled-dot"}
+#: This one changes any vector of indices that has a negative term.
+BROAD |= {"vectorised-difference"}
 #: These change most kernels that have descriptors.
 BROAD |= {"scratch-offset", "descriptor-empty", "descriptor-overrun", "descriptor-underrun"}
 

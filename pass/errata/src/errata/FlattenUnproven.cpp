@@ -16,9 +16,8 @@ public:
     // The pass first hoists what is invariant, and then sinks into the epilogue
     // whatever nothing else needs.
     for (Operation &op : outer.getBody()->without_terminator())
-      if (isPure(&op) && op.getNumRegions() == 0 &&
-          llvm::all_of(op.getOperands(),
-                       [&](Value each) { return isInvariant(each); }))
+      if (&op != inner && isPure(&op) &&
+          !holds(op, [&](Operation *each) { return readsVariable(each, op); }))
         hoisted.insert(&op);
     for (Operation &op : llvm::reverse(*outer.getBody())) {
       bool sinks = isPure(&op) && !isa<tt::DotOp, tt::DotScaledOp>(op) &&
@@ -82,6 +81,14 @@ private:
         copied.insert_range(each->getUsers());
     }
     return false;
+  }
+
+  /// Whether `op` reads what varies with the rounds, and is not made in `root`.
+  bool readsVariable(Operation *op, Operation &root) {
+    return llvm::any_of(op->getOperands(), [&](Value each) {
+      return !root.isAncestor(each.getParentBlock()->getParentOp()) &&
+             !isInvariant(each);
+    });
   }
 
   bool isInvariant(Value value) {

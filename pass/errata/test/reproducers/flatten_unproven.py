@@ -43,7 +43,23 @@ def two_layouts(out, src, rounds):
         tl.store(out + 1 + round + cell, late)
 
 
+@triton.jit
+def invariant_scan(out, src, n):
+    tl.assume(n > 0)
+    lane = tl.arange(0, 128)
+    first = tl.load(src + lane)
+    current = first
+    for round in tl.range(2, flatten=True):
+        total = tl.zeros([128], tl.int32)
+        for _ in range(n):
+            total += current
+        current = tl.cumsum(first)
+        tl.store(out + round * 128 + lane, total)
+
+
 def cases():
+    x = integers(128, dtype=np.int32)
+    yield Case("invariant-scan", invariant_scan, np.int32([x, x.cumsum()]) * 3, (x, 3))
     yield Case("two-layouts", two_layouts, np.float32([8, 1, 7]), (np.float32([5, 6, 7]), 2))
     x, nothing = integers(8, 128, dtype=np.int32), np.zeros(128, np.int32)
     each = x[:2].sum(0)
