@@ -242,3 +242,9 @@ def test_no_conversion_from_fp8_has_a_constant():
 def test_a_term_beside_a_difference_is_kept():
     stock, cured = stock_and_cured(CASES["vectorised-difference/mask"], "ptx")
     assert cured.count("add.s32") > stock.count("add.s32")
+
+
+def test_no_thread_holds_much_of_a_long_table():
+    stock, cured = stock_and_cured(CASES["gather-long-table/1x1024"], "ttgir")
+    assert "sizePerThread = [1, 32]" in stock
+    assert "sizePerThread = [1, 32]" not in cured

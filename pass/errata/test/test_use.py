@@ -80,7 +80,7 @@ def test_each_erratum_has_a_reproducer():
     reproduced |= (
         {"block-pointer-merge", "fp4-registers", "shallow-dot"} if RELEASE >= (3, 8) else set()
     )
-    reproduced |= {"vectorised-difference"} if RELEASE == (3, 8) else set()
+    reproduced |= {"vectorised-difference"} if RELEASE >= (3, 8) else set()
     reproduced |= {"byte-shuffle"} if RELEASE >= (3, 7) else set()
     reproduced |= {"uniform-halves"} if RELEASE not in uniform_halves.PAIRING else set()
     assert reproduced >= {id for id, each in CATALOGUE.items() if each.since <= RELEASE}

@@ -8,7 +8,8 @@ from .._code import replace_all
 from .._erratum import Erratum
 
 _PROMISE = re.compile(r" nuw((?: nsw)? <\d+ x i\d+> )(.*)")
-_STEP = re.compile(r"\n +(%[\w.]+) = (?:insertelement|shufflevector) (.*)")
+#: An instruction that works on a vector of integers.
+_STEP = re.compile(r"\n +(%[\w.]+) = [a-z ]+ (<\d+ x i.*)")
 _VALUE = re.compile(r"%[\w.]+")
 _NEGATIVE = re.compile(r"\bi\d+ -\d")
 
@@ -23,7 +24,7 @@ def _drop_promises(llir: str) -> tuple[str, list[int]]:
         steps[name] = steps.get(name, "") + operands
 
     def holds_a_negative(operands: str) -> bool:
-        texts, seen = [operands], set()
+        texts, seen = [operands], set[str]()
         for text in texts:
             if _NEGATIVE.search(text):
                 return True
