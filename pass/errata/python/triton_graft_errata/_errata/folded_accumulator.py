@@ -1,5 +1,6 @@
-"""As it folds bitwise operations, ptxas overlooks that a `wgmma` writes its accumulator, and so
-works on what that held before. LLVM writes the negation and the `abs` of a dot in this way.
+"""As it folds operations on bits and integers, ptxas overlooks that a `wgmma` writes its
+accumulator, and so works on what that held before. LLVM writes the negation and the `abs` of a dot
+in this way.
 """
 
 import re
@@ -8,7 +9,10 @@ from .._code import UNKNOWN_ZERO, replace_all, statements
 from .._erratum import Erratum
 from .._ptx import Flow
 
-_LOGIC = re.compile(r"((?:@!?%\w+\s+)?\b(?:xor|and|or|not|lop3)\.b32\s+%\w+),([^;]*);")
+#: ptxas folds these with whatever set the accumulator, and the others only with a constant.
+_LOGIC = "or.b32", "and.b32", "not.b32", "lop3.b32"
+_OTHERS = "selp.", "setp.", "add.s32", "sub.s32", ".lo.s32", "shl.b32", "shr."
+_OPERATION = re.compile(r"((?:@!?%\w+\s+)?\b(?:selp\.f|[a-z][\w.]*\.[bsu])32\s+%\w+),([^;]*);")
 _REGISTER = re.compile(r"%r\d+")
 _COPY = re.compile("mov")
 _MOVE = re.compile(r"mov\.b32\s+(%r\d+),\s*(%r\d+);")
@@ -26,34 +30,36 @@ def _find_results(ptx: str) -> set[str]:
     return results
 
 
-def _was_set_before_a_dot(register: str, flow: Flow) -> bool:
-    sources = flow.sources(register, _COPY)
-    origins = {
-        x.name.startswith("wgmma") for x in sources if not (_COPY.match(x.name) and x.registers)
-    }
-    return origins == {True, False}
+def _may_be_folded(register: str, flow: Flow, is_logic: bool) -> bool:
+    origins = [
+        each
+        for each in flow.sources(register, _COPY)
+        if not (_COPY.match(each.name) and each.registers)
+    ]
+    others = [each for each in origins if not each.name.startswith("wgmma")]
+    return len(others) < len(origins) and any(is_logic or not each.registers for each in others)
 
 
 def _hide_results(ptx: str) -> tuple[str, list[int]]:
     results, edits = _find_results(ptx), []
-    words = ("or.b32", "and.b32", "not.b32", "lop3.b32") if results else ()
-    for each in (found for word in words for found in statements(_LOGIC, ptx, word)):
-        operands, copies = each[2], ""
-        for register in dict.fromkeys(_REGISTER.findall(operands)):
-            if register in results and _was_set_before_a_dot(register, Flow(ptx)):
-                copy = f"graft_{register[1:]}"
-                copies += f".reg .b32 {copy}; prmt.b32 {copy}, {register}, 0, graft_zero; "
-                operands = re.sub(rf"{register}\b", copy, operands)
-        if copies:
-            edits.append((each, f"{{ {_SELECTOR} {copies}{each[1]},{operands}; }}"))
+    for word in (*_LOGIC, *_OTHERS) if results else ():
+        for each in statements(_OPERATION, ptx, word):
+            operands, copies = each[2], ""
+            for register in dict.fromkeys(_REGISTER.findall(operands)):
+                if register in results and _may_be_folded(register, Flow(ptx), word in _LOGIC):
+                    copy = f"graft_{register[1:]}"
+                    copies += f".reg .b32 {copy}; prmt.b32 {copy}, {register}, 0, graft_zero; "
+                    operands = re.sub(rf"{register}\b", copy, operands)
+            if copies:
+                edits.append((each, f"{{ {_SELECTOR} {copies}{each[1]},{operands}; }}"))
     return replace_all(ptx, edits)
 
 
 ERRATUM = Erratum(
     id="folded-accumulator",
     effect="wrong",
-    fault="ptxas drops a dot whose result is negated or masked, if it can tell what the "
-    "accumulator held before, as in `-(tl.dot(a, b) + 3)`.",
+    fault="ptxas drops a dot whose result is negated, masked, shifted or selected, if it can "
+    "tell what the accumulator held before, as in `-(tl.dot(a, b) + 3)`.",
     cure="Hide the dot's result from it.",
     reports=(),
     since=(3, 4),
