@@ -27,8 +27,8 @@ BROAD |= {"clobbered-operand"}
 BROAD |= {"masked-conversion", "fp8-merged-conversion", "fp8-shared-half"}
 #: This one changes any kernel that widens fp8 and has a mask that is always false.
 BROAD |= {"fp8-constant-pair"}
-#: This one changes any loop that reads the result of a `wgmma`.
-BROAD |= {"unrolled-dot"}
+#: These change any loop that reads the result of a `wgmma`, and most selects of such a result.
+BROAD |= {"unrolled-dot", "folded-accumulator"}
 #: This one changes any vector of indices that has a negative term.
 BROAD |= {"vectorised-difference"}
 #: These change most kernels that have descriptors.
