@@ -1,7 +1,7 @@
 import numpy as np
 import triton
 import triton.language as tl
-from cases import E4M3, Case, integers
+from cases import E4M3, RELEASE, Case, integers
 
 
 @triton.jit
@@ -36,4 +36,11 @@ def cases():
     for name, columns in {"masked": 3, "whole": 32}.items():
         want = ((x @ x[:, :32]) * (np.arange(32) < columns)).astype(E4M3)
         inputs = (x.astype(np.float16),)
-        yield Case(name, kernel, want, inputs, {"COLUMNS": columns}, hit=name == "masked")
+        yield Case(
+            name,
+            kernel,
+            want,
+            inputs,
+            {"COLUMNS": columns},
+            hit=name == "masked" and RELEASE > (3, 4),
+        )
