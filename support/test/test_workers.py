@@ -16,7 +16,7 @@ from triton.compiler import ASTSource
 
 import triton_graft
 from triton_graft import Patch, _locks, cache, system, workers
-from triton_graft._workers import foreman
+from triton_graft._workers import foreman, isolation
 from triton_graft._workers.pool import Pool
 from triton_graft._workers.task import Task
 
@@ -223,3 +223,13 @@ def test_a_program_that_ignores_its_children():
         assert run(lambda: 7)[0].value == 7
     finally:
         signal.signal(signal.SIGCHLD, before)
+
+
+def test_a_fork_silences_no_other_warning(monkeypatch):
+    def fork():
+        warnings.warn("from another thread", FutureWarning, stacklevel=1)
+        raise OSError
+
+    monkeypatch.setattr("os.fork", fork)
+    with pytest.warns(FutureWarning), pytest.raises(OSError):
+        isolation.fork(lambda: None, ())

@@ -59,8 +59,9 @@ def fork(main: Callable[[], object], blocked: Iterable[int]) -> int:
     gc.disable()
     try:
         # Python and some libraries warn of a fork among threads. The copy needs none of theirs.
+        # Triton's front end on another thread may restore this filter later, so it is narrow.
         with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
+            warnings.filterwarnings("ignore", r"(?s).*\bfork")
             pid = os.fork()
         if pid == 0:
             _isolate()
