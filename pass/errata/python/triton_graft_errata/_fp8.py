@@ -2,7 +2,7 @@
 
 import re
 
-from ._code import UNKNOWN_ZERO
+from ._ptx import hidden
 
 #: Makes a pair of fp8 values. Its groups are what precedes the result, the result, and the rest.
 CONVERSION = re.compile(r"(cvt\.\S*satfinite\S*\.e[45]m[23]x2\.\w+\s+)(%rs\d+)(,[^;]*;)")
@@ -14,7 +14,4 @@ NEVER_TRUE = re.compile(r"mov\.pred\s+%p\d+,\s*0;")
 def shielded(conversion: re.Match[str]) -> str:
     """The conversion, in a form that ptxas cannot fuse with what packs its result."""
     start, result, rest = conversion.groups()
-    return (
-        f"{{ .reg .b16 pair, nothing; {start}pair{rest} {UNKNOWN_ZERO} "
-        f"cvt.u16.u32 nothing, graft_zero; xor.b16 {result}, pair, nothing; }}"
-    )
+    return f"{{ .reg .b16 pair; {start}pair{rest} {hidden(result, 'pair', 16)} }}"

@@ -7,7 +7,7 @@ import re
 
 from .._code import UNKNOWN_ZERO, replace_all, statements
 from .._erratum import Erratum
-from .._ptx import Flow
+from .._ptx import Flow, read_from_copies
 
 #: ptxas folds these with whatever set the accumulator, and the others only with a constant.
 _LOGIC = "or.b32", "and.b32", "not.b32", "lop3.b32"
@@ -19,6 +19,7 @@ _MOVE = re.compile(r"mov\.b32\s+(%r\d+),\s*(%r\d+);")
 _ACCUMULATOR = re.compile(r"wgmma\.mma_async\S*\s+\{([^}]*)")
 #: An `xor` with an unknown zero would itself be folded with the operation that follows.
 _SELECTOR = f"{UNKNOWN_ZERO} add.u32 graft_zero, graft_zero, 0x3210;"
+_PERMUTATION = "prmt.b32 {copy}, {register}, 0, graft_zero;"
 
 
 def _find_results(ptx: str) -> set[str]:
@@ -44,12 +45,12 @@ def _hide_results(ptx: str) -> tuple[str, list[int]]:
     results, edits = _find_results(ptx), []
     for word in (*_LOGIC, *_OTHERS) if results else ():
         for each in statements(_OPERATION, ptx, word):
-            operands, copies = each[2], ""
-            for register in dict.fromkeys(_REGISTER.findall(operands)):
-                if register in results and _may_be_folded(register, Flow(ptx), word in _LOGIC):
-                    copy = f"graft_{register[1:]}"
-                    copies += f".reg .b32 {copy}; prmt.b32 {copy}, {register}, 0, graft_zero; "
-                    operands = re.sub(rf"{register}\b", copy, operands)
+            folded = {
+                register: 32
+                for register in _REGISTER.findall(each[2])
+                if register in results and _may_be_folded(register, Flow(ptx), word in _LOGIC)
+            }
+            copies, operands = read_from_copies(each[2], folded, _PERMUTATION)
             if copies:
                 edits.append((each, f"{{ {_SELECTOR} {copies}{each[1]},{operands}; }}"))
     return replace_all(ptx, edits)

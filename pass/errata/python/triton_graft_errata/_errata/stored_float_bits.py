@@ -6,7 +6,7 @@ import re
 
 from .._code import replace_all, statements
 from .._erratum import Erratum
-from .._ptx import Flow
+from .._ptx import Flow, read_from_copies
 
 _NARROWING = re.compile(
     r"((?:@!?%\w+\s+)?\bst\.[\w.:]+\.[bsu](?:8\s+\[[^]]*\],(?=[\s{]*%r)"
@@ -27,11 +27,7 @@ def _store_copies(ptx: str) -> tuple[str, list[int]]:
             for each in _REGISTER.finditer(store[2])
             if any(_GIVES_A_FLOAT.match(source.name) for source in flow.writers(each[0]))
         }
-        values, copies = store[2], ""
-        for register, bits in floats.items():
-            copy = f"graft_{register[1:]}"
-            copies += f".reg .b{bits} {copy}; mov.b{bits} {copy}, {register}; "
-            values = re.sub(rf"{register}\b", copy, values)
+        copies, values = read_from_copies(store[2], floats, "mov.b{bits} {copy}, {register};")
         if copies:
             edits.append((store, f"{{ {copies}{store[1]}{values}; }}"))
     return replace_all(ptx, edits)
