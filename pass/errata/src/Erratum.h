@@ -96,6 +96,19 @@ inline void setHintToOne(Operation *op, StringRef name) {
 /// Makes a masked load fill with zeros, and selects its `other` afterwards.
 void fillBySelect(tt::LoadOp load);
 
+/// Joins the rows of a block of integers with `or`, into a value of `type`.
+inline Value mergeRows(ImplicitLocOpBuilder &b, Type type, Value block) {
+  auto reduce = tt::ReduceOp::create(b, type, block, 0);
+  OpBuilder::InsertionGuard guard(b);
+  Type bits = elementOf(block);
+  Block *body = b.createBlock(&reduce.getCombineOp(), {}, {bits, bits},
+                              {b.getLoc(), b.getLoc()});
+  Value both =
+      arith::OrIOp::create(b, body->getArgument(0), body->getArgument(1));
+  tt::ReduceReturnOp::create(b, both);
+  return reduce->getResult(0);
+}
+
 /// Gives `result` another layout, and converts it back for its users.
 inline void changeLayout(ImplicitLocOpBuilder &after, Value result,
                          Attribute layout) {

@@ -5,6 +5,7 @@
 #include "Passes.h"
 #include "PlainDots.h"
 #include "PlainTypes.h"
+#include "RowByRow.h"
 
 #include "graft/Support/Report.h"
 #include "mlir/Pass/PassManager.h"
@@ -108,6 +109,14 @@ static LogicalResult removeDeadCode(ModuleOp module) {
   return success();
 }
 
+template <typename Op>
+static bool rewriteIfIs(Operation *op, function_ref<void(Op)> rewrite) {
+  auto chosen = dyn_cast<Op>(op);
+  if (chosen)
+    rewrite(chosen);
+  return bool(chosen);
+}
+
 /// Returns whether it changed `op`. Any other name is that of a loop's hint.
 static bool applyRemedy(StringRef name, Operation *op) {
   if (name == "cache-hints")
@@ -127,12 +136,13 @@ static bool applyRemedy(StringRef name, Operation *op) {
            expandScaledDot(cast<tt::DotScaledOp>(op));
   if (name == "tensor-cores")
     return isa<tt::DotOp>(op) && avoidTensorCores(cast<tt::DotOp>(op));
-  if (name == "assumptions") {
-    if (!isa<tt::AssumeOp>(op))
-      return false;
-    op->erase();
-    return true;
-  }
+  if (name == "gathers")
+    return rewriteIfIs<tt::DescriptorGatherOp>(op, gatherRowByRow);
+  if (name == "scatters")
+    return rewriteIfIs<tt::DescriptorScatterOp>(op, scatterRowByRow);
+  if (name == "assumptions")
+    return rewriteIfIs<tt::AssumeOp>(op,
+                                     [](tt::AssumeOp hint) { hint.erase(); });
   return isa<scf::ForOp>(op) && op->removeDiscardableAttr(name);
 }
 

@@ -104,7 +104,7 @@ class Case:
                 from triton.tools.tensor_descriptor import TensorDescriptor
 
                 if value.array is OUT:
-                    part = moved[value.start :]
+                    part = moved.flatten()[value.start :]
                     return TensorDescriptor(part, value.shape, value.strides, value.block)
                 return TensorDescriptor.from_tensor(move(value.array), value.block)
             if not isinstance(value, np.ndarray):

@@ -157,7 +157,9 @@ def test_a_counter_that_passes_zero_is_tested_before_its_step():
     assert limits == ["0x7ffffffd"]
 
 
-@pytest.mark.parametrize("name", ["absolute", "in-a-loop", "selected", "shifted"])
+@pytest.mark.parametrize(
+    "name", ["absolute", "in-a-loop", "selected", "shifted", "moved", "renamed"]
+)
 def test_ptxas_keeps_a_dot_whose_accumulator_it_knew(name):
     kernel = CASES[f"folded-accumulator/{name}"].compile()
     assert re.search(r"HGMMA\S* R\d", kernel.asm["sass"])

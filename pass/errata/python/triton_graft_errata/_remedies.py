@@ -40,6 +40,8 @@ REMEDIES: dict[str, Remedy] = {
     "without code that never runs": Remedy(removes_dead_code=True),
     "with fp8 and pointers worked on as plainer types": Remedy(rewrite="plain-types"),
     "with `dot_scaled` written out": Remedy(rewrite="scaled-dots", for_ptxas=True),
+    "with descriptors scattering row by row": Remedy(rewrite="scatters", for_ptxas=True),
+    "with descriptors gathering row by row": Remedy(rewrite="gathers", for_ptxas=True),
     "with its `noinline` functions inlined": Remedy(rewrite="inline"),
     "with its combiners called as functions": Remedy(rewrite="combiners"),
     **_skipping(

@@ -22,7 +22,8 @@ _BITS = [int(each.lstrip("bfsu")) for each in _TYPES]
 _SHIFTS = sum((bits.bit_length() - 4) << 2 * number for number, bits in enumerate(_BITS))
 
 _WRITE = re.compile(
-    r"(?:@(?P<issues>%?\w+)\s+)?cp(?:\.reduce)?\.async\.bulk\.tensor\.\dd\.global\.shared::cta"
+    r"(?:@(?P<issues>%?\w+)\s+)?cp(?:\.reduce)?\.async\.bulk\.tensor\.\dd"
+    r"(?P<scatters>\.tile::scatter4)?\.global\.shared::cta"
     r"(?:\.(?P<update>add|min|max|and|or|xor))?(?:\.tile)?\.bulk_group\S*\s+"
     r"\[(?P<map>%\w+),\s*\{(?P<starts>[^}]*)\}\],\s*\[(?P<tile>%r\d+)(?:\s*\+\s*(?P<offset>\d+))?\]"
     r"[^;]*;"
@@ -70,10 +71,27 @@ def _test(starts: list[str], update: str | None, reading: str) -> str:
     return text
 
 
-def _place_chunk(rank: int, load: str) -> str:
+def _index_along(dim: int, load: str) -> str:
+    return f"""
+    {load}.u8 g_b, [g_map+{PLACES["box"] + dim}];
+    and.b32 g_a, g_rest, g_b; add.s32 g_a, g_a, g_start{dim};
+    popc.b32 g_b, g_b; shr.u32 g_rest, g_rest, g_b;"""
+
+
+#: A scatter's tile has four rows, and a start for each.
+_SCATTERED_ROW = "mov.b32 g_a, g_start1; {} shr.u32 g_rest, g_rest, 2;".format(
+    " ".join(
+        f"setp.eq.s32 g_test, g_rest, {row}; selp.b32 g_a, g_start{row + 1}, g_a, g_test;"
+        for row in (1, 2, 3)
+    )
+)
+
+
+def _place_chunk(indices: list[str], load: str) -> str:
     """For 16 bytes of the tile, gives where they go and how many are within the array.
 
-    The chunks are counted row by row, and each size of a box is a power of two.
+    The chunks are counted row by row, and each size of a box is a power of two. For each dimension
+    but the rows' own, `indices` has the code that takes its index from that count.
     """
     text = f"""
     shl.b32 g_a, g_chunk, 4; shr.u32 g_rest, g_a, g_shift;
@@ -84,11 +102,8 @@ def _place_chunk(rank: int, load: str) -> str:
     shl.b32 g_bytes, g_bytes, g_shift; min.s32 g_bytes, g_bytes, 16;
     cvt.s64.s32 g_wide, g_a; shl.b64 g_wide, g_wide, g_shift;
     {load}.b64 g_to, [g_map+{PLACES["base"]}]; add.s64 g_to, g_to, g_wide;"""
-    for dim in range(1, rank):
-        text += f"""
-        {load}.u8 g_b, [g_map+{PLACES["box"] + dim}];
-        and.b32 g_a, g_rest, g_b; add.s32 g_a, g_a, g_start{dim};
-        popc.b32 g_b, g_b; shr.u32 g_rest, g_rest, g_b;
+    for dim, index in enumerate(indices, 1):
+        text += f"""{index}
         {load}.b32 g_b, [g_map+{PLACES["extents"] + 4 * dim}];
         setp.ge.and.s32 g_inside, g_a, 0, g_inside; setp.le.and.s32 g_inside, g_a, g_b, g_inside;
         {load}.b32 g_b, [g_map+{PLACES["strides"] + 4 * (dim - 1)}];
@@ -137,6 +152,7 @@ def _write_tiles(write: re.Match[str], starts: list[str], load: str) -> str:
     shared = {"g_a": "g_a", "g_b": "g_b", "g_tile": write["tile"]}
     shared |= {f"g_start{dim}": start for dim, start in enumerate(starts)}
     shuffles = (f"shfl.sync.idx.b32 {to}, {own}, g_lane, 31, g_warp;" for to, own in shared.items())
+    indices = [_index_along(dim, load) for dim in range(1, len(starts))]
     return f"""
     vote.sync.ballot.b32 g_waiting, g_issues, g_warp;
     g_next_tile:
@@ -145,7 +161,7 @@ def _write_tiles(write: re.Match[str], starts: list[str], load: str) -> str:
     {_read_row(load, "g_map")}
     mov.u32 g_a, %lanemask_lt; and.b32 g_a, g_a, g_warp; popc.b32 g_chunk, g_a;
     g_place: .pragma "nounroll";
-    {_place_chunk(len(starts), load)}
+    {_place_chunk([_SCATTERED_ROW] if write["scatters"] else indices, load)}
     setp.ne.s32 g_test, g_rest, 0; @g_test bra g_tile_done;
     @!g_inside bra g_next_chunk;
     mad.lo.s32 g_from, g_chunk, 16, g_tile; add.s32 g_from, g_from, {write["offset"] or 0};
@@ -160,7 +176,10 @@ def _write_tiles(write: re.Match[str], starts: list[str], load: str) -> str:
 
 
 def guard_writes(ptx: str, *, reads_descriptors: bool) -> tuple[str, list[int]]:
-    """Tests the offsets of each write, and if asked its descriptor's rows and type."""
+    """Tests the offsets of each write, and if asked its descriptor's rows and type.
+
+    The first erratum to ask decides, so those that read descriptors must come first.
+    """
     if "g_next_tile:" in ptx:
         return ptx, []
     # A descriptor that the kernel makes may have had another in its place, and in the cache.

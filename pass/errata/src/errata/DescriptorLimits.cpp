@@ -25,9 +25,7 @@ static bool hasWholeGranules(tt::MakeTensorDescOp make,
 }
 
 static SmallVector<Operation *> getTileWrites(Search &search) {
-  return llvm::filter_to_vector(
-      search.all<Operation *>(),
-      llvm::IsaPred<tt::DescriptorStoreOp, tt::DescriptorReduceOp>);
+  return llvm::filter_to_vector(search.all<Operation *>(), isDescriptorWrite);
 }
 
 /// A write of Gluon's or of tlx's, whose descriptor and offsets are not traced.
@@ -40,6 +38,7 @@ static bool isOwnTileWrite(Operation *op) {
     return assembly.getAsmString().contains("d.global.shared::cta") &&
            llvm::any_of(op->getOperands(), isAddressOfDescriptor);
   return graft::isNamed(op, "ttng.async_tma_copy_local_to_global") ||
+         graft::isNamed(op, "ttng.async_tma_scatter") ||
          graft::isNamed(op, "ttng.async_tma_reduce");
 }
 

@@ -114,17 +114,8 @@ Value RunOnce::takeFirstCopy(Value block, Value copy, Type type) {
   Type reduced = wanted ? Type(RankedTensorType::get(wanted.getShape(), bits,
                                                      getSlice(layout, 0)))
                         : bits;
-  auto reduce = tt::ReduceOp::create(b, reduced, block, 0);
-  {
-    OpBuilder::InsertionGuard guard(b);
-    Block *body = b.createBlock(&reduce.getCombineOp(), {}, {bits, bits},
-                                {b.getLoc(), b.getLoc()});
-    tt::ReduceReturnOp::create(
-        b, arith::OrIOp::create(b, body->getArgument(0), body->getArgument(1))
-               .getResult());
-  }
   Value result = b.createOrFold<tt::BitcastOp>(withElement(reduced, element),
-                                               reduce->getResult(0));
+                                               mergeRows(b, reduced, block));
   return wanted
              ? ttg::convertLayout(b, b.getLoc(), result, wanted.getEncoding())
              : result;

@@ -6,7 +6,7 @@ from .._tile_writes import guard_writes
 ERRATUM = Erratum(
     id="descriptor-overrun",
     effect="wrong",
-    fault="A descriptor's store or atomic writes past the end of a row, up to the next "
+    fault="A descriptor's store, scatter or atomic writes past the end of a row, up to the next "
     "multiple of 16 bytes.",
     cure="Test each tile, and have a warp write those that TMA cannot.",
     reports=("https://github.com/triton-lang/triton/issues/11583",),

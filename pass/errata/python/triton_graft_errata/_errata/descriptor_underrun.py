@@ -6,7 +6,7 @@ from .._tile_writes import guard_writes
 ERRATUM = Erratum(
     id="descriptor-underrun",
     effect="crash",
-    fault="A descriptor's store or atomic at a negative offset faults the device.",
+    fault="A descriptor's store, scatter or atomic at a negative offset faults the device.",
     cure="Test each tile, and have a warp write those that TMA cannot.",
     reports=(),
     since=(3, 4),

@@ -11,11 +11,15 @@ from .._ptx import Flow, read_from_copies
 
 #: ptxas folds these with whatever set the accumulator, and the others only with a constant.
 _LOGIC = "or.b32", "and.b32", "not.b32", "lop3.b32"
-_OTHERS = "selp.", "setp.", "add.s32", "sub.s32", ".lo.s32", "shl.b32", "shr."
-_OPERATION = re.compile(r"((?:@!?%\w+\s+)?\b(?:selp\.f|[a-z][\w.]*\.[bsu])32\s+%\w+),([^;]*);")
+_OTHERS = "selp.", "setp.", "add.s32", "sub.s32", ".lo.s32", "shl.b32", "shr.", "mov."
+#: Only inline assembly has a `mov` with a predicate, or registers with names of its own.
+_OPERATION = re.compile(
+    r"((?:@!?%?\w+\s+|(?!mov\S+\s+%r\d+,))"
+    r"\b(?:(?:selp|mov)\.f|[a-z][\w.]*\.[bsu])32\s+%?\w+),([^;]*);"
+)
 _REGISTER = re.compile(r"%r\d+")
 _COPY = re.compile("mov")
-_MOVE = re.compile(r"mov\.b32\s+(%r\d+),\s*(%r\d+);")
+_MOVE = re.compile(r"mov\.[bsuf]32\s+(%r\d+),\s*(%r\d+);")
 _ACCUMULATOR = re.compile(r"wgmma\.mma_async\S*\s+\{([^}]*)")
 #: An `xor` with an unknown zero would itself be folded with the operation that follows.
 _SELECTOR = f"{UNKNOWN_ZERO} add.u32 graft_zero, graft_zero, 0x3210;"
