@@ -8,6 +8,7 @@ import collections
 import json
 import os
 import resource
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -15,7 +16,8 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 WORKLOADS = ["gpt2", "llama", "liger", "fla"]
-LATER_STEPS = 20
+#: The later steps wait on the host, whose speed varies, so the two sides take turns.
+TURNS, STEPS_IN_A_TURN = 30, 20
 
 
 def language_model(name):
@@ -58,7 +60,8 @@ def child(workload):
         torch.cuda.synchronize()
         return time.perf_counter() - start
 
-    report = {"first": timed(), "later": min(timed() for _ in range(LATER_STEPS))}
+    report = {"first": timed()}
+    step()
     # Unlike a time, this does not depend on what else the machine is doing.
     events = []
     sys.setprofile(lambda frame, event, _: events.append(event))
@@ -69,31 +72,52 @@ def child(workload):
     report["device MiB"] = torch.cuda.max_memory_allocated() >> 20
     if verify := sys.modules.get("triton_graft_verify"):
         report["verdicts"] = collections.Counter(each.status for each in verify.verdicts())
-    print(json.dumps(report))
+    print(json.dumps(report), flush=True)
+    for _ in sys.stdin:
+        print(statistics.median(timed() for _ in range(STEPS_IN_A_TURN)), flush=True)
 
 
-def measure(workload, extensions, runs):
-    """A report for each run. They share a cache, which starts empty."""
-    with tempfile.TemporaryDirectory() as cache:
-        caches = {"TRITON_CACHE_DIR": f"{cache}/triton", "TORCHINDUCTOR_CACHE_DIR": cache}
-        environment = {**os.environ, **caches, "GRAFT_EXTENSIONS": extensions}
-        for run in range(runs):
-            command = [sys.executable, __file__, "--child", workload]
-            output = subprocess.check_output(command, env=environment, text=True)
-            report = json.loads(output.splitlines()[-1])
-            if "verify" in extensions and not report.get("verdicts"):
-                sys.exit("verify judged nothing; install its wheel, or Python will not load it")
-            print(workload, extensions or "stock", f"run {run + 1}:", report, flush=True)
-            yield report
+def take_first_step(workload, extensions, cache):
+    """Gives a process that is ready for later steps, and its report."""
+    caches = {"TRITON_CACHE_DIR": f"{cache}/triton", "TORCHINDUCTOR_CACHE_DIR": cache}
+    process = subprocess.Popen(
+        [sys.executable, __file__, "--child", workload],
+        env={**os.environ, **caches, "GRAFT_EXTENSIONS": extensions},
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        text=True,
+    )
+    report = json.loads(next(line for line in process.stdout if line.startswith("{")))
+    if "verify" in extensions and not report.get("verdicts"):
+        sys.exit("verify judged nothing; install its wheel, or Python will not load it")
+    print(workload, extensions or "stock", report, flush=True)
+    return process, report
+
+
+def take_turn(process):
+    print(file=process.stdin, flush=True)
+    return float(process.stdout.readline())
 
 
 def compare(workload, options):
+    """Each side has a cache of its own, which starts empty and lasts for all runs."""
     sides = options.beside, f"{options.beside},verify".lstrip(",")
-    with ThreadPoolExecutor(2 if options.together else 1) as pool:
-        plain, verified = pool.map(lambda it: list(measure(workload, it, options.runs)), sides)
-    for run, (theirs, ours) in enumerate(zip(plain, verified), 1):
-        first, later = (ours[step] / theirs[step] for step in ("first", "later"))
-        print(f"{workload}, run {run}: first step {first:.2f}x, later steps {later:.2f}x")
+    with (
+        tempfile.TemporaryDirectory() as caches,
+        ThreadPoolExecutor(2 if options.together else 1) as pool,
+    ):
+        for run in range(1, options.runs + 1):
+            started = pool.map(lambda it: take_first_step(workload, it, f"{caches}/_{it}"), sides)
+            processes, (theirs, ours) = zip(*started)
+            turns = [[take_turn(each) for each in processes] for _ in range(TURNS)]
+            for each in processes:
+                each.communicate()
+            low, middle, high = statistics.quantiles(second / first for first, second in turns)
+            print(
+                f"{workload}, run {run}: first step {ours['first'] / theirs['first']:.2f}x, "
+                f"later steps {middle:.2f}x (quartiles {low:.2f}x and {high:.2f}x)",
+                flush=True,
+            )
 
 
 def main():
