@@ -437,6 +437,20 @@ def negated(X):
     tl.store(X, -tl.load(X))
 
 
+@pytest.mark.parametrize("dtype, want", [(tl.float32, -4), (tl.int32, -5)])
+def test_a_replacement_gets_only_the_calls_that_pass_its_test(register, device, dtype, want):
+    def minus(operations, stock, input):
+        return operations.add(stock(input=input), 1, False)
+
+    when = "input", lambda input: input.dtype == dtype
+    extension = register(f"only_{dtype}")
+    extension.patcher(lambda patch: language.wrap_operation(patch, "minus", minus, when))
+    negated[(1,)](x := device.array([5]))
+    assert x[0] == want
+    with pytest.raises(triton_graft.GraftError, match="minus has no argument absent"):
+        language.wrap_operation(triton_graft.Patch(), "minus", minus, ("absent", bool))
+
+
 def test_an_operation_that_no_release_has():
     with pytest.raises(triton_graft.GraftError, match="no operation absent"):
         language.wrap_operation(triton_graft.Patch(), "absent", print)

@@ -30,13 +30,11 @@ def keep_constants(patch: Patch, erratum: str, is_spoilt: Callable[[float, Any],
     def constant(semantic: Any, stock: Any, value: Any, dtype: Any, **shape: Any) -> Any:
         number = value.value if isinstance(value, tl.constexpr) else value
         if not (
-            isinstance(number, float | int)
-            and dtype
-            and is_spoilt(float(number), dtype)
-            and hit(erratum)
+            isinstance(number, float | int) and is_spoilt(float(number), dtype) and hit(erratum)
         ):
             return stock(value=value, dtype=dtype, **shape)
         scalar = semantic.cast(tl.tensor(semantic.builder.get_fp32(number), tl.float32), dtype)
         return stock(value=scalar, dtype=dtype, **shape) if shape else scalar
 
-    wrap_operation(patch, ("scalar_constant", "full"), constant)
+    is_float = "dtype", lambda dtype: dtype and dtype.is_floating()
+    wrap_operation(patch, ("scalar_constant", "full"), constant, is_float)

@@ -31,9 +31,7 @@ def _to_tensor(semantic: Any, stock: Any, x: Any, **rest: Any) -> Any:
 
 
 def _cast(semantic: Any, stock: Any, input: Any, dst_ty: Any, **rest: Any) -> Any:
-    number, lines = vars(input).get(_LITERAL, (None, None))
-    if number is None:
-        return stock(input=input, dst_ty=dst_ty, **rest)
+    number, lines = vars(input)[_LITERAL]
     if dst_ty == tl.float64 and lines == _lines() and _frontend.hit(ERRATUM.id):
         return tl.tensor(semantic.builder.get_fp64(number), tl.float64)
     # Once it has been cast to float32, it is one.
@@ -56,8 +54,10 @@ def _clamp(semantic: Any, stock: Any, x: Any, **rest: Any) -> Any:
 
 
 def _patch(patch: Patch) -> None:
-    wrap_operation(patch, "to_tensor", _to_tensor)
-    wrap_operation(patch, "cast", _cast)
+    wrap_operation(
+        patch, "to_tensor", _to_tensor, ("x", lambda x: isinstance(x, float | tl.constexpr))
+    )
+    wrap_operation(patch, "cast", _cast, ("input", lambda input: hasattr(input, _LITERAL)))
     wrap_operation(patch, "clamp", _clamp)
     for name, operand in ("load", "other"), ("store", "val"), ("atom_red_typechecking_impl", "val"):
         wrap_operation(patch, name, functools.partial(_access, operand))

@@ -8,7 +8,7 @@ from .._erratum import Erratum
 
 
 def _is_negative_zero(number: float, dtype: Any) -> bool:
-    return number == 0 and math.copysign(1, number) < 0 and dtype.is_floating()
+    return number == 0 and math.copysign(1, number) < 0
 
 
 def _patch(patch: Patch) -> None:

@@ -9,5 +9,5 @@ ERRATUM = Erratum(
     fixed_in=(3, 8),
     in_gluon=True,
     at="ttgir",
-    ttgir_sign="linear|mma|mfma",
+    ttgir_sign=r"\A(?=[\s\S]*tt\.reduce)[\s\S]*?(?:linear|mma|mfma)",
 )

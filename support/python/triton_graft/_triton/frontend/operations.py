@@ -37,13 +37,19 @@ def _owners(name: str) -> list[Any]:
 
 
 def wrap_operation(
-    patch: Patch, name: str | Sequence[str], replacement: Callable[..., Any]
+    patch: Patch,
+    name: str | Sequence[str],
+    replacement: Callable[..., Any],
+    when: tuple[str, Callable[[Any], object]] | None = None,
 ) -> None:
     """Has Triton call `replacement(operations, stock, **arguments)` for one of its operations.
 
     `name` is that of a method of Triton's `TritonSemantic`, such as "minus", or several names to
     try in turn. `operations` has all those methods, on every release, and `stock(**arguments)` is
     the operation itself. The replacement also runs in Gluon kernels and in the interpreter.
+
+    `when` is the name of an argument and a test of it. Calls that fail the test go straight to the
+    operation, which matters for those as common as "cast".
     """
     names = [name] if isinstance(name, str) else list(name)
     found = next((each for each in names if hasattr(_CLASS or semantic, each)), None)
@@ -54,6 +60,10 @@ def wrap_operation(
     def operation(
         parameters: list[str], others: list[str], stock: Any, /, *args: Any, **kwargs: Any
     ) -> Any:
+        if when:
+            place = parameters.index(when[0])
+            if not when[1](args[place] if place < len(args) else kwargs.get(when[0])):
+                return stock(*args, **kwargs)
         arguments = dict(zip(parameters, args), **kwargs)
         # Before Triton 3.4, an operation that emits nothing has no builder.
         given = {context: arguments.pop(context)} if context in arguments else {}
@@ -73,5 +83,7 @@ def wrap_operation(
 
     for owner in _owners(found):
         parameters = list(inspect.signature(getattr(owner, found)).parameters)
+        if when and when[0] not in parameters:
+            raise GraftError(f"the operation {found} has no argument {when[0]}")
         others = [each for each in parameters if each != context]
         patch.wrap(owner, found, functools.partial(operation, parameters, others))
