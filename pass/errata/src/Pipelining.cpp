@@ -43,11 +43,13 @@ static int getStages(scf::ForOp loop, int byDefault) {
   return stages;
 }
 
-SmallVector<std::pair<scf::ForOp, int>> getPipelinedLoops(Search &search) {
+SmallVector<std::pair<scf::ForOp, int>> getPipelinedLoops(ModuleOp module,
+                                                          int numStages) {
   SmallVector<std::pair<scf::ForOp, int>> pipelined;
-  for (auto loop : search.all<scf::ForOp>())
-    if (int stages = getStages(loop, search.numStages); stages > 1)
+  module.walk([&](scf::ForOp loop) {
+    if (int stages = getStages(loop, numStages); stages > 1)
       pipelined.emplace_back(loop, stages);
+  });
   return pipelined;
 }
 

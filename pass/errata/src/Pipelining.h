@@ -8,7 +8,8 @@
 namespace errata {
 
 /// The loops that Triton may pipeline, each with the trips that it overlaps.
-SmallVector<std::pair<scf::ForOp, int>> getPipelinedLoops(Search &search);
+SmallVector<std::pair<scf::ForOp, int>> getPipelinedLoops(ModuleOp module,
+                                                          int numStages);
 
 /// The loads that the pipeliner may issue early.
 SmallVector<Operation *> getPrefetchedLoads(scf::ForOp loop);

@@ -1,6 +1,7 @@
 //===- RemedyPass.cpp - Rewrites for a kernel that Triton has failed on ---===//
 
 #include "EarlyReturns.h"
+#include "Foresight.h"
 #include "InlineAssembly.h"
 #include "Passes.h"
 #include "PlainDots.h"
@@ -8,8 +9,6 @@
 #include "RowByRow.h"
 
 #include "graft/Support/Report.h"
-#include "mlir/Pass/PassManager.h"
-#include "mlir/Transforms/Passes.h"
 
 namespace errata {
 #define GEN_PASS_DEF_REMEDY
@@ -78,15 +77,10 @@ static size_t countOps(ModuleOp module) {
 /// Triton's AxisInfo knows nothing of code that it can prove is never run, and
 /// the passes that ask it then fail.
 static LogicalResult removeDeadCode(ModuleOp module) {
-  PassManager passes(module.getContext());
-  passes.addPass(createCSEPass());
-  passes.addPass(createCanonicalizerPass());
-  passes.addPass(createSCCPPass());
-  passes.addPass(createCanonicalizerPass());
   // Each round may let the next prove more.
   for (bool hasChanged = true; hasChanged;) {
     size_t count = countOps(module);
-    if (failed(passes.run(module)))
+    if (failed(simplify(module)))
       return failure();
     // A right kernel never comes to a division by zero, but AxisInfo makes it.
     module.walk([](Operation *op) {

@@ -192,7 +192,8 @@ static bool hitAll(Search &search, ArrayRef<Operation *> loads) {
 }
 
 static Detector loadPastStore("pipeline-load-past-store", [](Search &search) {
-  for (auto [loop, stages] : getPipelinedLoops(search)) {
+  for (auto [loop, stages] :
+       getPipelinedLoops(search.module, search.numStages)) {
     Hazards hazards(loop, stages);
     if (!hazards.withinArray.empty()) {
       if (hitAll(search, hazards.withinArray.getArrayRef()))

@@ -18,7 +18,8 @@ static bool acquires(Operation *op) {
 // The pipeliner looks at no effects at all. `pipeline-load-past-store` judges
 // the writes that name an address; nothing can be shown of the others.
 static Detector loadPastWait("pipeline-load-past-wait", [](Search &search) {
-  for (auto [loop, stages] : getPipelinedLoops(search)) {
+  for (auto [loop, stages] :
+       getPipelinedLoops(search.module, search.numStages)) {
     if (getPrefetchedLoads(loop).empty())
       continue;
     Operation *obstacle = nullptr;
@@ -34,7 +35,7 @@ static Detector loadPastWait("pipeline-load-past-wait", [](Search &search) {
 
 // For a trip past the loop's end, the pipeliner makes a condition false.
 static Detector extraElse("pipeline-extra-else", [](Search &search) {
-  for (auto [loop, stages] : getPipelinedLoops(search))
+  for (auto [loop, stages] : getPipelinedLoops(search.module, search.numStages))
     for (Operation *op : getEarlyOps(loop)) {
       auto branch = dyn_cast<scf::IfOp>(op);
       if (branch &&
@@ -59,7 +60,7 @@ static bool isOperandOfDot(Value tile) {
 // A load keeps its buffer until its first use, which for an address is some
 // trips before the dot that also reads the buffer.
 static Detector earlyOperand("pipeline-early-operand", [](Search &search) {
-  for (auto [loop, stages] : getPipelinedLoops(search))
+  for (auto [loop, stages] : getPipelinedLoops(search.module, search.numStages))
     for (Operation *op : getEarlyOps(loop))
       if (isa<tt::LoadOp, tt::DescriptorLoadOp, tt::DescriptorGatherOp>(op) &&
           isOperandOfDot(op->getResult(0)) && search.hit(op))
@@ -68,7 +69,7 @@ static Detector earlyOperand("pipeline-early-operand", [](Search &search) {
 
 // The stages of a load lie end to end, and TMA needs each at a multiple of 128.
 static Detector smallStage("descriptor-small-stage", [](Search &search) {
-  for (auto [loop, stages] : getPipelinedLoops(search))
+  for (auto [loop, stages] : getPipelinedLoops(search.module, search.numStages))
     for (Operation *load : getPrefetchedLoads(loop)) {
       if (isa<tt::LoadOp>(load))
         continue;
@@ -82,7 +83,7 @@ static Detector smallStage("descriptor-small-stage", [](Search &search) {
 
 // An asynchronous copy fills with zero bits, which Triton takes -0.0 to be.
 static Detector zeroFill("pipeline-negative-zero-fill", [](Search &search) {
-  for (auto [loop, stages] : getPipelinedLoops(search))
+  for (auto [loop, stages] : getPipelinedLoops(search.module, search.numStages))
     for (Operation *op : getPrefetchedLoads(loop)) {
       auto load = dyn_cast<tt::LoadOp>(op);
       if (load && load.getOther() &&

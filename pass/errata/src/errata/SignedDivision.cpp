@@ -1,6 +1,6 @@
 //===- SignedDivision.cpp - AxisInfo forgets negative dividends -----------===//
 
-#include "Erratum.h"
+#include "Pipelining.h"
 
 #include "graft/Analysis/AxisModel.h"
 #include "graft/Analysis/ValueFlow.h"
@@ -34,6 +34,12 @@ static bool onlyLocates(Value value) {
 // remainders are consecutive. Below zero neither is so.
 static Detector signedDivision("signed-division", [](Search &search) {
   graft::AxisModel beliefs;
+  // These are copied for a loop's first trips, where any number may be even.
+  llvm::SetVector<Operation *> early;
+  if (!search.isOnTTGIR)
+    for (auto [loop, stages] :
+         getPipelinedLoops(search.module, search.numStages))
+      early.insert_range(getEarlyOps(loop));
   for (Operation *op : search.all<Operation *>()) {
     if (!isa<arith::DivSIOp, arith::RemSIOp>(op) ||
         op->hasAttr(isa<arith::DivSIOp>(op) ? "tt.constancy" : "tt.contiguity"))
@@ -42,9 +48,10 @@ static Detector signedDivision("signed-division", [](Search &search) {
     for (auto [dim, extent] : llvm::enumerate(getShape(op->getResult(0)))) {
       graft::AxisBelief dividend = beliefs.get(op->getOperand(0), dim);
       graft::AxisBelief divisor = beliefs.get(op->getOperand(1), dim);
+      bool mayBeEven =
+          early.contains(op) || (dividend.maybeEven && divisor.maybeEven);
       isMisjudged |= extent > 1 && dividend.maybeConsecutive &&
-                     dividend.maybeEven && divisor.maybeRepeated &&
-                     divisor.maybeEven;
+                     divisor.maybeRepeated && mayBeEven;
     }
     if (!isMisjudged)
       continue;

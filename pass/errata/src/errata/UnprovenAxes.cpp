@@ -1,6 +1,7 @@
 //===- UnprovenAxes.cpp - Holds AxisInfo's claims against the truth -------===//
 
 #include "Axes.h"
+#include "Foresight.h"
 
 #include "graft/Analysis/ValueFlow.h"
 
@@ -57,6 +58,15 @@ struct AxisAudit {
     });
   }
 
+  Operation *findMisled(ModuleOp module) const {
+    Operation *found = nullptr;
+    holds(*module, [&](Operation *op) {
+      found = isMisled(op) ? op : nullptr;
+      return found;
+    });
+    return found;
+  }
+
   /// As much of the claim about `value` as is proven.
   AxisFacts getConfirmed(Value value) const {
     AxisFacts facts = claims.get(value), proven = truth.get(value);
@@ -93,33 +103,57 @@ static void setAxisHints(Operation *op, const AxisFacts &facts) {
   set("tt.constancy", &AxisFact::constancy);
 }
 
+static bool takesHints(Value value, const AxisAudit &audit) {
+  Operation *op = value.getDefiningOp();
+  return op && op->getNumResults() == 1 && op->getNumRegions() == 0 &&
+         !audit.claims.get(value).empty();
+}
+
 // Every unproven claim gets hints, not just the first of a chain, since Triton
 // drops the hints of an op that it rebuilds.
-static void auditAxes(Search &search, bool stopsAtReshape) {
-  AxisAudit audit(search.module, getAxisFlaws(search.release, stopsAtReshape));
-  SmallVector<Operation *> ops = search.all<Operation *>();
-  auto misled =
-      llvm::find_if(ops, [&](Operation *op) { return audit.isMisled(op); });
-  if (misled == ops.end() || !search.hit(*misled))
+static void auditAxes(Search &search, const graft::AxisFlaws &flaws) {
+  AxisAudit audit(search.module, flaws);
+  Operation *misled = audit.findMisled(search.module);
+  if (!misled || !search.hit(misled))
     return;
   DenseMap<Value, AxisFacts> hints;
-  for (Operation *op : ops)
+  for (Operation *op : search.all<Operation *>())
     for (Value value : op->getOperands())
       if (AxisFacts facts = audit.getConfirmed(value);
           facts != audit.claims.get(value))
         overrule(value, facts, hints);
   for (auto &[value, facts] : hints)
-    if (Operation *op = value.getDefiningOp(); op && op->getNumResults() == 1 &&
-                                               op->getNumRegions() == 0 &&
-                                               !audit.claims.get(value).empty())
-      setAxisHints(op, facts);
+    if (takesHints(value, audit))
+      setAxisHints(value.getDefiningOp(), facts);
+}
+
+/// Gives every block of indices hints of what is proven now, so that Triton
+/// concludes no more from a later form of the code.
+static void pinAxes(Search &search, const graft::AxisFlaws &flaws) {
+  AxisAudit audit(search.module, flaws);
+  for (Operation *op : search.all<Operation *>())
+    for (Value value : op->getResults())
+      if (takesHints(value, audit) && !getShape(value).empty() &&
+          isa<IntegerType, tt::PointerType>(elementOf(value)) &&
+          !matchPattern(value, m_Constant()))
+        setAxisHints(op, audit.getConfirmed(value));
 }
 
 static Detector unprovenAxes("unproven-axes", [](Search &search) {
-  if (search.release <= 307 && !search.all<tt::ReshapeOp>().empty())
-    auditAxes(search, /*stopsAtReshape=*/true);
-  if (search.release >= 307 || search.all<tt::ReshapeOp>().empty())
-    auditAxes(search, /*stopsAtReshape=*/false);
+  SmallVector<graft::AxisFlaws> models;
+  bool reshapes = !search.all<tt::ReshapeOp>().empty();
+  if (search.release <= 307 && reshapes)
+    models.push_back(getAxisFlaws(search.release, /*stopsAtReshape=*/true));
+  if (search.release >= 307 || !reshapes)
+    models.push_back(getAxisFlaws(search.release, /*stopsAtReshape=*/false));
+  for (const graft::AxisFlaws &flaws : models)
+    auditAxes(search, flaws);
+
+  OwningOpRef<ModuleOp> later = foresee(search);
+  for (const graft::AxisFlaws &flaws : models)
+    if (Operation *misled = AxisAudit(*later, flaws).findMisled(*later);
+        misled && search.hit(misled))
+      pinAxes(search, flaws);
 });
 
 } // namespace errata

@@ -34,6 +34,11 @@ def kernel(out, table, shift, FORM: tl.constexpr):
     elif FORM == "tiles-of-data":
         first = tl.load(table + 1) // tl.cdiv(shift, 8) * 2048
         tl.store(out + i, tl.load(table + 16 + (first + i) % 16))
+    elif FORM == "first-trip":
+        total = tl.zeros([2048], tl.int32)
+        for tap in tl.range(-16, shift, num_stages=3):
+            total += tl.load(table + 16 + (tap + i) % 16)
+        tl.store(out + i, total)
     else:
         tiles = tl.cdiv(shift, 8)
         first = tl.program_id(0) // (4 * tiles) * 4
@@ -53,6 +58,7 @@ def cases():
         ("hashed", 0, np.trunc((i + 3 * 0x3C6EF370 - 2**32) / 4)),
         ("negative-tiles", -16, np.trunc((i - 2048) / 4)),
         ("tiles-of-data", -16, 16 + np.fmod(i - 2048, 16)),
+        ("first-trip", -14, 32 + np.fmod(i - 16, 16) + np.fmod(i - 15, 16)),
         ("assumed", 1024, (i + 1024) // 4),
         ("grouped-tiles", 48, i % 48),
     ]:

@@ -29,7 +29,44 @@ def kernel(out, src, n, FORM: tl.constexpr):
         tl.store(cells, (row * 16 + row)[:, None] * col[None, :])
 
 
+@triton.jit
+def later(out, src, n, FORM: tl.constexpr):
+    """Triton is misled only once it has folded the `where`, or has copied the loop's first trip."""
+    i = tl.arange(0, 64)
+    cells = i[:, None] * 64 + i[None, :]
+    total = tl.zeros([64, 64], tl.float32)
+    rows = i
+    for trip in range(n):
+        if FORM == "folded":
+            at = ((4 - i) * 2)[:, None] + tl.where(i < 2, tl.arange(0, 64), i)[None, :] + trip * 16
+        elif FORM == "first-trip":
+            at = (trip - i)[:, None] + i[None, :]
+        elif FORM == "second-trip":
+            at = (trip + 15 - i)[:, None] + i[None, :]
+        else:
+            at = (16 - rows)[:, None] + i[None, :]
+        total = tl.dot(tl.load(src + 256 + at), tl.load(src + cells + trip * 16), total)
+        rows += 1
+    tl.store(out + cells, total)
+
+
+def later_cases():
+    x, i = integers(8192), np.arange(64)
+    for form, first in [
+        ("folded", lambda trip: (4 - i) * 2 + trip * 16),
+        ("first-trip", lambda trip: trip - i),
+        ("second-trip", lambda trip: trip + 15 - i),
+        ("carried", lambda trip: 16 - i - trip),
+    ]:
+        want = sum(
+            x[256 + first(trip)[:, None] + i] @ x[trip * 16 :][:4096].reshape(64, 64)
+            for trip in range(3)
+        )
+        yield Case(form, later, want, (x, 3), {"FORM": form}, hit=RELEASE < (3, 8))
+
+
 def cases():
+    yield from later_cases()
     x = integers(2048, high=100, dtype=np.int32)
     row, col, flat = np.arange(64)[:, None], np.arange(32), np.arange(2048)
     for form, want, hit in [

@@ -1,0 +1,100 @@
+//===- Foresight.cpp - The code that Triton's later passes will see -------===//
+
+#include "Foresight.h"
+
+#include "Pipelining.h"
+
+#include "mlir/IR/IRMapping.h"
+#include "mlir/Pass/PassManager.h"
+#include "mlir/Transforms/Passes.h"
+
+namespace errata {
+
+LogicalResult simplify(ModuleOp module) {
+  PassManager passes(module.getContext());
+  passes.enableVerifier(false);
+  passes.addPass(createCSEPass());
+  passes.addPass(createCanonicalizerPass());
+  passes.addPass(createSCCPPass());
+  passes.addPass(createCanonicalizerPass());
+  return passes.run(module);
+}
+
+namespace {
+/// Writes, before a pipelined loop, the loads that its first trips issue.
+class Prologue {
+public:
+  explicit Prologue(scf::ForOp pipelined)
+      : b(pipelined), pipelined(pipelined),
+        loads(getPrefetchedLoads(pipelined)) {}
+
+  void copyTrips(scf::ForOp loop, int trips);
+
+private:
+  /// Null if it comes from something in the loop that has not been copied.
+  Value getCopy(Value value) const {
+    return pipelined->isAncestor(value.getParentRegion()->getParentOp())
+               ? copies.lookupOrNull(value)
+               : value;
+  }
+  bool canCopy(Operation &op) const;
+
+  OpBuilder b;
+  scf::ForOp pipelined;
+  SmallVector<Operation *> loads;
+  IRMapping copies;
+};
+} // namespace
+
+bool Prologue::canCopy(Operation &op) const {
+  auto lacksOperand = [&](Operation *each) {
+    return llvm::any_of(each->getOperands(), [&](Value operand) {
+      return !op.isAncestor(operand.getParentRegion()->getParentOp()) &&
+             !getCopy(operand);
+    });
+  };
+  bool mayLocate =
+      isMemoryEffectFree(&op) && llvm::any_of(op.getResults(), [](Value each) {
+        return !isa<FloatType>(elementOf(each));
+      });
+  return (mayLocate || llvm::is_contained(loads, &op)) &&
+         !holds(op, lacksOperand);
+}
+
+void Prologue::copyTrips(scf::ForOp loop, int trips) {
+  Value counter = getCopy(loop.getLowerBound()), step = getCopy(loop.getStep());
+  if (loads.empty() || !counter || !step)
+    return;
+  ValueRange carried = loop.getInitArgs();
+  for (int trip = 0; trip < trips; ++trip) {
+    copies.map(loop.getRegionIterArgs(),
+               llvm::map_to_vector(carried,
+                                   [&](Value each) { return getCopy(each); }));
+    copies.map(loop.getInductionVar(), counter);
+    for (Operation &op : loop.getBody()->without_terminator()) {
+      // A flattened nest starts with its inner loop's first trips.
+      if (auto inner = dyn_cast<scf::ForOp>(op); inner && isReshaped(pipelined))
+        return copyTrips(inner, trips);
+      if (!canCopy(op))
+        for (Value result : op.getResults())
+          copies.erase(result);
+      else if (auto load = dyn_cast<tt::LoadOp>(b.clone(op, copies)))
+        load.setIsVolatile(true); // Nothing reads it, but it must stay.
+    }
+    counter = arith::AddIOp::create(b, loop.getLoc(), counter, step);
+    carried = loop.getYieldedValues();
+  }
+}
+
+OwningOpRef<ModuleOp> foresee(Search &search) {
+  OwningOpRef<ModuleOp> copy = search.module.clone();
+  if (!search.isOnTTGIR)
+    for (auto [loop, stages] : getPipelinedLoops(*copy, search.numStages))
+      Prologue(loop).copyTrips(loop, stages - 1);
+  if (failed(simplify(*copy)))
+    search.module.emitWarning(
+        "could not simplify the kernel; a fault may be missed");
+  return copy;
+}
+
+} // namespace errata
