@@ -37,7 +37,12 @@ private:
                ? copies.lookupOrNull(value)
                : value;
   }
+  void forget(ValueRange values) {
+    for (Value each : values)
+      copies.erase(each);
+  }
   bool canCopy(Operation &op) const;
+  void copy(Operation &op);
 
   OpBuilder b;
   scf::ForOp pipelined;
@@ -61,6 +66,14 @@ bool Prologue::canCopy(Operation &op) const {
          !holds(op, lacksOperand);
 }
 
+void Prologue::copy(Operation &op) {
+  // MLIR gives a block no new argument for one that is already mapped.
+  op.walk([&](Block *block) { forget(block->getArguments()); });
+  // Nothing reads a copied load, but it must stay.
+  if (auto load = dyn_cast<tt::LoadOp>(b.clone(op, copies)))
+    load.setIsVolatile(true);
+}
+
 void Prologue::copyTrips(scf::ForOp loop, int trips) {
   Value counter = getCopy(loop.getLowerBound()), step = getCopy(loop.getStep());
   if (loads.empty() || !counter || !step)
@@ -75,11 +88,10 @@ void Prologue::copyTrips(scf::ForOp loop, int trips) {
       // A flattened nest starts with its inner loop's first trips.
       if (auto inner = dyn_cast<scf::ForOp>(op); inner && isReshaped(pipelined))
         return copyTrips(inner, trips);
-      if (!canCopy(op))
-        for (Value result : op.getResults())
-          copies.erase(result);
-      else if (auto load = dyn_cast<tt::LoadOp>(b.clone(op, copies)))
-        load.setIsVolatile(true); // Nothing reads it, but it must stay.
+      if (canCopy(op))
+        copy(op);
+      else
+        forget(op.getResults());
     }
     counter = arith::AddIOp::create(b, loop.getLoc(), counter, step);
     carried = loop.getYieldedValues();

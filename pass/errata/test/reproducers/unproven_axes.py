@@ -43,6 +43,8 @@ def later(out, src, n, FORM: tl.constexpr):
             at = (trip - i)[:, None] + i[None, :]
         elif FORM == "second-trip":
             at = (trip + 15 - i)[:, None] + i[None, :]
+        elif FORM == "reduced":
+            at = (trip - i)[:, None] + i[None, :] + tl.min(rows * trip, 0) * 16
         else:
             at = (16 - rows)[:, None] + i[None, :]
         total = tl.dot(tl.load(src + 256 + at), tl.load(src + cells + trip * 16), total)
@@ -56,6 +58,7 @@ def later_cases():
         ("folded", lambda trip: (4 - i) * 2 + trip * 16),
         ("first-trip", lambda trip: trip - i),
         ("second-trip", lambda trip: trip + 15 - i),
+        ("reduced", lambda trip: trip - i + trip * trip * 16),
         ("carried", lambda trip: 16 - i - trip),
     ]:
         want = sum(
