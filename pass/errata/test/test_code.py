@@ -165,6 +165,21 @@ def test_ptxas_keeps_a_dot_whose_accumulator_it_knew(name):
     assert re.search(r"HGMMA\S* R\d", kernel.asm["sass"])
 
 
+@pytest.mark.only_if(RELEASE == (3, 6), reason="other releases spill otherwise")
+def test_ptxas_spills_whole_words():
+    stock, cured = stock_and_cured(CASES["spilled-short/branch"], "sass")
+    assert re.search(r"LDL\S*16", stock)
+    assert "LDL" in cured
+    assert not re.search(r"LDL\S*16", cured)
+
+
+@pytest.mark.parametrize("name", ["sum", "bfloat16", "product"])
+def test_ptxas_pairs_two_values_and_not_one_with_itself(name):
+    stock, cured = stock_and_cured(CASES[f"selected-half/{name}"], "sass")
+    assert "H0_H0" in stock
+    assert "H0_H0" not in cured
+
+
 def test_statements_on_one_line_are_each_edited_once():
     line = "add.s16x2 %r1, %r2, %r3; @%p1 min.u16x2 %r4, %r5, %r6;"
     cured, offsets = CATALOGUE["packed-shorts"].edits["ptx"](line)

@@ -13,7 +13,10 @@ def kernel(out, halves, words, FORM: tl.constexpr):
     y = tl.where(i < 40, other, a + b if FORM == "apart" else x)
     second = y * b if FORM == "product" else y + b
     tl.store(out + i, first)
-    tl.store(out + 128 + i, second)
+    if FORM == "atomic":
+        tl.atomic_add(out + 128 + i, y, sem="relaxed")
+        tl.atomic_add(out + 256 + i, x, sem="relaxed")
+    tl.store(out + (384 if FORM == "atomic" else 128) + i, second)
 
 
 def cases():
@@ -24,6 +27,7 @@ def cases():
         ("sum", "sum", np.float16, [x + a, y + b]),
         ("bfloat16", "sum", BF16, [x + a, y + b]),
         ("product", "product", np.float16, [x * a, y * b]),
+        ("atomic", "atomic", np.float16, [x + a, y, x, y + b]),
         ("apart", "apart", np.float16, [x + a, np.where(is_first, words, a + b) + b]),
     ]:
         inputs, constants = (halves.astype(dtype), words), {"FORM": form}

@@ -15,7 +15,7 @@ _OTHERS = "selp.", "setp.", "add.s32", "sub.s32", ".lo.s32", "shl.b32", "shr.", 
 #: Only inline assembly has a `mov` with a predicate, or registers with names of its own.
 _OPERATION = re.compile(
     r"((?:@!?%?\w+\s+|(?!mov\S+\s+%r\d+,))"
-    r"\b(?:(?:selp|mov)\.f|[a-z][\w.]*\.[bsu])32\s+%?\w+),([^;]*);"
+    r"(?<![\w.:])(?:(?:selp|mov)\.f|[a-z][\w.]*\.[bsu])32\s+%?\w+),([^;]*);"
 )
 _REGISTER = re.compile(r"%r\d+")
 _COPY = re.compile("mov")

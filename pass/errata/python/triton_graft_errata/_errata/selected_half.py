@@ -9,7 +9,7 @@ from .._erratum import Erratum
 from .._ptx import Flow, read_from_copies
 
 _ARITHMETIC = re.compile(
-    r"((?:@!?%?\w+\s+)?\b(?:add|sub|mul|fma|min|max|set)\.(?:\w+\.)*b?f16\s+%?\w+),([^;]*);"
+    r"((?:@!?%?\w+\s+)?(?<![\w.])(?:add|sub|mul|fma|min|max|set)\.(?:\w+\.)*b?f16\s+%?\w+),([^;]*);"
 )
 _SELECT = re.compile(r"selp\.[bsuf](?:16|32)\s+%?\w+,([^;]*);")
 #: Inline assembly selects by a copy, which it may then overwrite.
