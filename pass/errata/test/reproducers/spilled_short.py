@@ -5,7 +5,7 @@ from cases import RELEASE, Case, integers
 
 
 @triton.jit
-def chained(out, src, n):
+def chained(out, src, kept, n):
     i = tl.arange(0, 64)
     cells = i[:, None] * 64 + i[None, :]
     ones = tl.full([64, 64], 1, tl.float16)
@@ -18,9 +18,9 @@ def chained(out, src, n):
             if n < 2:
                 nothing = tl.where((i % 2 == 2)[None, :], tl.dot(sums.to(tl.float16), ones), 0)
                 left = nothing.to(tl.float16)
-            at = out + (group * 3 + step) * 4096 + i[:, None] + i[None, :] * 64
+            at = out + (group * 2 + step) * 4096 + i[:, None] + i[None, :] * 64
             tl.store(at, product.to(tl.int32).to(tl.float16), i[None, :] < 43)
-        last = out + (group * 3 + 2) * 4096
+        last = kept + group * 4096
         tl.make_tensor_descriptor(last, [64, 64], [64, 1], [64, 64]).store([0, 0], left)
 
 
@@ -35,10 +35,10 @@ def summed(out, src, n, DTYPE: tl.constexpr):
 
 def cases():
     x = integers(4096, dtype=np.float16)
-    want = np.full((2, 3, 64, 64), 64, np.float16)
-    want[:, :2] = np.where(np.arange(64) < 43, 4096 * x[1:65], 0)[:, None]
+    want = np.broadcast_to(np.where(np.arange(64) < 43, 4096 * x[1:65], 0)[:, None], (4, 64, 64))
+    inputs = x, np.zeros(8192, np.float16), 3
     if RELEASE >= (3, 4):
-        yield Case("branch", chained, want, (x, 3), options={"num_warps": 8, "maxnreg": 64})
+        yield Case("branch", chained, want, inputs, options={"num_warps": 8, "maxnreg": 64})
     rows = x.reshape(-1, 128)
     want = rows[0] + np.cumsum(rows[:3], 0) - rows[:3]
     for dtype in tl.float16, tl.float32:
