@@ -7,7 +7,7 @@ from collections.abc import Collection
 
 from .. import model
 from ..case import Case
-from . import chains, linked_dots, matmuls, statements
+from . import chains, linked_dots, matmuls, statements, webs
 from .draft import Abandoned, Draft
 
 __all__ = ["generate"]
@@ -31,6 +31,8 @@ def _write(seed: int, attempt: int, abilities: Collection[str]) -> Case:
     draft = Draft(f"{seed} {attempt}", abilities)
     if seed % 10 == 9:
         chains.write(draft)
+    elif seed % 10 == 7:
+        webs.write(draft)
     elif seed % 10 == 8:
         linked_dots.write(draft)
     else:
