@@ -17,11 +17,11 @@ import triton.language as tl
 
 @triton.jit
 def kernel(out, table, aligned, count):
-    i, j = tl.arange(0, {rows})[:, None], tl.arange(0, 64)[None, :]
+    i, j = tl.arange(0, {rows}), tl.arange(0, 64)
     moving = {moving}
     for trip in tl.range({first}, {first} + count * {step}, {step}, num_stages={stages}):
         tile = tl.load(table + {reach} + {address}, {mask}, 0)
-        cells = (trip - ({first})) // {step} * {rows} * 64 + i * 64 + j
+        cells = (trip - ({first})) // {step} * {rows} * 64 + i[:, None] * 64 + j[None, :]
         tl.store(out + cells, tile + tl.load(table + cells))
         moving += 1
 """
@@ -64,14 +64,17 @@ def random_case(seed, folder):
     chance = random.Random(seed)
     rows, step = chance.choice([16, 32]), chance.choice([1, 1, 1, 2, 3])
     first, moving = chance.choice([0, 0, 1, -1, -4, -16]), chance.choice(["i", "i + 3", "i - 8"])
-    along = chance.choice(["j", "j", random_index(chance, "j", 1)])
-    address = f"{random_index(chance, 'i', chance.randrange(3))} + {along}"
-    address = chance.choice([f"({address})"] * 3 + [f"({address}) // 4", f"({address}) % 16"])
-    mask = chance.choice(["j < 64", f"{random_index(chance, 'i', 1)} + j < 32"])
+    along = chance.choice(["j", "j", "j", random_index(chance, "j", 1)])
+    address = f"{random_index(chance, 'i', chance.choice([0, 0, 1, 1, 2]))}[:, None]"
+    address += f" + {along}[None, :]"
+    address = chance.choice([f"({address})"] * 4 + [f"({address}) // 4", f"({address}) % 16"])
+    mask = chance.choice(
+        ["j[None, :] < 64"] * 4 + [f"{random_index(chance, 'i', 1)}[:, None] + j[None, :] < 32"]
+    )
 
-    table = integers(2 * REACH, high=1000, dtype=chance.choice([np.int32, np.float16]))
+    table = integers(2 * REACH, high=1000, dtype=chance.choice([np.int32, np.float32, np.float16]))
     want = table[: TRIPS * rows * 64].reshape(TRIPS, rows, 64).copy()
-    i, j = (each.view(Index) for each in np.ogrid[:rows, :64])
+    i, j = np.arange(rows).view(Index), np.arange(64).view(Index)
     for count, tile in enumerate(want):
         names = {"i": i, "j": j, "aligned": 48, "trip": first + count * step, "tl": Language}
         names["moving"] = eval(moving, names) + count

@@ -40,7 +40,7 @@ def _carry_as_words(ptx: str) -> tuple[str, list[int]]:
 ERRATUM = Erratum(
     id="spilled-short",
     effect="wrong",
-    fault="If registers are short, ptxas can lose 8- or 16-bit values that a branch or a loop gives.",
+    fault="With few registers, ptxas can lose 8- or 16-bit values that a branch or a loop gives.",
     cure="Carry them in 32-bit registers.",
     reports=(),
     fixed_in_ptxas=(12, 9),
