@@ -175,9 +175,17 @@ def test_ptxas_spills_whole_words():
 
 @pytest.mark.parametrize("name", ["sum", "bfloat16", "product"])
 def test_ptxas_pairs_two_values_and_not_one_with_itself(name):
-    stock, cured = stock_and_cured(CASES[f"selected-half/{name}"], "sass")
+    stock, cured = stock_and_cured(CASES[f"selected-operand/{name}"], "sass")
     assert "H0_H0" in stock
     assert "H0_H0" not in cured
+
+
+@pytest.mark.only_if((3, 4) <= RELEASE < (3, 9), reason="this Triton's ptxas lacks the fault")
+def test_ptxas_takes_no_predicate_from_a_maximum():
+    stock, cured = stock_and_cured(CASES["compared-extreme/equal"], "sass")
+    with_predicate = re.compile(r"VIMNMX\S* R\d+, P\d")
+    assert with_predicate.search(stock)
+    assert not with_predicate.search(cured)
 
 
 def test_statements_on_one_line_are_each_edited_once():

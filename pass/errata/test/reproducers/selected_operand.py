@@ -1,7 +1,7 @@
 import numpy as np
 import triton
 import triton.language as tl
-from cases import BF16, Case, integers
+from cases import BF16, RELEASE, Case, integers
 
 
 @triton.jit
@@ -19,7 +19,28 @@ def kernel(out, halves, words, FORM: tl.constexpr):
     tl.store(out + (384 if FORM == "atomic" else 128) + i, second)
 
 
+@triton.jit
+def on_bytes(out, halves, small, trips, n):
+    i = tl.arange(0, 256)
+    wide, kept = tl.load(halves + 5 + i), tl.load(small + i)
+    x, later = kept % 4, tl.full([256], 1.0, tl.float16)
+    for _ in range(trips):
+        later, kept = wide, x
+    same = tl.where(wide.to(tl.int8) != x, -3.0, wide)
+    if n > 2:
+        x = later.to(tl.int8)
+    tl.store(out + i, x)
+    tl.store(halves + 512 + i, kept.to(tl.float16))
+    tl.store(halves + 768 + i, later)
+    tl.store(out + 256 + i, same.to(tl.int8))
+
+
 def cases():
+    wide, small = integers(1024, high=4), integers(256, dtype=np.int8)
+    want = np.int8([wide[5:261], np.where(wide[5:261] != small % 4, -3, wide[5:261])])
+    inputs = wide.astype(np.float16), small, 2, 3
+    yield Case("bytes", on_bytes, want, inputs, options={"num_warps": 1}, hit=RELEASE >= (3, 5))
+
     halves, words = integers(3, 128), integers(128, low=9, high=20, dtype=np.int32)
     (x, a, b), is_first = halves, np.arange(128) < 40
     y = np.where(is_first, words, x)
