@@ -29,8 +29,10 @@ BROAD |= {"masked-conversion", "fp8-merged-conversion", "fp8-shared-half"}
 BROAD |= {"fp8-constant-pair"}
 #: These change any loop that reads the result of a `wgmma`, and most selects of such a result.
 BROAD |= {"unrolled-dot", "folded-accumulator"}
-#: This one changes any kernel that has 16-bit values after a branch or a loop.
-BROAD |= {"spilled-short"}
+#: These change any kernel that has 16-bit values after a branch, a loop or a select.
+BROAD |= {"spilled-short", "selected-operand"}
+#: This one changes any arithmetic on pairs of 16-bit integers.
+BROAD |= {"packed-shorts"}
 #: This one changes any vector of indices that has a negative term.
 BROAD |= {"vectorised-difference"}
 #: These change most kernels that have descriptors.

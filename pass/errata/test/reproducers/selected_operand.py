@@ -10,13 +10,10 @@ def kernel(out, halves, words, FORM: tl.constexpr):
     x, a, b = tl.load(halves + i), tl.load(halves + 128 + i), tl.load(halves + 256 + i)
     other = tl.load(words + i).to(x.dtype)
     first = x * a if FORM == "product" else x + a
-    y = tl.where(i < 40, other, a + b if FORM == "apart" else x)
+    y = tl.where(i < 40, 3 if FORM == "constant" else other, x)
     second = y * b if FORM == "product" else y + b
     tl.store(out + i, first)
-    if FORM == "atomic":
-        tl.atomic_add(out + 128 + i, y, sem="relaxed")
-        tl.atomic_add(out + 256 + i, x, sem="relaxed")
-    tl.store(out + (384 if FORM == "atomic" else 128) + i, second)
+    tl.store(out + 128 + i, second)
 
 
 @triton.jit
@@ -35,7 +32,20 @@ def on_bytes(out, halves, small, trips, n):
     tl.store(out + 256 + i, same.to(tl.int8))
 
 
+@triton.jit
+def on_shorts(out, shorts, signs):
+    i = tl.arange(0, 512)
+    x = tl.load(shorts + i)
+    more = x + 1
+    least = tl.where(tl.load(signs + 512 + i) > 0, tl.minimum(more, x), 1)
+    tl.store(out + i, least + tl.where(tl.load(signs + i) > 0, x, more % 4))
+
+
 def cases():
+    x, signs = integers(512, dtype=np.uint16), integers(3, 512, low=-4, dtype=np.int32)[1:]
+    want = np.where(signs[1] > 0, x, 1) + np.where(signs[0] > 0, x, (x + 1) % 4)
+    yield Case("shorts", on_shorts, want.astype(np.uint16), (x, signs))
+
     wide, small = integers(1024, high=4), integers(256, dtype=np.int8)
     want = np.int8([wide[5:261], np.where(wide[5:261] != small % 4, -3, wide[5:261])])
     inputs = wide.astype(np.float16), small, 2, 3
@@ -48,8 +58,7 @@ def cases():
         ("sum", "sum", np.float16, [x + a, y + b]),
         ("bfloat16", "sum", BF16, [x + a, y + b]),
         ("product", "product", np.float16, [x * a, y * b]),
-        ("atomic", "atomic", np.float16, [x + a, y, x, y + b]),
-        ("apart", "apart", np.float16, [x + a, np.where(is_first, words, a + b) + b]),
+        ("constant", "constant", np.float16, [x + a, np.where(is_first, 3, x) + b]),
     ]:
         inputs, constants = (halves.astype(dtype), words), {"FORM": form}
-        yield Case(name, kernel, np.array(want, dtype), inputs, constants, hit=form != "apart")
+        yield Case(name, kernel, np.array(want, dtype), inputs, constants, hit=form != "constant")
