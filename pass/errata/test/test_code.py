@@ -188,6 +188,21 @@ def test_ptxas_takes_no_predicate_from_a_maximum():
     assert not with_predicate.search(cured)
 
 
+@triton.jit
+def clamped_pairs(out, src):
+    i = tl.arange(0, 1024)
+    greater = tl.maximum(tl.load(src + i), tl.load(src + 1024 + i))
+    tl.store(out + i, tl.maximum(greater, tl.full([], 0, tl.int16)))
+
+
+@pytest.mark.only_if((3, 5) <= RELEASE < (3, 9), reason="this Triton's pairs are not taken apart")
+def test_the_cure_of_packed_shorts_gives_ptxas_no_clamp_to_fold():
+    x = integers(2048, dtype="int16")
+    stock, cured = stock_and_cured(Case("", clamped_pairs, x[:1024], (x,)), "sass")
+    assert "RELU" in stock
+    assert "RELU" not in cured
+
+
 def test_statements_on_one_line_are_each_edited_once():
     line = "add.s16x2 %r1, %r2, %r3; @%p1 min.u16x2 %r4, %r5, %r6;"
     cured, offsets = CATALOGUE["packed-shorts"].edits["ptx"](line)

@@ -8,7 +8,7 @@ from .._code import replace_all, statements
 from .._erratum import Erratum
 from .._ptx import Flow, hidden
 
-_EXTREME = re.compile(r"(?<![\w.])m(?:in|ax)\.[su]16\s+(%rs\d+),[^;]*;")
+_EXTREME = re.compile(r"(?<![\w.])m(?:in|ax)\.(?:relu\.)?[su]16(x2)?\S*\s+(%rs?\d+),[^;]*;")
 _EQUALITY = re.compile(r"setp\.(?:eq|ne)\.[bsu]\d+\s+[%\w|]+,([^;]*);")
 _COPY = re.compile("mov|cvt")
 
@@ -19,7 +19,11 @@ def _hide_extremes(ptx: str) -> tuple[str, list[int]]:
     flow, compared = Flow(ptx), set(re.findall(r"%\w+", " ".join(_EQUALITY.findall(ptx))))
     sources = [each for register in compared for each in flow.sources(register, _COPY)]
     compared.update(*(each.registers for each in sources if _COPY.match(each.name)))
-    edits = ((it, f"{it[0]} {hidden(it[1], it[1], 16)}") for it in extremes if it[1] in compared)
+    edits = (
+        (each, f"{each[0]} {hidden(each[2], each[2], 32 if each[1] else 16)}")
+        for each in extremes
+        if each[2] in compared
+    )
     return replace_all(ptx, edits)
 
 

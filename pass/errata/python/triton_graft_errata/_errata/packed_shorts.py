@@ -6,6 +6,7 @@ import re
 
 from .._code import replace_all, statements
 from .._erratum import Erratum
+from .._ptx import hidden
 
 _PACKED = re.compile(
     r"(@!?[%\w$]+\s+)?\b(add|sub|min|max)(\.relu)?\.([su]16)x2(\.relu)?"
@@ -21,10 +22,11 @@ def _apart(instruction: re.Match[str]) -> str:
         f"mov.b32 graft_word, {left}; mov.b32 {{{low}, {high}}}, graft_word",
         f"mov.b32 graft_word, {right}; mov.b32 {{graft_half2, graft_half3}}, graft_word",
         f"{name}.{kind} {low}, {low}, graft_half2; {name}.{kind} {high}, {high}, graft_half3",
-        *[f"max.s16 {half}, {half}, 0" for half in (low, high) if relu or late_relu],
-        f"{guard}mov.b32 {result}, {{{low}, {high}}}",
     ]
-    return f"{{ {'; '.join(steps)}; }}"
+    # A later clamp must not see a minimum or maximum, or it would meet `paired-clamp`.
+    hiding = "".join(hidden(half, half, 16) for half in (low, high)) * (name in ("min", "max"))
+    clamps = "".join(f" max.s16 {half}, {half}, 0;" for half in (low, high) if relu or late_relu)
+    return f"{{ {'; '.join(steps)}; {hiding}{clamps} {guard}mov.b32 {result}, {{{low}, {high}}}; }}"
 
 
 def _compute_halves_apart(ptx: str) -> tuple[str, list[int]]:
