@@ -3,6 +3,10 @@ import triton
 import triton.language as tl
 from cases import BF16, RELEASE, Case, integers
 
+CHOOSE = tl.constexpr(
+    "{ .reg .pred p; setp.lt.s32 p, $3, 40; @!p mov.b16 $0, $1; @p mov.b16 $0, $2; }"
+)
+
 
 @triton.jit
 def kernel(out, halves, words, FORM: tl.constexpr):
@@ -11,6 +15,8 @@ def kernel(out, halves, words, FORM: tl.constexpr):
     other = tl.load(words + i).to(x.dtype)
     first = x * a if FORM == "product" else x + a
     y = tl.where(i < 40, 3 if FORM == "constant" else other, x)
+    if FORM == "assembly":
+        y = tl.inline_asm_elementwise(CHOOSE, "=h,h,h,r", [x, other, i], x.dtype, True, 1)
     second = y * b if FORM == "product" else y + b
     tl.store(out + i, first)
     tl.store(out + 128 + i, second)
@@ -57,8 +63,17 @@ def cases():
     for name, form, dtype, want in [
         ("sum", "sum", np.float16, [x + a, y + b]),
         ("bfloat16", "sum", BF16, [x + a, y + b]),
+        ("assembly", "assembly", np.float16, [x + a, y + b]),
         ("product", "product", np.float16, [x * a, y * b]),
         ("constant", "constant", np.float16, [x + a, np.where(is_first, 3, x) + b]),
     ]:
         inputs, constants = (halves.astype(dtype), words), {"FORM": form}
-        yield Case(name, kernel, np.array(want, dtype), inputs, constants, hit=form != "constant")
+        yield Case(
+            name,
+            kernel,
+            np.array(want, dtype),
+            inputs,
+            constants,
+            hit=form != "constant",
+            on_cpu=form != "assembly",
+        )

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 
 from .._code import UNKNOWN_ZERO, replace_all, statements
 from .._erratum import Erratum
-from .._ptx import read_from_copies
+from .._ptx import hidden, read_from_copies
 
 #: A select of a constant stays one.
 _SELECT = re.compile(
@@ -17,7 +17,7 @@ _SELECT = re.compile(
 )
 #: Inline assembly selects by a copy, which it may then overwrite. A load does no such harm.
 _OVERWRITTEN = re.compile(
-    r"(mov\.[bsuf](16|32)\s+(%?\w+)),(\s*%\w+);(?=\s*@!?%?\w+\s+(?!ld|atom)\S+\s+\3,)"
+    r"mov\.[bsuf](16|32)\s+(%?\w+),\s*(%\w+);(?=\s*@!?%?\w+\s+(?!ld|atom)\S+\s+\2,)"
 )
 _REGISTER = re.compile(r"%rs?\d+")
 #: One of the groups is a word of which only a part is taken.
@@ -36,7 +36,7 @@ class _Words:
     """Which 32-bit registers hold halves or bytes. A `Flow` would take several times as long."""
 
     def __init__(self, ptx: str) -> None:
-        self._views = collections.defaultdict(list)
+        self._views: dict[str, list[str]] = collections.defaultdict(list)
         for word, operands in _VIEW.findall(ptx):
             self._views[word] += _REGISTER.findall(operands)
         cut = self._with_origins(map("".join, _CUTTING.findall(ptx)))
@@ -57,16 +57,16 @@ class _Words:
 
 
 def _select_copies(ptx: str) -> tuple[str, list[int]]:
-    selects = [(it, it[2], it[3]) for it in statements(_SELECT, ptx, "selp.")]
-    selects += [(it, it[2], it[4]) for it in _OVERWRITTEN.finditer(ptx)]
-    if not selects or not ("%rs" in ptx or "prmt" in ptx):
+    selects, moves = statements(_SELECT, ptx, "selp."), list(_OVERWRITTEN.finditer(ptx))
+    if not (selects or moves) or not ("%rs" in ptx or "prmt" in ptx):
         return ptx, []
-    words = _Words(ptx)
-    edits = []
-    for select, bits, operands in selects:
-        if narrow := dict.fromkeys(filter(words.is_narrow, _REGISTER.findall(operands)), bits):
+    is_narrow = _Words(ptx).is_narrow
+    edits = [(it, f"{it[0]} {hidden(it[2], it[2], it[1])}") for it in moves if is_narrow(it[3])]
+    for select in selects:
+        start, bits, operands = select.groups()
+        if narrow := dict.fromkeys(filter(is_narrow, _REGISTER.findall(operands)), bits):
             copies, operands = read_from_copies(operands, narrow, _COPY)
-            edits.append((select, f"{{ {_ZEROS} {copies}{select[1]},{operands}; }}"))
+            edits.append((select, f"{{ {_ZEROS} {copies}{start},{operands}; }}"))
     return replace_all(ptx, edits)
 
 
