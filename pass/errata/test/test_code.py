@@ -203,6 +203,10 @@ def test_the_cure_of_packed_shorts_gives_ptxas_no_clamp_to_fold():
     assert "RELU" not in cured
 
 
+def test_a_chosen_minus_one_keeps_its_sign_as_a_bfloat16():
+    assert re.search("selp.* (-1|0xBF80), ", CASES["negated-bool/pairs"].compile().asm["ptx"])
+
+
 def test_statements_on_one_line_are_each_edited_once():
     line = "add.s16x2 %r1, %r2, %r3; @%p1 min.u16x2 %r4, %r5, %r6;"
     cured, offsets = CATALOGUE["packed-shorts"].edits["ptx"](line)
