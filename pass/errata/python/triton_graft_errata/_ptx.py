@@ -3,7 +3,7 @@
 import collections
 import functools
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 from ._code import UNKNOWN_ZERO
@@ -93,15 +93,16 @@ def hidden(result: str, value: str, bits: int | str) -> str:
     return f"{{ {UNKNOWN_ZERO} {narrow} xor.b{bits} {result}, {value}, graft_nothing; }}"
 
 
-def read_from_copies(operands: str, bits: Mapping[str, int | str], copying: str) -> tuple[str, str]:
+def read_from_copies(
+    operands: str, bits: Mapping[str, int | str], copying: Callable[[str, str, int | str], str]
+) -> tuple[str, str]:
     """PTX that copies each register of `bits`, and the operands with the copies in their place.
 
-    `copying` is the instruction, with fields for the `bits`, the `copy` and the `register`.
+    `copying` writes the code for one, and takes what `hidden` takes.
     """
     copies = ""
     for register, width in bits.items():
         copy = f"graft_{register[1:]}"
-        instruction = copying.format(bits=width, copy=copy, register=register)
-        copies += f".reg .b{width} {copy}; {instruction} "
+        copies += f".reg .b{width} {copy}; {copying(copy, register, width)} "
         operands = re.sub(rf"{register}\b", copy, operands)
     return copies, operands

@@ -23,7 +23,7 @@ _MOVE = re.compile(r"mov\.[bsuf]32\s+(%r\d+),\s*(%r\d+);")
 _ACCUMULATOR = re.compile(r"wgmma\.mma_async\S*\s+\{([^}]*)")
 #: An `xor` with an unknown zero would itself be folded with the operation that follows.
 _SELECTOR = f"{UNKNOWN_ZERO} add.u32 graft_zero, graft_zero, 0x3210;"
-_PERMUTATION = "prmt.b32 {copy}, {register}, 0, graft_zero;"
+_PERMUTATION = "prmt.b32 {}, {}, 0, graft_zero;"
 
 
 def _find_results(ptx: str) -> set[str]:
@@ -54,7 +54,7 @@ def _hide_results(ptx: str) -> tuple[str, list[int]]:
                 for register in _REGISTER.findall(each[2])
                 if register in results and _may_be_folded(register, Flow(ptx), word in _LOGIC)
             }
-            copies, operands = read_from_copies(each[2], folded, _PERMUTATION)
+            copies, operands = read_from_copies(each[2], folded, _PERMUTATION.format)
             if copies:
                 edits.append((each, f"{{ {_SELECTOR} {copies}{each[1]},{operands}; }}"))
     return replace_all(ptx, edits)

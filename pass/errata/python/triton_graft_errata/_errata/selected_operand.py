@@ -7,7 +7,7 @@ import collections
 import re
 from collections.abc import Iterable
 
-from .._code import UNKNOWN_ZERO, replace_all, statements
+from .._code import replace_all, statements
 from .._erratum import Erratum
 from .._ptx import hidden, read_from_copies
 
@@ -25,11 +25,6 @@ _CUTTING = re.compile(r"cvt\.\w+\.u(?:8|32)\s+%?\w+,\s*(%r\d+)|\},\s*(%r\d+);")
 _MASKING = re.compile(r"and\.b32\s+%\w+,\s*(%r\d+)")
 _VIEW = re.compile(r"(?:mov\.\w+|cvt\.[su]32\.[su]16)\s+(%r\d+),([^;]*);")
 _PICKING = re.compile(r"prmt\.b32\s+(%r\d+),([^;]*);")
-_ZEROS = (
-    f"{UNKNOWN_ZERO} .reg .b32 graft_zero32; mov.b32 graft_zero32, graft_zero; "
-    ".reg .b16 graft_zero16; cvt.u16.u32 graft_zero16, graft_zero;"
-)
-_COPY = "xor.b{bits} {copy}, {register}, graft_zero{bits};"
 
 
 class _Words:
@@ -65,8 +60,8 @@ def _select_copies(ptx: str) -> tuple[str, list[int]]:
     for select in selects:
         start, bits, operands = select.groups()
         if narrow := dict.fromkeys(filter(is_narrow, _REGISTER.findall(operands)), bits):
-            copies, operands = read_from_copies(operands, narrow, _COPY)
-            edits.append((select, f"{{ {_ZEROS} {copies}{start},{operands}; }}"))
+            copies, operands = read_from_copies(operands, narrow, hidden)
+            edits.append((select, f"{{ {copies}{start},{operands}; }}"))
     return replace_all(ptx, edits)
 
 

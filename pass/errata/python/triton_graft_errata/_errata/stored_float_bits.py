@@ -27,7 +27,7 @@ def _store_copies(ptx: str) -> tuple[str, list[int]]:
             for each in _REGISTER.finditer(store[2])
             if any(_GIVES_A_FLOAT.match(source.name) for source in flow.writers(each[0]))
         }
-        copies, values = read_from_copies(store[2], floats, "mov.b{bits} {copy}, {register};")
+        copies, values = read_from_copies(store[2], floats, "mov.b{2} {0}, {1};".format)
         if copies:
             edits.append((store, f"{{ {copies}{store[1]}{values}; }}"))
     return replace_all(ptx, edits)
