@@ -67,6 +67,7 @@ struct ErrataPass : impl::ErrataBase<ErrataPass> {
           overlap,        {},       {}};
       search.release = release;
       search.isOnTTGIR = ttgir;
+      search.copiesLastTrips = lastTrips;
       detect(search);
       if (!search.pairs.empty())
         graft::publish("pairs", std::move(search.pairs));

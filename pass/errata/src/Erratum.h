@@ -33,6 +33,8 @@ struct Search {
   int release = 0;
   /// For a detector that runs on both TTIR and TTGIR.
   bool isOnTTGIR = false;
+  /// Whether the pipeliner copies a loop's last trips whole, as AMD's does.
+  bool copiesLastTrips = false;
 
   /// Records that `op` is affected. Returns whether to rewrite it.
   bool hit(Operation *op);

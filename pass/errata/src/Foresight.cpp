@@ -98,11 +98,39 @@ void Prologue::copyTrips(scf::ForOp loop, int trips) {
   }
 }
 
+/// Writes the loop's last trips once more after it.
+static void copyLastTrips(scf::ForOp loop, int trips) {
+  ImplicitLocOpBuilder b(loop.getLoc(), loop->getNextNode());
+  Value first = loop.getLowerBound(), step = loop.getStep();
+  Value span = arith::SubIOp::create(b, loop.getUpperBound(), first);
+  Value count = arith::CeilDivSIOp::create(b, span, step);
+  SmallVector<OpOperand *> uses(llvm::make_pointer_range(loop->getUses()));
+  SmallVector<Value> carried(loop.getResults());
+  for (int left = trips; left > 0; --left) {
+    Value trip = arith::SubIOp::create(b, count,
+                                       createInteger(b, count.getType(), left));
+    Value counter =
+        arith::AddIOp::create(b, first, arith::MulIOp::create(b, trip, step));
+    IRMapping copies;
+    copies.map(loop.getInductionVar(), counter);
+    copies.map(loop.getRegionIterArgs(), carried);
+    for (Operation &op : loop.getBody()->without_terminator())
+      b.clone(op, copies);
+    for (auto [value, yielded] : llvm::zip(carried, loop.getYieldedValues()))
+      value = copies.lookupOrDefault(yielded);
+  }
+  for (OpOperand *use : uses)
+    use->set(carried[cast<OpResult>(use->get()).getResultNumber()]);
+}
+
 OwningOpRef<ModuleOp> foresee(Search &search) {
   OwningOpRef<ModuleOp> copy = search.module.clone();
   if (!search.isOnTTGIR)
-    for (auto [loop, stages] : getPipelinedLoops(*copy, search.numStages))
+    for (auto [loop, stages] : getPipelinedLoops(*copy, search.numStages)) {
       Prologue(loop).copyTrips(loop, stages - 1);
+      if (search.copiesLastTrips && !getPrefetchedLoads(loop).empty())
+        copyLastTrips(loop, stages - 1);
+    }
   if (failed(simplify(*copy)))
     search.module.emitWarning(
         "could not simplify the kernel; a fault may be missed");

@@ -11,8 +11,9 @@ namespace errata {
 LogicalResult simplify(ModuleOp module);
 
 /// A simplified copy of the module, in which each loop that is pipelined comes
-/// after the loads of its first trips. There, its counter is a plain number, so
-/// AxisInfo knows more than it does within the loop. It is not fit to run.
+/// after the loads of its first trips, and on AMD before its last trips. There,
+/// its counter is a plain number, so AxisInfo knows more than it does within
+/// the loop. It is not fit to run.
 OwningOpRef<ModuleOp> foresee(Search &search);
 
 } // namespace errata

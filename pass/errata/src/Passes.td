@@ -29,6 +29,8 @@ def Errata : Pass<"errata", "mlir::ModuleOp"> {
     Option<"overlap", "overlap", "bool", "true",
            "Whether the kernel's arguments may share memory">,
     Option<"ttgir", "ttgir", "bool", "false", "Whether the module is TTGIR">,
+    Option<"lastTrips", "last-trips", "bool", "false",
+           "Whether the pipeliner copies a loop's last trips">,
     Option<"release", "release", "int", "303", "Triton's release: 306 for 3.6">,
     Option<"numWarps", "num-warps", "int", "4", "The kernel's num_warps">,
     Option<"mostWarps", "most-warps", "int", "0", "The most that any function has">,

@@ -207,6 +207,41 @@ def test_a_chosen_minus_one_keeps_its_sign_as_a_bfloat16():
     assert re.search("selp.* (-1|0xBF80), ", CASES["negated-bool/pairs"].compile().asm["ptx"])
 
 
+@triton.jit
+def divides_each_trip(out, src, LAST: tl.constexpr, IS_NEGATIVE: tl.constexpr):
+    i = tl.arange(0, 64)
+    cells = i[:, None] * 64 + i[None, :]
+    total = tl.zeros([64, 64], tl.float32)
+    for trip in tl.range(LAST - 6, LAST + 1, num_stages=2):
+        at = src + trip * 8192 + cells
+        total = tl.dot(tl.load(at), tl.load(at + 4096), total)
+        if IS_NEGATIVE:
+            total += ((trip - 64 + i) // 4)[:, None]
+        else:
+            total += ((trip + 64 - i)[:, None] + i[None, :]) // 4
+    tl.store(out + cells, total)
+
+
+def test_amds_copy_of_a_last_trip_is_audited():
+    def build(last, is_negative=False, target=MI300):
+        constants = {"LAST": last, "IS_NEGATIVE": is_negative}
+        case = Case("", divides_each_trip, integers(4), (integers(4, dtype="float16"),), constants)
+        return case.compile(target)
+
+    def count_divisions(kernel):
+        return len(re.findall(r"= (?:[su]div|[al]shr) ", kernel.asm["llir"]))
+
+    # Triton takes `80 - i` for a multiple of 16, but knows nothing of `79 - i`.
+    even = build(16)
+    assert ("unproven-axes" in kernel_data(even, "errata")) == (RELEASE < (3, 8))
+    assert count_divisions(even) >= count_divisions(build(15))
+    assert "signed-division" in kernel_data(build(16, is_negative=True), "errata")
+    assert "unproven-axes" not in kernel_data(build(16, target=HOPPER), "errata")
+    if RELEASE == (3, 6):
+        with triton_graft.disabled("errata"):
+            assert count_divisions(build(16)) < count_divisions(even)
+
+
 def test_statements_on_one_line_are_each_edited_once():
     line = "add.s16x2 %r1, %r2, %r3; @%p1 min.u16x2 %r4, %r5, %r6;"
     cured, offsets = CATALOGUE["packed-shorts"].edits["ptx"](line)

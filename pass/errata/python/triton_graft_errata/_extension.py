@@ -85,6 +85,7 @@ def _pass_options(point: str, compilation: Compilation) -> dict[str, Any]:
         "cure": not extension.options["log"],
         "overlap": compilation.arguments_may_overlap,
         "ttgir": point == "ttgir",
+        "last_trips": compilation.target.backend == "hip",
         "release": oldest_possible_release(),
         "num_warps": compilation.options.num_warps,
         "most_warps": max([compilation.options.num_warps, *own_warps]),

@@ -34,12 +34,15 @@ static bool onlyLocates(Value value) {
 // remainders are consecutive. Below zero neither is so.
 static Detector signedDivision("signed-division", [](Search &search) {
   graft::AxisModel beliefs;
-  // These are copied for a loop's first trips, where any number may be even.
-  llvm::SetVector<Operation *> early;
+  // These are copied for single trips of a loop, where any number may be even.
+  llvm::SetVector<Operation *> copied;
   if (!search.isOnTTGIR)
     for (auto [loop, stages] :
-         getPipelinedLoops(search.module, search.numStages))
-      early.insert_range(getEarlyOps(loop));
+         getPipelinedLoops(search.module, search.numStages)) {
+      copied.insert_range(getEarlyOps(loop));
+      if (search.copiesLastTrips && !getPrefetchedLoads(loop).empty())
+        loop.walk([&](Operation *op) { copied.insert(op); });
+    }
   for (Operation *op : search.all<Operation *>()) {
     if (!isa<arith::DivSIOp, arith::RemSIOp>(op) ||
         op->hasAttr(isa<arith::DivSIOp>(op) ? "tt.constancy" : "tt.contiguity"))
@@ -49,7 +52,7 @@ static Detector signedDivision("signed-division", [](Search &search) {
       graft::AxisBelief dividend = beliefs.get(op->getOperand(0), dim);
       graft::AxisBelief divisor = beliefs.get(op->getOperand(1), dim);
       bool mayBeEven =
-          early.contains(op) || (dividend.maybeEven && divisor.maybeEven);
+          copied.contains(op) || (dividend.maybeEven && divisor.maybeEven);
       isMisjudged |= extent > 1 && dividend.maybeConsecutive &&
                      divisor.maybeRepeated && mayBeEven;
     }
